@@ -1,0 +1,284 @@
+//! What a gateway's input says about a call: its direction, tool, caller and payload.
+
+use std::borrow::Cow;
+
+use bumpalo::Bump;
+
+use crate::json::{Json, Kind};
+use crate::value::{Datum, Item, Selection};
+use crate::{Pattern, text};
+
+const UNNAMED_TOOL: &str = "(unnamed tool)";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Direction {
+    /// A request on its way to the server.
+    Ingress,
+    /// A response on its way to the agent.
+    Egress,
+}
+
+/// Where a caller's groups are, and how they are compared.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Identity<Path> {
+    /// The keys that lead from `subject.claims` to the groups.
+    pub claim: Path,
+    /// Whether ASCII letters match in either case.
+    pub ignore_case: bool,
+    /// Whether one string counts as a list of one.
+    pub single_string: bool,
+}
+
+/// One gateway input.
+pub struct Call<'a> {
+    pub(crate) is_object: bool,
+    hooks: Hooks,
+    names: [Option<Json<'a>>; 3],
+    subject: Option<Json<'a>>,
+    pub(crate) payload: Option<Json<'a>>,
+    arena: Bump,
+}
+
+/// What `action`, `kind` and `mode` say, taken together.
+#[derive(Default)]
+struct Hooks {
+    ingress: bool,
+    egress: bool,
+    tool: bool,
+    prompt_or_resource: bool,
+}
+
+impl Hooks {
+    fn note(&mut self, hook: &str) {
+        let (direction, subject) = match hook {
+            "tool_pre_invoke" => (&mut self.ingress, &mut self.tool),
+            "tool_post_invoke" => (&mut self.egress, &mut self.tool),
+            "prompt_pre_fetch" | "resource_pre_fetch" => (&mut self.ingress, &mut self.prompt_or_resource),
+            "prompt_post_fetch" | "resource_post_fetch" => (&mut self.egress, &mut self.prompt_or_resource),
+            _ => return,
+        };
+        (*direction, *subject) = (true, true);
+    }
+}
+
+impl<'a> Call<'a> {
+    /// Reads a bare input, or one wrapped as `{"input": ...}`.
+    pub fn new(input: Json<'a>) -> Self {
+        let [mut action, mut kind, mut mode, mut resource, mut metadata, mut subject, mut payload] =
+            [None; 7];
+        let mut wrapped = None;
+        for (key, value) in input.entries() {
+            *match &*key {
+                "action" => &mut action,
+                "kind" => &mut kind,
+                "mode" => &mut mode,
+                "resource" => &mut resource,
+                "tool_metadata" => &mut metadata,
+                "subject" => &mut subject,
+                "payload" => &mut payload,
+                "input" => &mut wrapped,
+                _ => continue,
+            } = Some(value);
+        }
+        if let Some(inner) = wrapped
+            && [action, kind, mode, resource, metadata, subject, payload].iter().all(Option::is_none)
+        {
+            return Self::new(inner);
+        }
+        let mut hooks = Hooks::default();
+        for hook in [action, kind] {
+            if let Some(hook) = hook.and_then(Json::as_str) {
+                hooks.note(&hook);
+            }
+        }
+        match mode.and_then(Json::as_str).as_deref() {
+            Some("input") => hooks.ingress = true,
+            Some("output") => hooks.egress = true,
+            _ => {}
+        }
+        let name = |field: Option<Json<'a>>| field?.get("name").filter(|name| name.kind() == Kind::String);
+        let mut names = [name(resource), name(payload), name(metadata)];
+        for index in 1..names.len() {
+            let (earlier, rest) = names.split_at_mut(index);
+            rest[0].take_if(|name| earlier.iter().flatten().any(|seen| seen.raw() == name.raw()));
+        }
+        let (subject, payload) = (subject.and_then(Json::present), payload.and_then(Json::present));
+        Self { is_object: input.kind() == Kind::Object, hooks, names, subject, payload, arena: Bump::new() }
+    }
+
+    /// Whether a policy of this direction applies. It does when the input names no direction.
+    #[inline]
+    pub fn is(&self, direction: Direction) -> bool {
+        self.is_object
+            && match direction {
+                Direction::Ingress => self.hooks.ingress || !self.hooks.egress,
+                Direction::Egress => self.hooks.egress || !self.hooks.ingress,
+            }
+    }
+
+    /// Each name that the call gives its tool, or one unnamed tool. A prompt or resource has none.
+    pub fn tools(&self) -> Vec<Tool<'a>> {
+        if self.hooks.prompt_or_resource && !self.hooks.tool {
+            return Vec::new();
+        }
+        let mut tools: Vec<_> = self.names.iter().flatten().map(|name| Tool::new(name.decoded())).collect();
+        tools.retain(|tool| !tool.folded().is_empty());
+        if tools.is_empty() {
+            tools.push(Tool::new(Cow::Borrowed("")));
+        }
+        tools
+    }
+
+    /// What `{tool}` stands for in a rule's reason: the first readable name.
+    pub fn tool_name(&self) -> String {
+        self.tools().first().map_or(UNNAMED_TOOL.into(), Tool::shown).into_owned()
+    }
+
+    /// Whether the caller is certainly in one of `groups`: the reading for a grant.
+    pub fn in_group<S: AsRef<str>>(&self, identity: &Identity<impl AsRef<[S]>>, groups: &[S]) -> bool {
+        self.membership(identity, groups) == Some(true)
+    }
+
+    /// Whether the caller is in one of `groups`, or the claim leaves doubt: the reading for a restriction.
+    pub fn may_be_in_group<S: AsRef<str>>(&self, identity: &Identity<impl AsRef<[S]>>, groups: &[S]) -> bool {
+        self.membership(identity, groups) != Some(false)
+    }
+
+    fn membership<S: AsRef<str>>(&self, identity: &Identity<impl AsRef<[S]>>, groups: &[S]) -> Option<bool> {
+        let claims = self.subject?.get("claims")?;
+        let claim = identity.claim.as_ref().iter().try_fold(claims, |value, key| value.get(key.as_ref()))?;
+        let is_wanted = |name: &str| {
+            let mut groups = groups.iter().map(S::as_ref);
+            groups.any(
+                |group| if identity.ignore_case { group.eq_ignore_ascii_case(name) } else { group == name },
+            )
+        };
+        if claim.kind() == Kind::Array {
+            let found = claim.items().filter_map(Json::as_str).any(|name| is_wanted(&name));
+            return (found || claim.items().all(|item| item.kind() == Kind::String)).then_some(found);
+        }
+        let name = claim.as_str().filter(|_| identity.single_string)?;
+        let found = is_wanted(&name);
+        // Some identity providers flatten a list into `[a, b]` or `a,b`.
+        (found || !name.contains(['[', ','])).then_some(found)
+    }
+
+    /// The arguments object, or none if it is unreadable.
+    pub(crate) fn arguments(&self) -> Option<Json<'a>> {
+        let Some(payload) = self.payload else { return Some(Json::EMPTY_OBJECT) };
+        let field = |key| payload.get(key).and_then(Json::present);
+        match field("args") {
+            Some(args) => (args.kind() == Kind::Object).then_some(args),
+            None => {
+                (payload.kind() == Kind::Object && field("arguments").is_none()).then_some(Json::EMPTY_OBJECT)
+            }
+        }
+    }
+
+    /// The root of `arg` paths.
+    pub fn args(&self) -> Item<'_> {
+        Item::root(self.arguments().map_or(Datum::Unreadable, Datum::Container), &self.arena)
+    }
+
+    /// The root of `claim` paths.
+    pub fn claims(&self) -> Item<'_> {
+        let object = |value: Option<Json<'a>>| match value.and_then(Json::present) {
+            None => Some(Json::EMPTY_OBJECT),
+            Some(value) => (value.kind() == Kind::Object).then_some(value),
+        };
+        let claims = object(self.subject).and_then(|subject| object(subject.get("claims")));
+        Item::root(claims.map_or(Datum::Unreadable, Datum::Container), &self.arena)
+    }
+
+    /// The response's JSON blocks: the roots of `result` paths.
+    pub fn results(&self) -> Selection<'_> {
+        let blocks = self.blocks().filter_map(|block| crate::edit::block_json(block, &self.arena));
+        Selection::of(blocks.map(|json| Item::root(Datum::Container(json), &self.arena)), &self.arena)
+    }
+
+    /// Whether the response has content, but none of it is JSON.
+    pub fn results_are_unreadable(&self) -> bool {
+        let is_misshapen = self.payload.is_some_and(|payload| payload.kind() != Kind::Object);
+        is_misshapen || (self.blocks().next().is_some() && self.results().is_empty())
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = Json<'a>> {
+        let field = |key| self.payload?.get(key)?.present();
+        let (list, single) = match field("text") {
+            Some(text) if text.kind() == Kind::Array => (Some(text), None),
+            text => (None, text),
+        };
+        list.into_iter().flat_map(Json::items).chain(single).chain(field("structuredContent"))
+    }
+
+    pub(crate) fn arena(&self) -> &Bump {
+        &self.arena
+    }
+}
+
+/// One name of the tool that is called.
+pub struct Tool<'a> {
+    spelt: Cow<'a, str>,
+    /// The visible, lower-case form, where that is not `spelt` itself.
+    folded: Option<String>,
+}
+
+impl<'a> Tool<'a> {
+    pub fn new(spelt: Cow<'a, str>) -> Self {
+        let is_folded =
+            spelt.bytes().fold(true, |all, byte| all & byte.is_ascii_graphic() & !byte.is_ascii_uppercase());
+        let folded = (!is_folded).then(|| text::lower(&text::visible(&spelt)).into_owned());
+        Self { spelt, folded }
+    }
+
+    #[inline]
+    fn folded(&self) -> &str {
+        self.folded.as_deref().unwrap_or(&self.spelt)
+    }
+
+    /// Whether the name matches, without case, padding or invisible characters.
+    #[inline]
+    pub fn matches(&self, pattern: &Pattern) -> bool {
+        pattern.is_match(self.folded())
+    }
+
+    /// Whether the name matches once `_` stands between its camelCase words.
+    pub fn words_match(&self, pattern: &Pattern) -> bool {
+        if self.folded.is_none() {
+            return self.matches(pattern);
+        }
+        let chars: Vec<char> = text::visible(&self.spelt).chars().collect();
+        let mut words = String::new();
+        for (index, &c) in chars.iter().enumerate() {
+            let before_lower = chars.get(index + 1).is_some_and(char::is_ascii_lowercase);
+            let ends_word = |previous: &char| {
+                previous.is_ascii_alphanumeric() && (before_lower || !previous.is_ascii_uppercase())
+            };
+            if c.is_ascii_uppercase() && chars[..index].last().is_some_and(ends_word) {
+                words.push('_');
+            }
+            words.push(c);
+        }
+        pattern.is_match(&*text::lower(&words))
+    }
+
+    /// Whether the name or its words match.
+    pub fn may_match(&self, pattern: &Pattern) -> bool {
+        self.matches(pattern) || (self.folded.is_some() && self.words_match(pattern))
+    }
+
+    /// Whether the name is only ASCII letters, digits and separators, as a grant requires.
+    pub fn is_plain(&self) -> bool {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./:".contains(&byte);
+        !self.spelt.is_empty() && self.spelt.bytes().all(is_plain)
+    }
+
+    /// The name as a reason repeats it.
+    pub fn shown(&self) -> Cow<'_, str> {
+        match &self.folded {
+            None if self.spelt.is_empty() => Cow::Borrowed(UNNAMED_TOOL),
+            None => Cow::Borrowed(&self.spelt[..self.spelt.len().min(text::SHOWN_CHARS)]),
+            Some(_) => Cow::Owned(text::shown(&self.spelt)),
+        }
+    }
+}

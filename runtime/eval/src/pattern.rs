@@ -1,0 +1,62 @@
+//! A regular expression that is compiled on first use.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+
+/// A pattern as the Gatewright compiler prints it: explicit classes, over bytes.
+#[derive(Debug, Clone)]
+pub struct Pattern {
+    source: Cow<'static, str>,
+    regex: OnceLock<Regex>,
+}
+
+impl Pattern {
+    /// Wraps compiler output. Any other text may panic when it is first used.
+    pub const fn new(source: &'static str) -> Self {
+        Self { source: Cow::Borrowed(source), regex: OnceLock::new() }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    #[inline]
+    pub fn is_match(&self, text: impl AsRef<[u8]>) -> bool {
+        self.regex().is_match(text.as_ref())
+    }
+
+    /// Each match in `text`, narrowed to the group `mask` where the pattern has one.
+    pub(crate) fn masks<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        let group = self.mask_group().unwrap_or(0);
+        self.regex().captures_iter(text).filter_map(move |found| text.get(found.get_group(group)?.range()))
+    }
+
+    pub(crate) fn mask_group(&self) -> Option<usize> {
+        self.regex().group_info().to_index(Default::default(), "mask")
+    }
+
+    #[expect(clippy::expect_used, reason = "the compiler prints only valid patterns of bounded size")]
+    pub(crate) fn regex(&self) -> &Regex {
+        self.regex.get_or_init(|| {
+            Regex::builder()
+                .configure(Regex::config().nfa_size_limit(None).utf8_empty(false))
+                .build_from_hir(&self.hir())
+                .expect("a pattern printed by the Gatewright compiler")
+        })
+    }
+
+    #[expect(clippy::expect_used, reason = "the compiler prints only valid patterns of bounded size")]
+    pub(crate) fn hir(&self) -> regex_syntax::hir::Hir {
+        let syntax = syntax::Config::new().unicode(false).utf8(false).nest_limit(1000);
+        syntax::parse_with(&self.source, &syntax).expect("a pattern printed by the Gatewright compiler")
+    }
+}
+
+impl From<String> for Pattern {
+    fn from(source: String) -> Self {
+        Self { source: Cow::Owned(source), regex: OnceLock::new() }
+    }
+}

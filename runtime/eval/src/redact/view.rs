@@ -1,0 +1,164 @@
+//! A string as patterns read it.
+//!
+//! Responses hold JSON inside text, to any depth, so a run of backslashes and the escape after it
+//! read as the one character they stand for. A few bytes that UTF-8 never uses mark the rest.
+
+use super::kernels;
+use crate::json::string::{bits, block_at, equal, escape, ones, short_escape};
+
+/// Stands for `_`, which must not count as part of a word.
+pub const UNDERSCORE: u8 = 0xfe;
+/// Covers each byte that an earlier pass masked.
+pub const MASKED: u8 = 0xff;
+/// The double quote of JSON at each depth of nesting. The last stands for deeper ones too.
+pub const QUOTES: [u8; 4] = [b'"', 0xf9, 0xfa, 0xfb];
+
+/// How far a kernel may read past the end.
+pub(super) const PADDING: usize = 64;
+
+#[derive(Default)]
+pub(super) struct View {
+    /// The view's bytes, then at least [`PADDING`] more. It is kept between texts.
+    buffer: Vec<u8>,
+    len: usize,
+    /// One bit for each byte of the source: set for as many of a character's last bytes as its view has.
+    kept: Vec<u64>,
+    /// For each block of the source, the backslashes that do more than escape a quote.
+    escapes: Vec<(usize, u64)>,
+}
+
+impl View {
+    /// Reads what stands between a valid JSON string's quotes.
+    pub(super) fn read(&mut self, source: &[u8]) {
+        let blocks = source.len().div_ceil(64);
+        if self.buffer.len() < blocks * 64 + PADDING {
+            self.buffer.resize(blocks * 64 + PADDING, 0);
+        }
+        self.kept.resize(blocks, 0);
+        self.escapes.clear();
+        let mut padded = [0; 64];
+        let mut all_backslashes = 0;
+        let copies = self.buffer.as_chunks_mut::<64>().0.iter_mut();
+        for (index, (copy, kept)) in copies.zip(&mut self.kept).enumerate() {
+            let at = index * 64;
+            let block = block_at(source, at, &mut padded);
+            *copy = block.map(|byte| if byte == b'_' { UNDERSCORE } else { byte });
+            let backslashes = bits(block, |chunk| equal(chunk, b'\\'));
+            let next_is_quote = u64::from(source.get(at + 64) == Some(&b'"'));
+            let before_quotes = bits(block, |chunk| equal(chunk, b'"')) >> 1 | next_is_quote << 63;
+            *kept = !backslashes;
+            all_backslashes |= backslashes;
+            if backslashes & !before_quotes != 0 {
+                self.escapes.push((at, backslashes & !before_quotes));
+            }
+        }
+        self.len = source.len();
+        if all_backslashes != 0 {
+            self.decode_escapes(source);
+            self.len = kernels::compact(&mut self.buffer, &self.kept) - (blocks * 64 - source.len());
+        }
+    }
+
+    fn decode_escapes(&mut self, source: &[u8]) {
+        let mut decoded_until = 0;
+        for start in self
+            .escapes
+            .iter()
+            .flat_map(|&(at, backslashes)| ones(backslashes).map(move |offset| at + offset))
+        {
+            if start < decoded_until {
+                continue;
+            }
+            let mut utf8 = [0; 4];
+            let (bytes, end) = unit(source, start, &mut utf8);
+            let first_kept = end - bytes.len();
+            for at in start..first_kept {
+                self.kept[at / 64] &= !(1 << (at % 64));
+            }
+            for (at, &byte) in (first_kept..).zip(bytes) {
+                self.kept[at / 64] |= 1 << (at % 64);
+                self.buffer[at] = byte;
+            }
+            decoded_until = end;
+        }
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.len]
+    }
+
+    pub(super) fn padded_bytes(&self) -> &[u8] {
+        &self.buffer[..self.len + PADDING]
+    }
+
+    pub(super) fn mask(&mut self, range: std::ops::Range<usize>) {
+        self.buffer[range].fill(MASKED);
+    }
+
+    /// A function from offsets in the view, which must not decrease, to offsets in the source.
+    pub(super) fn source_offsets(&self) -> impl FnMut(usize) -> usize {
+        let (mut block, mut kept_before) = (0, 0);
+        move |offset| {
+            let Some(last) = offset.checked_sub(1) else { return 0 };
+            loop {
+                let kept = self.kept[block].count_ones() as usize;
+                if last < kept_before + kept {
+                    break;
+                }
+                (block, kept_before) = (block + 1, kept_before + kept);
+            }
+            let within = ones(!self.kept[block])
+                .fold(last - kept_before, |at, dropped| at + usize::from(dropped <= at));
+            block * 64 + within + 1
+        }
+    }
+}
+
+/// Decodes the escape at `start`, and whatever that in turn escapes. Returns its view and its end.
+fn unit<'u>(source: &[u8], start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], usize) {
+    let (mut decoded, mut end) = (None, start);
+    let mut backslashes = 0_usize;
+    while let Some(('\\', next)) = text_char(source, end) {
+        (backslashes, end) = (backslashes + 1, next);
+    }
+    if let Some((letter, next)) = text_char(source, end) {
+        decoded = match letter {
+            _ if backslashes == 0 => Some((letter, next)),
+            'u' => code_unit(source, next),
+            _ => u8::try_from(letter).ok().and_then(short_escape).map(|c| (c, next)),
+        };
+        if letter == 'u' && backslashes > 0 {
+            // `\u0022` is as deep as the `\"` that it replaces.
+            backslashes = 2 * backslashes - 1;
+        }
+    }
+    let (c, end) = decoded.unwrap_or(('\\', end));
+    let length = c.encode_utf8(utf8).len();
+    match c {
+        '_' => utf8[0] = UNDERSCORE,
+        '"' => utf8[0] = QUOTES[(backslashes.trailing_ones() as usize).min(QUOTES.len() - 1)],
+        _ => {}
+    }
+    (&utf8[..length], end)
+}
+
+/// The character of the decoded text at `at`, and where the next begins. Only ASCII is exact
+/// unless it is escaped.
+#[inline]
+fn text_char(source: &[u8], at: usize) -> Option<(char, usize)> {
+    match *source.get(at)? {
+        b'\\' => {
+            escape(&source[at..]).map(|(c, length)| (c.unwrap_or(char::REPLACEMENT_CHARACTER), at + length))
+        }
+        byte => Some((char::from(byte), at + 1)),
+    }
+}
+
+/// The character that four hex digits name. Half of a surrogate pair reads as U+FFFD.
+fn code_unit(source: &[u8], start: usize) -> Option<(char, usize)> {
+    let (unit, end) = (0..4).try_fold((0, start), |(unit, at), _| {
+        let (digit, next) = text_char(source, at)?;
+        Some((unit << 4 | digit.to_digit(16)?, next))
+    })?;
+    Some((char::from_u32(unit).unwrap_or(char::REPLACEMENT_CHARACTER), end))
+}

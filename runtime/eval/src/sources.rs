@@ -1,0 +1,45 @@
+//! This crate's source, which the compiler copies into each generated crate.
+
+macro_rules! files {
+    ($($path:literal,)*) => { &[$(($path, include_str!($path))),*] };
+}
+
+/// Each file's path below `src`, and its text.
+pub const FILES: &[(&str, &str)] = files![
+    "call.rs",
+    "decision.rs",
+    "edit/mod.rs",
+    "edit/response.rs",
+    "edit/wrap.rs",
+    "json/mod.rs",
+    "json/parse.rs",
+    "json/string.rs",
+    "json/write.rs",
+    "lib.rs",
+    "pattern.rs",
+    "redact/check.rs",
+    "redact/finder.rs",
+    "redact/fingerprint.rs",
+    "redact/kernels.rs",
+    "redact/mend.rs",
+    "redact/mod.rs",
+    "redact/scan.rs",
+    "redact/tree.rs",
+    "redact/view.rs",
+    "text.rs",
+    "value/convert.rs",
+    "value/mod.rs",
+    "value/number.rs",
+    "value/path.rs",
+    "value/probe.rs",
+    "value/sql.rs",
+    "sources.rs",
+];
+
+/// The `[dependencies]` table that those files need.
+pub const DEPENDENCIES: &str = r#"bumpalo = "3"
+regex-automata = "0.4"
+regex-syntax = "0.8"
+simdutf8 = "0.1"
+wide = "1"
+"#;

@@ -1,0 +1,170 @@
+//! Conditions on values: selecting them by path, converting them and testing them.
+
+mod convert;
+pub mod number;
+mod path;
+mod probe;
+mod sql;
+
+use bumpalo::Bump;
+
+use crate::json::{Json, Kind};
+pub use path::Step;
+pub use probe::Probe;
+pub use sql::{SQL_DOUBT, SQL_TOKEN};
+
+/// The most values that one rule repeats in its reasons.
+pub const MAX_SHOWN_VALUES: usize = 10;
+
+/// How a condition treats doubt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// `forbid`, `when`: some value matches or is unreadable.
+    Any,
+    /// `require`, `unless`: there is a value, and every one matches.
+    Every,
+    /// As `Every`, but absence is excused.
+    EveryPresent,
+}
+
+/// What a path led to.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Datum<'a> {
+    /// A null or an empty list: nothing to test.
+    Nothing,
+    /// A list member that lacks the rest of the path.
+    Lacking,
+    Unreadable,
+    Text(&'a str),
+    Number(&'a str),
+    Bool(&'a str),
+    Container(Json<'a>),
+}
+
+impl<'a> Datum<'a> {
+    pub(crate) fn new(json: Json<'a>, arena: &'a Bump) -> Self {
+        match json.kind() {
+            Kind::Null => Self::Nothing,
+            Kind::Bool => Self::Bool(json.raw()),
+            Kind::Number => Self::Number(json.raw()),
+            Kind::String => Self::Text(json.text_in(arena)),
+            Kind::Array | Kind::Object => Self::Container(json),
+        }
+    }
+
+    /// A string's text, or a number's or boolean's JSON text.
+    fn text(self) -> Option<&'a str> {
+        match self {
+            Self::Text(text) | Self::Number(text) | Self::Bool(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn is_value(self) -> bool {
+        !matches!(self, Self::Nothing | Self::Lacking | Self::Unreadable)
+    }
+}
+
+/// One selected value, and how the path reached it.
+#[derive(Debug, Clone, Copy)]
+pub struct Item<'a> {
+    datum: Datum<'a>,
+    /// The nearest key above the value, which may be its label.
+    key: &'a str,
+    /// Whether each key on the way was spelt as in the spec.
+    is_exact: bool,
+    /// Whether a wildcard was on the way.
+    is_member: bool,
+    arena: &'a Bump,
+}
+
+impl<'a> Item<'a> {
+    pub(crate) fn root(datum: Datum<'a>, arena: &'a Bump) -> Self {
+        Self { datum, key: "", is_exact: true, is_member: false, arena }
+    }
+
+    fn with(self, datum: Datum<'a>) -> Self {
+        Self { datum, ..self }
+    }
+
+    fn with_json(self, json: Json<'a>) -> Self {
+        self.with(Datum::new(json, self.arena))
+    }
+}
+
+/// The values that some paths select.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Selection<'a> {
+    items: Vec<Item<'a>>,
+    arena: &'a Bump,
+}
+
+impl<'a> Selection<'a> {
+    pub(crate) fn of(items: impl IntoIterator<Item = Item<'a>>, arena: &'a Bump) -> Self {
+        Self { items: items.into_iter().collect(), arena }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// Whether the values pass `test`, under `reading`.
+    pub fn holds(&self, reading: Reading, test: impl Fn(Probe<'a>) -> bool) -> bool {
+        self.judge(reading, Datum::is_value, |item| test(Probe { item, reading }))
+    }
+
+    /// Whether the members pass `condition`, under `reading`. A null member counts, and has no fields.
+    pub fn each(&self, reading: Reading, condition: impl Fn(Item<'a>) -> bool) -> bool {
+        let is_member = |datum| !matches!(datum, Datum::Lacking | Datum::Unreadable);
+        self.judge(reading, is_member, |item| condition(Item { is_exact: true, is_member: false, ..item }))
+    }
+
+    fn judge(
+        &self,
+        reading: Reading,
+        counts: impl Fn(Datum<'a>) -> bool,
+        test: impl Fn(Item<'a>) -> bool,
+    ) -> bool {
+        let offends = self.items.iter().any(|&item| Self::offends(item, reading, &counts, &test));
+        match reading {
+            Reading::Any => offends,
+            Reading::Every => !offends && self.items.iter().any(|item| item.is_exact && counts(item.datum)),
+            Reading::EveryPresent => !offends,
+        }
+    }
+
+    /// Whether an item makes a `forbid` hold, or a `require` fail.
+    fn offends(
+        item: Item<'a>,
+        reading: Reading,
+        counts: impl Fn(Datum<'a>) -> bool,
+        test: impl Fn(Item<'a>) -> bool,
+    ) -> bool {
+        match item.datum {
+            Datum::Unreadable => true,
+            Datum::Lacking => reading == Reading::Every,
+            datum => counts(datum) && test(item) == (reading == Reading::Any),
+        }
+    }
+
+    /// What `{value}` stands for: the values that make a `forbid` hold, or a `require` fail.
+    pub fn offenders(&self, reading: Reading, test: impl Fn(Probe<'a>) -> bool) -> Vec<String> {
+        let offends = |item: &&Item<'a>| {
+            Self::offends(**item, reading, Datum::is_value, |item| test(Probe { item, reading }))
+        };
+        let show = |item: &Item| match (item.datum, item.datum.text()) {
+            (_, Some(text)) => crate::text::shown(text),
+            (Datum::Lacking, _) => "(missing)".to_owned(),
+            _ => "(unreadable)".to_owned(),
+        };
+        let mut shown: Vec<_> = self.items.iter().filter(offends).map(show).collect();
+        if shown.is_empty() && reading == Reading::Every && !self.holds(reading, &test) {
+            shown.push("(missing)".to_owned());
+        }
+        shown.sort_unstable();
+        shown.dedup();
+        shown.truncate(MAX_SHOWN_VALUES);
+        shown
+    }
+}
