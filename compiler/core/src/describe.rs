@@ -1,0 +1,312 @@
+//! Puts the IR into English, for pages, comments and explanations.
+
+use gatewright_eval::redact::{Check, Mask};
+
+use crate::ir::{
+    Allow, Class, Condition, Conversion, Edit, Effect, NameKind, Operation, Path, Reading, Root, Rule,
+    Select, Site, Step, Test, ToolList, Values,
+};
+
+/// Prose in which the user's own words are marked, so that each output can escape them.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Phrase(pub Vec<Span>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Span {
+    Text(String),
+    Code(String),
+}
+
+impl From<&str> for Phrase {
+    fn from(text: &str) -> Self {
+        Self(vec![Span::Text(text.to_owned())])
+    }
+}
+
+impl From<String> for Phrase {
+    fn from(text: String) -> Self {
+        Self(vec![Span::Text(text)])
+    }
+}
+
+macro_rules! phrase {
+    ($($part:expr),* $(,)?) => { Phrase([$(Phrase::from($part).0),*].concat()) };
+}
+
+impl Phrase {
+    /// The phrase on one line, with code in backticks and no invisible character.
+    pub fn plain(&self) -> String {
+        let text = self.0.iter().map(|span| match span {
+            Span::Text(text) => text.clone(),
+            Span::Code(code) => format!("`{code}`"),
+        });
+        one_line(&text.collect::<String>())
+    }
+}
+
+/// `text` as it can stand in a comment.
+pub fn one_line(text: &str) -> String {
+    gatewright_eval::text::visible(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+        .replace(['\u{fffe}', '\u{ffff}'], "")
+}
+
+pub fn code(text: impl Into<String>) -> Phrase {
+    Phrase(vec![Span::Code(text.into())])
+}
+
+/// `a`, `a or b`, `a, b or c`.
+fn joined(parts: impl IntoIterator<Item = Phrase>, last: &str) -> Phrase {
+    let parts: Vec<_> = parts.into_iter().collect();
+    let count = parts.len();
+    let separated = parts.into_iter().enumerate().flat_map(|(index, part)| match index {
+        0 => part.0,
+        _ if index + 1 == count => phrase![last, part].0,
+        _ => phrase![", ", part].0,
+    });
+    Phrase(separated.collect())
+}
+
+fn either<'w>(words: impl IntoIterator<Item = &'w String>) -> Phrase {
+    joined(words.into_iter().map(code), " or ")
+}
+
+pub fn allowed(allow: &Allow) -> Phrase {
+    match allow {
+        Allow::Nobody => "nobody".into(),
+        Allow::Everyone => "everyone".into(),
+        Allow::Groups(groups) => phrase!["members of ", either(groups)],
+    }
+}
+
+pub fn tools(list: &ToolList) -> Phrase {
+    let kinds = [
+        (NameKind::Exact, "named "),
+        (NameKind::Suffix, "ending in "),
+        (NameKind::Prefix, "starting with "),
+        (NameKind::Word, "with the word "),
+        (NameKind::Glob, "matching "),
+    ];
+    let forms = kinds.into_iter().filter_map(|(wanted, lead)| {
+        let names: Vec<_> =
+            list.names.iter().filter(|(kind, _)| *kind == wanted).map(|(_, name)| name).collect();
+        (!names.is_empty()).then(|| phrase![lead, either(names)])
+    });
+    let server = if list.servers.is_empty() {
+        Phrase::default()
+    } else {
+        phrase!["of the server ", either(&list.servers), " "]
+    };
+    let except = list.except.as_ref().map_or(Phrase::default(), |except| phrase![", except ", tools(except)]);
+    phrase!["tools ", server, joined(forms, ", or "), except]
+}
+
+/// A path as a spec writes it.
+pub fn path(path: &Path) -> String {
+    let mut text = String::new();
+    for step in path {
+        let dot = if text.is_empty() { "" } else { "." };
+        text += &match step {
+            Step::Key(key) if key.contains(['.', '[', ']', '*']) => format!("[\"{key}\"]"),
+            Step::Key(key) | Step::Glob(key) => format!("{dot}{key}"),
+            Step::Children if text.is_empty() => "*".to_owned(),
+            Step::Children => "[*]".to_owned(),
+            Step::Leaves | Step::Objects => format!("{dot}**"),
+            Step::Names => String::new(),
+        };
+    }
+    if text.is_empty() { ".".to_owned() } else { text }
+}
+
+fn selected(select: &Select) -> Phrase {
+    let paths = joined(select.paths.iter().map(|steps| code(path(steps))), " or ");
+    let place = match select.root {
+        Root::Results => return "the response's JSON blocks".into(),
+        Root::Member if select.paths == [Path::new()] => return "the member".into(),
+        Root::Args => "argument ",
+        Root::Claims => "claim ",
+        Root::Member => "field ",
+    };
+    let is_names = select.paths.iter().any(|path| path.last() == Some(&Step::Names));
+    phrase![if is_names { "the key names in " } else { "" }, place, paths]
+}
+
+fn conversion(conversion: &Conversion) -> Phrase {
+    match conversion {
+        Conversion::Trim => "trimmed".into(),
+        Conversion::Lower | Conversion::LowerStrictly => "in lower case".into(),
+        Conversion::Number => "as a number".into(),
+        Conversion::Split(separators) => phrase!["split at ", code(separators)],
+        Conversion::Extract(regex) => phrase!["each match of ", code(regex.for_rego())],
+        Conversion::Capture { meaning, .. } => format!("as {meaning}").into(),
+        Conversion::Path => "resolved".into(),
+        Conversion::SqlComments => "without SQL comments".into(),
+        Conversion::Product([a, b]) => phrase![code(a), " times ", code(b)],
+        Conversion::Count => "counted".into(),
+        Conversion::Sum => "summed".into(),
+    }
+}
+
+fn test(test: &Test) -> Phrase {
+    match test {
+        Test::In(ids) => phrase!["is ", either(ids)],
+        Test::Matches { verb, operands, .. } => phrase![*verb, " ", either(operands)],
+        Test::AtLeast(bound) => format!("is at least {bound}").into(),
+        Test::AtMost(bound) => format!("is at most {bound}").into(),
+        Test::Class(stages) => {
+            let names: indexmap::IndexSet<_> =
+                stages.iter().flat_map(|stage| &stage.classes).map(|class| &class.name).collect();
+            phrase!["holds something of the class ", either(names)]
+        }
+    }
+}
+
+fn values(values: &Values) -> Phrase {
+    let converted = match &values.conversions[..] {
+        [] => Phrase::default(),
+        all => phrase![" (", joined(all.iter().map(conversion), ", "), ")"],
+    };
+    let subject = phrase![selected(&values.select), converted];
+    let tests = joined(values.tests.iter().map(test), " and ");
+    match values.reading {
+        Reading::Any if values.tests.is_empty() => phrase![subject, " is present or unreadable"],
+        _ if values.tests.is_empty() => phrase![subject, " is present"],
+        Reading::Any => phrase!["some value of ", subject, " is unreadable or ", tests],
+        Reading::Every => phrase![subject, " is present and every value ", tests],
+        Reading::EveryPresent => phrase![subject, " is absent or every value ", tests],
+    }
+}
+
+pub fn condition(whole: &Condition) -> Phrase {
+    let nested = |part: &Condition| match part {
+        Condition::Groups { .. } | Condition::Not(_) => condition(part),
+        _ => phrase!["(", condition(part), ")"],
+    };
+    match whole {
+        Condition::Not(inner) => match &**inner {
+            Condition::Groups { groups, is_certain: true } => {
+                phrase!["the caller is not known to be in ", either(groups)]
+            }
+            Condition::Groups { groups, is_certain: false } => {
+                phrase!["the caller is known not to be in ", either(groups)]
+            }
+            _ => phrase!["it is not so that ", nested(inner)],
+        },
+        Condition::All(parts) => joined(parts.iter().map(nested), " and "),
+        Condition::Any(parts) => joined(parts.iter().map(nested), " or "),
+        Condition::Groups { groups, is_certain: true } => phrase!["the caller is in ", either(groups)],
+        Condition::Groups { groups, is_certain: false } => {
+            phrase!["the caller is or may be in ", either(groups)]
+        }
+        Condition::Values(tested) => values(tested),
+        Condition::Each { select, reading, body } => {
+            let (lead, tail) = match reading {
+                Reading::Any => ("some member of ", " is unreadable or has "),
+                Reading::Every => ("there is a member of ", " and every one has "),
+                Reading::EveryPresent => ("every member of ", " has "),
+            };
+            phrase![lead, selected(select), tail, nested(body)]
+        }
+        Condition::NoTool => "the call is for a prompt or a resource".into(),
+        Condition::UnreadableResults => "the response has content but no JSON".into(),
+        Condition::Name(regex) | Condition::Words(regex) => {
+            phrase!["the name matches ", code(regex.for_rego())]
+        }
+        Condition::PlainName => "the name is plain ASCII".into(),
+    }
+}
+
+/// "if C", or "unless C" for a negation.
+fn if_clause(lead: &str, whole: &Condition) -> Phrase {
+    match whole {
+        Condition::Not(inner) => phrase!["unless ", condition(inner)],
+        _ => phrase![lead, condition(whole)],
+    }
+}
+
+/// When a rule applies, apart from its tools: one clause for each part of its guard.
+pub fn guard(rule: &Rule) -> Vec<Phrase> {
+    let parts = rule.guard.conjuncts();
+    parts.iter().map(|part| if_clause("only when ", part)).collect()
+}
+
+/// What a rule does, starting with a verb in lower case.
+pub fn effect(effect: &Effect) -> Phrase {
+    let Edit { site, operation, notice } = match effect {
+        Effect::Deny(whole) => return phrase!["denies the call ", if_clause("if ", whole)],
+        Effect::Edit(edit) => edit,
+    };
+    let site = match site {
+        Site::Payload => "the whole response".into(),
+        Site::Args(steps) if steps.is_empty() => "all arguments".into(),
+        Site::Args(steps) => phrase!["argument ", code(path(steps))],
+        Site::Results(steps) => phrase![code(path(steps)), " in each JSON block"],
+    };
+    let done = match operation {
+        Operation::Set(value) => phrase!["sets ", site, " to ", code(value)],
+        Operation::Default(value) => phrase!["sets ", site, " to ", code(value), " if it is absent"],
+        Operation::Remove => phrase!["removes ", site],
+        Operation::Clamp { min, max, invalid } => {
+            let above = max.as_ref().map(|max| format!("{max} for a number above {max}"));
+            let below = min.as_ref().map(|(min, below)| format!("{below} for a number below {min}"));
+            let cases = above.into_iter().chain(below).chain([format!("{invalid} for what is not a number")]);
+            phrase!["limits ", site, ": ", joined(cases.map(Phrase::from), ", and ")]
+        }
+        Operation::Truncate(max) => phrase!["cuts ", site, format!(" to {max} members or characters")],
+        Operation::Filter { separators, drops } => {
+            let split = separators
+                .as_ref()
+                .map_or(Phrase::default(), |separators| phrase![" (split at ", code(separators), ")"]);
+            phrase!["drops each member of ", site, split, " ", if_clause("if ", drops)]
+        }
+        Operation::Wrap { before, after, .. } => phrase![
+            "rewrites ",
+            site,
+            " as ",
+            code(format!("{before}{{value}}{after}")),
+            ", if its quotes and brackets balance"
+        ],
+        Operation::Redact(stage) if stage.hidden.is_some() => {
+            phrase![
+                "masks the values of the keys ",
+                joined(stage.classes.iter().flat_map(|class| &class.keys).map(code), " and "),
+                " in ",
+                site
+            ]
+        }
+        Operation::Redact(stage) => phrase![
+            "masks ",
+            joined(stage.classes.iter().map(|class| code(&class.name)), " and "),
+            " in ",
+            site
+        ],
+    };
+    notice
+        .iter()
+        .fold(done, |done, (key, value)| phrase![done, ", and then sets ", code(key), " to ", code(value)])
+}
+
+/// How a class finds what it masks.
+pub fn detection(class: &Class) -> Phrase {
+    let patterns =
+        (!class.patterns.is_empty()).then(|| either(class.patterns.iter().map(|(source, _)| source)));
+    let labels = (!class.labels.is_empty()).then(|| phrase!["after the label ", either(&class.labels)]);
+    let check = class.check.map(|check| {
+        if check == Check::Luhn {
+            "with a valid Luhn digit".into()
+        } else {
+            "with valid IBAN check digits".into()
+        }
+    });
+    let except = class.except.as_ref().map(|_| "with exceptions".into());
+    let keys = (!class.keys.is_empty()).then(|| phrase!["any value of the key ", either(&class.keys)]);
+    joined([patterns, labels, check, except, keys].into_iter().flatten(), ", ")
+}
+
+pub fn mask(mask: &Mask) -> Phrase {
+    match mask {
+        Mask::Token(token) => code(&**token),
+        Mask::Keep { first, last } => {
+            format!("stars, with the first {first} and last {last} characters kept").into()
+        }
+    }
+}

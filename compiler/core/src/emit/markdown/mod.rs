@@ -1,0 +1,221 @@
+//! Generates a page for each policy, an index, and the list of built-in classes.
+//!
+//! All that follows from the rules is derived from the IR, and each example is shown with the
+//! result that it really has, so a page cannot contradict its policy.
+
+pub mod syntax;
+
+use std::sync::LazyLock;
+
+use gatewright_eval::Decision;
+use gatewright_eval::json::{Document, Json, Kind, quote};
+use indexmap::{IndexMap, IndexSet};
+use minijinja::Environment;
+use serde_json::{Value, json};
+
+use super::BANNER;
+use crate::describe;
+use crate::example::Example;
+use crate::ir::{
+    Allow, Class, Condition, Direction, Edit, Effect, Member, Operation, Policy, Rule, Site, direction_name,
+};
+use crate::library::LIBRARY;
+use syntax::{code, fenced, line, phrase, prose, text};
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    super::templates(&[
+        ("page", include_str!("templates/page.md.j2")),
+        ("index", include_str!("templates/index.md.j2")),
+        ("classes", include_str!("templates/classes.md.j2")),
+    ])
+});
+
+/// The page at `docs/<app>/<name>.md`. `all` are the policies that it can link to, sorted.
+pub fn page(policy: &Policy, all: &[Policy], rego: &str) -> String {
+    let link = |id: &str| {
+        let found = id
+            .split_once('/')
+            .and_then(|id| all.binary_search_by(|other| (&*other.app, &*other.name).cmp(&id)).ok());
+        found.map_or(code(id), |index| format!("[{}](../{id}.md)", text(&all[index].title)))
+    };
+    let pipelines = &all[all.partition_point(|other| *other.app < *crate::ir::PIPELINES)..];
+    let pipelines = pipelines
+        .iter()
+        .take_while(|other| other.is_pipeline())
+        .filter(|other| other.members.iter().any(|member| member.id == policy.id()));
+    let classes: IndexMap<_, _> = policy
+        .classes()
+        .into_iter()
+        .map(|class| (format!("{:?}", (&class.name, &class.mask, &class.keys)), class_row(class)))
+        .collect();
+    let controls = policy.docs.compliance.iter().flat_map(|(framework, controls)| {
+        controls.iter().map(move |(control, how)| [text(framework), text(control), prose(how)])
+    });
+    let edits = || {
+        policy
+            .rules()
+            .filter_map(|(_, rule)| if let Effect::Edit(edit) = &rule.effect { Some(edit) } else { None })
+    };
+    let context = json!({
+        "banner": BANNER,
+        "title": text(&policy.title),
+        "paragraphs": policy.summary.iter().chain(&policy.docs.description).flat_map(|text| text.split("\n\n")).map(prose).collect::<Vec<_>>(),
+        "directions": policy.members.iter().map(|member| direction_name(member.direction)).collect::<IndexSet<_>>(),
+        "package": policy.package().join("."),
+        "module": policy.id().replace('-', "_").replace('/', "::"),
+        "is_pipeline": policy.is_pipeline(),
+        "members": policy.members.iter().map(|member| member_context(member, &link(&member.id))).collect::<Vec<_>>(),
+        "exemptions": policy.members.iter().flat_map(exemptions).collect::<IndexSet<_>>(),
+        "classes": classes.into_values().collect::<Vec<_>>(),
+        "controls": controls.collect::<Vec<_>>(),
+        "examples": policy.examples.iter().filter_map(|example| example_context(policy, example)).collect::<Vec<_>>(),
+        "related": policy.docs.related.iter().map(|id| link(id)).collect::<Vec<_>>(),
+        "pipelines": pipelines.map(|pipeline| link(&pipeline.id())).collect::<Vec<_>>(),
+        "limitations": policy.docs.limitations.iter().map(|limitation| prose(limitation)).collect::<Vec<_>>(),
+        "has_edits": edits().next().is_some(),
+        "redacts": edits().any(|edit| matches!(edit.operation, Operation::Redact(_))),
+        "names_tools": policy.members.iter().any(|member| member.otherwise.is_none() && (!member.tiers.is_empty() || member.rules.iter().any(|rule| rule.tools.is_some()))),
+        "denies_responses": policy.members.iter().any(|member| member.direction == Direction::Egress && can_deny(member)),
+        "rego": fenced("rego", rego),
+    });
+    super::render(&TEMPLATES, "page", &context)
+}
+
+/// `docs/index.md`.
+pub fn index(policies: &[Policy]) -> String {
+    let apps = policies.chunk_by(|a, b| a.app == b.app).map(|of_app| {
+        let row = |policy: &Policy| {
+            let directions: IndexSet<_> = policy.members.iter().map(|member| direction_name(member.direction)).collect();
+            json!({"id": policy.id(), "title": text(&policy.title), "directions": directions, "summary": prose(policy.summary.as_deref().unwrap_or_default())})
+        };
+        json!({"name": text(&of_app[0].app), "policies": of_app.iter().map(row).collect::<Vec<_>>()})
+    });
+    super::render(&TEMPLATES, "index", &json!({"banner": BANNER, "apps": apps.collect::<Vec<_>>()}))
+}
+
+/// `docs/classes.md`.
+pub fn classes() -> String {
+    let class = |class: &Class| {
+        let samples = |is_hit| {
+            class
+                .samples
+                .iter()
+                .filter(move |sample| sample.is_hit == is_hit)
+                .map(|sample| code(&sample.text))
+                .collect::<Vec<_>>()
+        };
+        json!({"row": class_row(class), "hits": samples(true), "misses": samples(false)})
+    };
+    let classes: Vec<_> = LIBRARY.classes.values().map(|built_in| class(built_in)).collect();
+    super::render(
+        &TEMPLATES,
+        "classes",
+        &json!({"banner": BANNER, "classes": classes, "sets": Vec::from_iter(&LIBRARY.sets)}),
+    )
+}
+
+fn can_deny(member: &Member) -> bool {
+    let can_deny = |rule: &Rule| !matches!(rule.effect, Effect::Edit(Edit { site: Site::Payload, .. }));
+    member.otherwise.is_some()
+        || member.tiers.iter().any(|tier| tier.allow != Allow::Everyone)
+        || member.rules.iter().any(can_deny)
+}
+
+fn class_row(class: &Class) -> Value {
+    let detection = phrase(&describe::detection(class));
+    json!({"name": code(&class.name), "about": class.description.as_deref().map_or(detection.clone(), prose), "detection": detection, "token": phrase(&describe::mask(&class.mask))})
+}
+
+fn member_context(member: &Member, link: &str) -> Value {
+    let tiers = member.tiers.iter().map(|tier| {
+        let reason =
+            if tier.allow == Allow::Everyone { String::new() } else { text(&tier.reason.template()) };
+        [
+            code(&tier.name),
+            phrase(&describe::tools(&tier.tools.listed)),
+            phrase(&describe::allowed(&tier.allow)),
+            reason,
+        ]
+    });
+    let rules = member.rules.iter().map(|rule| {
+        json!({
+            "name": code(&rule.name),
+            "effect": phrase(&describe::effect(&rule.effect)),
+            "tools": rule.tools.as_ref().map(|tools| phrase(&describe::tools(&tools.listed))),
+            "guard": describe::guard(rule).iter().map(phrase).collect::<Vec<_>>(),
+            "reason": matches!(rule.effect, Effect::Deny(_)).then(|| text(&rule.reason.template())),
+        })
+    });
+    let sensitivity = member
+        .sensitivity
+        .iter()
+        .map(|(level, tools)| [format!("{level:?}").to_lowercase(), phrase(&describe::tools(&tools.listed))]);
+    let reads_groups = member.tiers.iter().any(|tier| matches!(tier.allow, Allow::Groups(_)))
+        || member
+            .rules
+            .iter()
+            .flat_map(Rule::conditions)
+            .any(|condition| matches!(condition, Condition::Groups { .. }));
+    json!({
+        "link": link,
+        "direction": direction_name(member.direction),
+        "tiers": tiers.collect::<Vec<_>>(),
+        "otherwise": member.otherwise.as_ref().map(|reason| text(&reason.template())),
+        "rules": rules.collect::<Vec<_>>(),
+        "sensitivity": sensitivity.collect::<Vec<_>>(),
+        "identity": reads_groups.then(|| json!({
+            "claim": member.identity.claim.iter().map(|key| code(key)).collect::<Vec<_>>(),
+            "ignore_case": member.identity.ignore_case,
+            "single_string": member.identity.single_string,
+        })),
+    })
+}
+
+/// Who is spared which restriction.
+fn exemptions(member: &Member) -> Vec<String> {
+    let of_tiers = member.tiers.iter().filter(|tier| matches!(tier.allow, Allow::Groups(_)));
+    let of_tiers = of_tiers.map(|tier| {
+        format!("The tier {} admits {}.", code(&tier.name), phrase(&describe::allowed(&tier.allow)))
+    });
+    let of_rules = member.rules.iter().flat_map(|rule| {
+        let parts = rule.guard.conjuncts().iter();
+        let excuses =
+            parts.filter_map(|part| if let Condition::Not(excuse) = part { Some(excuse) } else { None });
+        excuses.map(|excuse| {
+            format!("The rule {} is lifted when {}.", code(&rule.name), phrase(&describe::condition(excuse)))
+        })
+    });
+    of_tiers.chain(of_rules).collect()
+}
+
+fn example_context(policy: &Policy, example: &Example) -> Option<Value> {
+    let json_block =
+        |json: &str| Some(fenced("json", &indented(Document::parse(json.as_bytes()).ok()?.root(), 0)));
+    let decision = policy.evaluate(example.input.as_bytes()).ok()?;
+    Some(json!({
+        "name": line(&example.name),
+        "input": json_block(&example.input),
+        "denied": matches!(decision, Decision::Deny(_)),
+        "reasons": decision.reasons().iter().map(|reason| line(reason)).collect::<Vec<_>>(),
+        "payload": decision.payload().and_then(json_block),
+    }))
+}
+
+/// JSON with short values on one line. Numbers keep their spelling.
+fn indented(json: Json, depth: usize) -> String {
+    let members = json
+        .members()
+        .into_iter()
+        .map(|(key, value)| format!("{}: {}", quote(&key), indented(value, depth + 1)));
+    let parts: Vec<_> = members.chain(json.items().map(|item| indented(item, depth + 1))).collect();
+    let (opener, closer) = match json.kind() {
+        Kind::Object => ('{', '}'),
+        Kind::Array => ('[', ']'),
+        _ => return json.as_str().map_or(json.raw().to_owned(), |text| quote(&text)),
+    };
+    if depth > 0 && parts.iter().map(|part| part.len() + 2).sum::<usize>() < 80 || parts.is_empty() {
+        return format!("{opener}{}{closer}", parts.join(", "));
+    }
+    let indent = "  ".repeat(depth);
+    format!("{opener}\n{indent}  {}\n{indent}{closer}", parts.join(&format!(",\n{indent}  ")))
+}

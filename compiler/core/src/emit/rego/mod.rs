@@ -1,0 +1,258 @@
+//! Generates one self-contained Rego file for a policy, and its tests.
+//!
+//! The policy's own rules are written here. What they call is the helper library in `templates`,
+//! the twin of the Rust runtime, of which only the used part is kept.
+
+mod condition;
+mod edit;
+mod redaction;
+mod shake;
+mod syntax;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use gatewright_eval::{Decision, NOT_AN_OBJECT};
+use minijinja::Environment;
+use serde_json::json;
+
+use super::{BANNER, Namer};
+use crate::describe::one_line;
+use crate::ir::{
+    Allow, Condition, Effect, Identity, Member, Part, Policy, Reason, Redaction, Rule, direction_name,
+};
+use crate::regex::{Node, Regex, set_of};
+use syntax::{comment, rule, string};
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    super::templates(&[
+        ("policy", include_str!("templates/policy.rego.j2")),
+        ("call", include_str!("templates/call.rego.j2")),
+        ("values", include_str!("templates/values.rego.j2")),
+        ("conversions", include_str!("templates/conversions.rego.j2")),
+        ("edits", include_str!("templates/edits.rego.j2")),
+        ("redaction", include_str!("templates/redaction.rego.j2")),
+        ("mending", include_str!("templates/mending.rego.j2")),
+        ("tests", include_str!("templates/policy_test.rego.j2")),
+    ])
+});
+
+/// Regal asks for a longer file to be split, but a gateway imports one file.
+const REGAL_MAX_LINES: usize = 500;
+
+/// The policy's folder below the output folder.
+pub fn folder(policy: &Policy) -> String {
+    format!("rego/{}", policy.package().join("/"))
+}
+
+/// `policy.rego`.
+pub fn policy(policy: &Policy) -> String {
+    let mut writer = Writer::default();
+    for member in &policy.members {
+        if policy.is_pipeline() {
+            writer.rules.push(format!("# --- {} ---", member.id));
+        }
+        writer.tiers(member);
+        for rule in &member.rules {
+            match &rule.effect {
+                Effect::Deny(condition) => writer.denial(member, rule, condition),
+                Effect::Edit(edit) => writer.edit(member, rule, edit),
+            }
+        }
+    }
+    let transform = writer.transform();
+    let directions: BTreeSet<_> =
+        policy.members.iter().map(|member| direction_name(member.direction)).collect();
+    let context = json!({
+        "banner": BANNER,
+        "package": policy.package().join("."),
+        "id": string(&policy.id()),
+        "title": string(&one_line(&policy.title)),
+        "summary": policy.summary.as_deref().map(one_line).as_deref().map(string),
+        "directions": directions,
+        "not_an_object": string(NOT_AN_OBJECT),
+        "denials": writer.denials,
+        "refusals": writer.refusals,
+        "transform": transform,
+        "rules": writer.rules,
+        "identities": writer.identities.iter().enumerate().map(condition::identity_context).collect::<Vec<_>>(),
+        "uses": writer.uses,
+        "longest_path": writer.longest_path.max(1),
+        "most_passes": writer.most_passes,
+        "patterns": {
+            "invisible": Regex::new(Node::Set(set_of(gatewright_eval::text::INVISIBLE))).for_rego(),
+            "sql_token": gatewright_eval::value::SQL_TOKEN,
+            "sql_doubt": gatewright_eval::value::SQL_DOUBT,
+            "quoted": gatewright_eval::edit::QUERY_QUOTED,
+            "quoted_raw": gatewright_eval::edit::QUERY_QUOTED_RAW,
+            "query_doubt": gatewright_eval::edit::QUERY_DOUBT,
+        },
+        "protocol_keys": syntax::set(&gatewright_eval::redact::PROTOCOL_KEYS.map(str::to_owned)),
+    });
+    let code = shake::shake(&super::render(&TEMPLATES, "policy", &context));
+    if code.lines().count() <= REGAL_MAX_LINES {
+        return code;
+    }
+    let package = format!("\npackage {}", policy.package().join("."));
+    code.replacen(&package, &format!("{package} # regal ignore:file-length"), 1)
+}
+
+/// `policy_test.rego`: each example, with the decision that the native evaluator gives.
+pub fn tests(policy: &Policy) -> String {
+    let mut names = Namer::default();
+    let tests = policy.examples.iter().filter_map(|example| {
+        let decision = policy.evaluate(example.input.as_bytes()).ok()?;
+        Some(json!({
+            "name": names.name(&format!("test_example {}", example.name)),
+            "comment": comment(&format!("Example: {}", one_line(&example.name))),
+            "input": syntax::value(&example.input),
+            "reasons": matches!(decision, Decision::Deny(_)).then(|| syntax::set(&decision.reasons().iter().map(|reason| reason.to_string()).collect::<Vec<_>>())),
+            "payload": decision.payload().map(syntax::value),
+        }))
+    });
+    let transforms = policy.rules().any(|(_, rule)| matches!(rule.effect, Effect::Edit(_)));
+    let context = json!({"banner": BANNER, "package": policy.package().join("."), "name": policy.name, "transforms": transforms, "tests": tests.collect::<Vec<_>>()});
+    super::render(&TEMPLATES, "tests", &context)
+}
+
+/// Collects the paragraphs of one file.
+#[derive(Default)]
+struct Writer {
+    names: Namer,
+    /// The comment, reason and body of each denial.
+    denials: Vec<serde_json::Value>,
+    /// The reason for each edit that can fail.
+    refusals: Vec<String>,
+    rules: Vec<String>,
+    identities: Vec<Identity>,
+    /// The optional parts of the library that are needed.
+    uses: BTreeSet<&'static str>,
+    longest_path: usize,
+    most_passes: usize,
+    plans: HashMap<*const Redaction, String>,
+    /// For ingress and egress, the rules that hold the result of each edit.
+    stages: [Vec<String>; 2],
+}
+
+/// What the statements of one rule body may refer to.
+struct Scope<'s> {
+    member: &'s Member,
+    /// The start of the names of its helper rules.
+    stem: &'s str,
+}
+
+fn direction_test(member: &Member) -> String {
+    format!("is_{}", direction_name(member.direction))
+}
+
+/// An expression for `reason`, given those for its placeholders.
+fn reason_text(reason: &Reason, tool: &str) -> String {
+    let parts: Vec<_> = reason
+        .0
+        .iter()
+        .map(|part| match part {
+            Part::Text(text) => string(text),
+            Part::Tool => tool.to_owned(),
+            Part::Value => "value".to_owned(),
+        })
+        .collect();
+    if let [only] = &parts[..] { only.clone() } else { format!("concat(\"\", {})", syntax::list(parts)) }
+}
+
+impl Writer {
+    fn deny(&mut self, summary: &str, reason: &str, body: &[String]) {
+        self.denials
+            .push(json!({"comment": comment(summary), "rest": rule(&format!("contains {reason}"), body)}));
+    }
+
+    /// Each tier is a function from a tool to its reason, which asks the next tier if it does not decide.
+    fn tiers(&mut self, member: &Member) {
+        let first_rule = self.rules.len();
+        let mut next = member.otherwise.as_ref().map(|reason| reason_text(reason, "shown_name(tool)"));
+        for tier in member.tiers.iter().rev() {
+            let (name, end_of_later) = (self.names.name(&format!("tier {}", tier.name)), self.rules.len());
+            let scope = Scope { member, stem: &name };
+            let is_allowed = match &tier.allow {
+                Allow::Nobody => None,
+                Allow::Everyone => Some(Condition::ALWAYS),
+                Allow::Groups(groups) => Some(Condition::Groups { groups: groups.clone(), is_certain: true }),
+            };
+            let refuses = (tier.allow != Allow::Everyone).then(|| {
+                Condition::all(
+                    std::iter::once(tier.tools.wide.clone())
+                        .chain(is_allowed.clone().map(Condition::negated)),
+                )
+            });
+            let refusal = refuses.map(|refuses| {
+                format!(
+                    "{} if {}",
+                    reason_text(&tier.reason, "shown_name(tool)"),
+                    syntax::block(&self.statements(&refuses, &scope))
+                )
+            });
+            let passing_on = next.as_ref().map(|next| match is_allowed {
+                None => next.clone(),
+                Some(is_allowed) => {
+                    let undecided = self.statements(
+                        &Condition::all([is_allowed, tier.tools.narrow.clone()]).negated(),
+                        &scope,
+                    );
+                    format!("{next} if {}", syntax::block(&undecided))
+                }
+            });
+            let branches: Vec<_> = refusal.into_iter().chain(passing_on).collect();
+            if !branches.is_empty() {
+                self.rules.insert(
+                    end_of_later,
+                    format!(
+                        "{}{name}(tool) := {}",
+                        comment(&super::tier_summary(tier)),
+                        branches.join(" else := ")
+                    ),
+                );
+                let written = self.rules.len() - end_of_later;
+                self.rules[first_rule..].rotate_right(written);
+                next = Some(format!("{name}(tool)"));
+            }
+        }
+        if let Some(first) = next {
+            let body =
+                [direction_test(member), "some tool in tools".to_owned(), format!("refusal := {first}")];
+            let body = if first.contains("(tool)") {
+                body.to_vec()
+            } else {
+                vec![direction_test(member), "tools != []".to_owned(), body[2].clone()]
+            };
+            self.deny(
+                "Each of the tool's names is judged alone, by the first tier that decides for it.",
+                "refusal",
+                &body,
+            );
+        }
+    }
+
+    /// The statements that hold when `rule` applies.
+    fn applies(&mut self, rule: &Rule, scope: &Scope) -> Vec<String> {
+        let mut body = Vec::new();
+        if let Some(tools) = &rule.tools {
+            let name = self.names.name(&format!("{} covers_tool", scope.stem));
+            let test = [vec!["some tool in tools".to_owned()], self.statements(&tools.wide, scope)].concat();
+            self.rules.push(syntax::rule(&name, &test));
+            body.push(name);
+        }
+        body.push(direction_test(scope.member));
+        body.extend(self.statements(&rule.guard, scope));
+        body
+    }
+
+    fn denial(&mut self, member: &Member, rule: &Rule, condition: &Condition) {
+        let stem = self.names.name(&format!("rule {}", rule.name));
+        let scope = Scope { member, stem: &stem };
+        let mut body = self.applies(rule, &scope);
+        match rule.shown_values() {
+            Some(values) => body.push(format!("some value in {}", self.offenders(values, &scope))),
+            None => body.extend(self.statements(condition, &scope)),
+        }
+        self.deny(&super::rule_summary(rule), &reason_text(&rule.reason, "tool_name"), &body);
+    }
+}

@@ -1,0 +1,234 @@
+//! Checks redaction classes, and finds them by name.
+
+use std::sync::{Arc, OnceLock};
+
+use gatewright_eval::redact::{Check, Mask};
+use indexmap::IndexMap;
+
+use super::Lowering;
+use crate::diagnostic::{Diagnostic, quoted, suggestion};
+use crate::ir::{Class, Sample};
+use crate::library::LIBRARY;
+use crate::regex::view::{self, ViewRegex};
+use crate::regex::{self, Look, Purpose};
+use crate::spec;
+use crate::yaml::Node;
+
+const MAX_PASSES: usize = 256;
+const MAX_WORD_BYTES: usize = 200;
+
+/// Parses the pattern in `node`. An error points into it.
+pub(super) fn pattern(
+    node: &Node,
+    purpose: Purpose,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<regex::Node> {
+    regex::parse(node.text(), purpose)
+        .map_err(|error| diagnostics.push(node.within(error.span).error(error.message, error.hint)))
+        .ok()
+}
+
+/// The `token` and `keep` of a class or a rule.
+pub(super) struct Overrides<'o> {
+    pub token: &'o Option<String>,
+    pub keep: Option<spec::Keep>,
+}
+
+impl Overrides<'_> {
+    pub(super) fn mask(&self, node: &Node, diagnostics: &mut Vec<Diagnostic>) -> Option<Mask> {
+        if self.token.is_some() && self.keep.is_some() {
+            diagnostics.push(
+                node.key("keep")
+                    .place
+                    .error("both `token` and `keep` say what replaces a match", "remove one"),
+            );
+        }
+        if self.token.as_ref().is_some_and(|token| {
+            token.len() > MAX_WORD_BYTES
+                || token.contains(|c| (view::RESERVED.0..=view::RESERVED.1).contains(&c))
+        }) {
+            diagnostics.push(node.at("token").place.error(
+                "the token is over 200 bytes, or holds a Unicode noncharacter",
+                "choose a short, readable token",
+            ));
+        }
+        let keep = self.keep.map(|keep| Mask::Keep { first: keep.first as usize, last: keep.last as usize });
+        self.token.clone().map(|token| Mask::Token(token.into())).or(keep)
+    }
+}
+
+pub(crate) fn define_classes(
+    specs: &IndexMap<String, spec::Class>,
+    node: &Node,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> IndexMap<String, Arc<Class>> {
+    let defined = specs
+        .iter()
+        .zip(node.entries())
+        .map(|((name, spec), (_, node))| (name.clone(), Arc::new(define(name, spec, node, diagnostics))));
+    defined.collect()
+}
+
+fn define(name: &str, spec: &spec::Class, node: &Node, diagnostics: &mut Vec<Diagnostic>) -> Class {
+    if spec.pattern.is_empty() && spec.keys.is_empty() {
+        diagnostics.push(
+            node.place
+                .error(format!("the class {} finds nothing", quoted(name)), "add a `pattern` or `keys`"),
+        );
+    }
+    let mut patterns = Vec::new();
+    for (index, source) in spec.pattern.iter().enumerate() {
+        let node = node.at("pattern").item(index);
+        let Some(parsed) = pattern(node, Purpose::Redact, diagnostics) else { continue };
+        if has_empty_set(&view::without_masked_quotes(&view::adapt(&parsed))) {
+            let hint = r#"a quote is never masked, as that could break JSON: narrow the mask, as in `key="(?P<mask>[^"]+)"`"#;
+            diagnostics
+                .push(node.place.error("the pattern would mask a double quote or a noncharacter", hint));
+        }
+        patterns.push((source.clone(), parsed));
+    }
+    let excepted: Vec<_> = (0..spec.except.len())
+        .filter_map(|index| pattern(node.at("except").item(index), Purpose::Test, diagnostics))
+        .collect();
+    let whole = |choices| {
+        regex::Node::sequence([
+            regex::Node::Look(Look::Start),
+            regex::Node::choice(choices),
+            regex::Node::Look(Look::End),
+        ])
+    };
+    let shouted: String =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '-' }).collect();
+    let mask = Overrides { token: &spec.token, keep: spec.keep }.mask(node, diagnostics);
+    let samples = [("hits", &spec.hits), ("misses", &spec.misses)].into_iter().flat_map(|(key, texts)| {
+        let place = move |index| node.at(key).item(index).place.clone();
+        texts.iter().enumerate().map(move |(index, text)| Sample {
+            text: text.0.clone(),
+            is_hit: key == "hits",
+            place: place(index),
+        })
+    });
+    Class {
+        name: name.to_owned(),
+        description: spec.description.clone(),
+        patterns,
+        labels: words(&spec.label, node.at("label"), diagnostics),
+        keys: words(&spec.keys, node.at("keys"), diagnostics),
+        check: spec.check.map(|check| match check {
+            spec::Check::Luhn => Check::Luhn,
+            spec::Check::Iban => Check::Iban,
+        }),
+        except: (!excepted.is_empty()).then(|| ViewRegex::new(view::adapt(&whole(excepted)))),
+        mask: mask.unwrap_or_else(|| Mask::Token(format!("[REDACTED-{shouted}]").into())),
+        samples: samples.collect(),
+        alone: OnceLock::new(),
+    }
+}
+
+/// Labels or key names.
+fn words(words: &[String], node: &Node, diagnostics: &mut Vec<Diagnostic>) -> Vec<String> {
+    let is_valid = |word: &String| {
+        word.len() <= MAX_WORD_BYTES
+            && word.starts_with(|c: char| !c.is_whitespace())
+            && !word.contains(['"', '\\'])
+            && word.contains(char::is_alphanumeric)
+    };
+    for (index, _) in words.iter().enumerate().filter(|(_, word)| !is_valid(word)) {
+        diagnostics.push(
+            node.item(index).place.error(
+                "this is not a word",
+                "write it as plain text with a letter, and no quote or backslash",
+            ),
+        );
+    }
+    words.iter().filter(|word| is_valid(word)).cloned().collect()
+}
+
+/// The class behind a rule's own `keys`.
+pub(super) fn for_keys(keys: &[String], node: &Node, diagnostics: &mut Vec<Diagnostic>) -> Class {
+    Class {
+        name: "keys".to_owned(),
+        description: None,
+        patterns: Vec::new(),
+        labels: Vec::new(),
+        keys: words(keys, node, diagnostics),
+        check: None,
+        except: None,
+        mask: Mask::Token("[REDACTED]".into()),
+        samples: Vec::new(),
+        alone: OnceLock::new(),
+    }
+}
+
+fn has_empty_set(node: &regex::Node) -> bool {
+    matches!(node, regex::Node::Set(set) if set.ranges().is_empty())
+        || node.children().iter().any(has_empty_set)
+}
+
+impl Class {
+    pub(super) fn with_mask(&self, mask: Mask) -> Self {
+        Self { mask, alone: OnceLock::new(), ..self.clone() }
+    }
+}
+
+impl Lowering<'_> {
+    /// A spec's own class wins over the configuration's, and that over a built-in one.
+    pub(super) fn named_classes(&mut self, names: &[String], node: &Node) -> Vec<Arc<Class>> {
+        let find = |name: &String| {
+            self.classes
+                .get(name)
+                .or(self.settings.classes.get(name))
+                .or_else(|| LIBRARY.classes.get(name))
+                .cloned()
+        };
+        let mut classes = IndexMap::new();
+        for (index, name) in names.iter().enumerate() {
+            let found: Vec<_> = find(name).map_or_else(
+                || LIBRARY.sets.get(name).into_iter().flatten().filter_map(find).collect(),
+                |class| vec![class],
+            );
+            if found.is_empty() {
+                let known = self
+                    .classes
+                    .keys()
+                    .chain(self.settings.classes.keys())
+                    .chain(LIBRARY.sets.keys())
+                    .chain(LIBRARY.classes.keys());
+                self.diagnostics.push(node.item(index).place.error(
+                    format!("unknown class {}", quoted(name)),
+                    suggestion(name, known.map(String::as_str)),
+                ));
+            }
+            classes.extend(found.into_iter().map(|class| (class.name.clone(), class)));
+        }
+        let mut classes: Vec<_> = classes.into_values().collect();
+        for class in classes.iter().filter(|class| self.settings.classes.contains_key(&class.name)) {
+            self.classes.entry(class.name.clone()).or_insert_with(|| class.clone());
+        }
+        if classes.iter().map(|class| class.patterns.len() * (1 + class.labels.len().min(1))).sum::<usize>()
+            > MAX_PASSES / 2
+        {
+            self.error(
+                node,
+                "the classes have more than 128 patterns between them",
+                "split the rule, or join patterns with `|`",
+            );
+        }
+        // A built-in class that can contain another runs first, so that no part of either is left.
+        let rank = |class: &Arc<Class>| {
+            LIBRARY
+                .classes
+                .get_full(&class.name)
+                .filter(|(.., built_in)| Arc::ptr_eq(class, built_in))
+                .map(|(rank, ..)| rank)
+        };
+        let mut built_in: Vec<_> = classes.iter().filter(|class| rank(class).is_some()).cloned().collect();
+        built_in.sort_by_key(rank);
+        classes
+            .iter_mut()
+            .filter(|class| rank(class).is_some())
+            .zip(built_in)
+            .for_each(|(place, class)| *place = class);
+        classes
+    }
+}

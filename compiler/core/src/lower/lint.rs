@@ -1,0 +1,160 @@
+//! Warns of specs that are valid but probably do not mean what their author thinks.
+
+use gatewright_eval::Tool;
+
+use crate::diagnostic::{Diagnostic, quoted};
+use crate::ir::{
+    Allow, Condition, Edit, Effect, Member, NameKind, Operation, Path, Reading, Root, Rule, Site, Step, Tools,
+};
+use crate::spec::{Answer, Otherwise, Spec};
+use crate::yaml::Node;
+use crate::{describe, walk};
+
+/// Comparing every pair of more tiers or rules than this would take too long.
+const MAX_COMPARED: usize = 200;
+
+pub(super) fn warnings(spec: &Spec, root: &Node, member: &Member) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for (index, tier) in member.tiers.iter().enumerate().take(MAX_COMPARED) {
+        let node = root.at("tiers").item(index);
+        let decides_something = member.otherwise.is_some() || index + 1 < member.tiers.len();
+        if let Some(suffix) = spec.tiers[index]
+            .tools
+            .suffix
+            .first()
+            .filter(|_| tier.allow != Allow::Nobody && decides_something)
+        {
+            let message = format!(
+                "a suffix grants more than it lists: it also admits {}",
+                quoted(&format!("delete_and_{suffix}"))
+            );
+            warnings.push(node.at("tools").key("suffix").place.warning(
+                message,
+                "use `exact`, with the gateway's prefixes under `servers` in gatewright.yaml",
+            ));
+        }
+        let is_decided = |name: &String| {
+            member.tiers[..index]
+                .iter()
+                .any(|earlier| walk::name_holds(&earlier.tools.narrow, &Tool::new(name.into())))
+        };
+        if index > 0 && samples(&tier.tools).iter().all(is_decided) {
+            let hint = "earlier tiers decide all of its tools: move it up, or narrow them";
+            warnings.push(
+                node.at("name")
+                    .place
+                    .warning(format!("the tier {} is never reached", quoted(&tier.name)), hint),
+            );
+        }
+    }
+    let leaves_open = matches!(
+        spec.otherwise,
+        Some(Otherwise::Always(Answer::Deny) | Otherwise::Deny { prompts_and_resources: None, .. })
+    );
+    if leaves_open {
+        let hint = "say what is meant: `otherwise: {deny: REASON, prompts_and_resources: deny}`, or `allow`";
+        warnings.push(
+            root.key("otherwise")
+                .place
+                .warning("this allowlist covers tools only: prompts and resources pass", hint),
+        );
+    }
+    let rules = &member.rules[..member.rules.len().min(MAX_COMPARED)];
+    for (index, rule_spec) in spec.rules.iter().enumerate().take(MAX_COMPARED) {
+        let node = root.at("rules").item(index);
+        let own: Vec<_> = rules.iter().filter(|rule| rule.name == rule_spec.name).collect();
+        if let Some(path) =
+            own.first().filter(|_| rule_spec.when.is_some()).and_then(|rule| optional_trigger(rule, rules))
+        {
+            let message =
+                format!("a caller can skip this rule by leaving out {}", quoted(&describe::path(path)));
+            warnings.push(node.key("when").place.warning(
+                message,
+                "`require` that argument in another rule, or turn the condition round with `unless`",
+            ));
+        }
+        if let Some((path, other)) = own.iter().find_map(|rule| edited_guard(rule, rules)) {
+            let message = format!(
+                "this rule edits {}, which the rule {} judges",
+                quoted(&describe::path(path)),
+                quoted(&other.name)
+            );
+            warnings.push(node.at("name").place.warning(
+                message,
+                "conditions see the call as it arrived, so the edited value is never checked",
+            ));
+        }
+    }
+    warnings
+}
+
+/// Names that stand for everything in a list.
+fn samples(tools: &Tools) -> Vec<String> {
+    let server = tools.listed.servers.first().map_or(String::new(), |server| format!("{server}-"));
+    let forms = |(kind, name): &(NameKind, String)| match kind {
+        NameKind::Exact => vec![name.clone()],
+        NameKind::Suffix => vec![name.clone(), format!("zq-{name}")],
+        NameKind::Prefix => vec![name.clone(), format!("{name}-zq")],
+        NameKind::Word => vec![name.clone(), format!("zq-{name}-zq")],
+        NameKind::Glob => ["", "zq"]
+            .map(|text| name.replace('*', text).replace('?', "z"))
+            .into_iter()
+            .filter(|name| !name.is_empty())
+            .collect(),
+    };
+    tools.listed.names.iter().flat_map(forms).map(|name| format!("{server}{name}")).collect()
+}
+
+fn share_tools(a: &Rule, b: &Rule) -> bool {
+    let overlap = |a: &Tools, b: &Tools| {
+        samples(a).iter().any(|name| walk::name_holds(&b.wide, &Tool::new(name.into())))
+    };
+    a.tools.as_ref().zip(b.tools.as_ref()).is_none_or(|(a, b)| overlap(a, b) || overlap(b, a))
+}
+
+fn tested_paths<'r>(
+    conditions: impl IntoIterator<Item = &'r Condition>,
+) -> impl Iterator<Item = (&'r Path, Reading)> {
+    let values = conditions
+        .into_iter()
+        .filter_map(Condition::values)
+        .filter(|values| values.select.root == Root::Args);
+    values.flat_map(|values| values.select.paths.iter().map(|path| (path, values.reading)))
+}
+
+/// An argument that a denial's `when` tests, and that no rule requires.
+fn optional_trigger<'r>(rule: &'r Rule, rules: &[Rule]) -> Option<&'r Path> {
+    let is_required = |path: &Path| {
+        let denials = rules.iter().filter_map(|other| {
+            if let Effect::Deny(Condition::Not(required)) = &other.effect {
+                Some((other, &**required))
+            } else {
+                None
+            }
+        });
+        denials.filter(|(other, _)| other.name != rule.name).any(|(other, required)| {
+            tested_paths(required.children().iter().chain([required]))
+                .any(|tested| tested == (path, Reading::Every))
+                && share_tools(rule, other)
+        })
+    };
+    let parts = rule.guard.conjuncts();
+    let triggers = parts.iter().filter(|part| part.values().is_some_and(|values| !values.tests.is_empty()));
+    tested_paths(triggers)
+        .map(|(path, _)| path)
+        .find(|path| path.iter().all(|step| matches!(step, Step::Key(_))) && !is_required(path))
+}
+
+/// A path that `rule` gives a new value, and another rule that denies by it.
+fn edited_guard<'r>(rule: &'r Rule, rules: &'r [Rule]) -> Option<(&'r Path, &'r Rule)> {
+    let Effect::Edit(Edit { site: Site::Args(edited), operation, .. }) = &rule.effect else { return None };
+    let is_judged = |other: &&Rule| {
+        matches!(other.effect, Effect::Deny(_))
+            && tested_paths(other.conditions()).any(|(path, _)| path.starts_with(edited))
+            && share_tools(rule, other)
+    };
+    // These two keep the caller's value, which has been judged, and only narrow it.
+    let narrows = matches!(operation, Operation::Redact(_) | Operation::Wrap { .. })
+        || matches!(operation, Operation::Default(value) if value.trim_matches(['"', ' ']).is_empty());
+    rules.iter().find(is_judged).filter(|_| !narrows).map(|other| (edited, other))
+}

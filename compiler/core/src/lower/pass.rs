@@ -1,0 +1,330 @@
+//! Turns classes into passes. Labels, lists, keys and token guards all become plain patterns here.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use gatewright_eval::redact::{self as runtime, Mask, Mend, Redactor};
+use gatewright_eval::{json, text};
+use indexmap::IndexMap;
+
+use crate::describe::one_line;
+use crate::ir::{Class, Edit, Effect, Member, Operation, Pass, Redaction};
+use crate::regex::view::{self, QUOTES, ViewRegex};
+use crate::regex::{Node, Regex, chars, escape, has};
+
+/// Between a label and its value: a short number in the key, and twelve other characters, of
+/// which a run of spaces counts as one.
+const GAP: &str = r#"(?:_?\d{1,2}[":])?(?:[^\d\s]|\s+){0,12}?"#;
+/// How much of a key may follow its label: the gap, less JSON's `":"`.
+const KEY_TAIL: &str = "(?s:.{0,9})$";
+/// A list in brackets, nested or cut short, up to its end or its first object.
+const LIST: &str = r#"\[(?:[^"\]{:]|"[^"]*(?:"|$)|\]\s*,\s*\[)*"#;
+/// Between the members of a list in prose.
+const LIST_SEPARATOR: &str = r"\s*,\s*|,? (?:and|or) |[ \t\r]*\n\s*(?:[-*\x{2022}]\s*)?";
+/// How deep in JSON inside text keys are found, and how deep a hidden value is followed.
+const KEY_LEVELS: usize = 3;
+const VALUE_DEPTH: usize = 8;
+
+/// Redactions that are already planned. Specs that share classes share the compiled patterns.
+#[derive(Default)]
+pub(crate) struct Cache(HashMap<String, Arc<Redaction>>);
+
+impl Cache {
+    /// The sweeps that apply `classes`: one for each token that hides keys, then one for the patterns.
+    pub(crate) fn stages(&mut self, classes: &[Arc<Class>]) -> Vec<Arc<Redaction>> {
+        let mut by_token = IndexMap::<String, Vec<_>>::new();
+        for class in classes.iter().filter(|class| !class.keys.is_empty()) {
+            let token = if let Mask::Token(token) = &class.mask { token } else { "[REDACTED]" };
+            by_token.entry(token.to_owned()).or_default().push(class.clone());
+        }
+        let mut stages: Vec<_> = by_token
+            .into_iter()
+            .map(|(token, classes)| self.planned("keys", &classes, &[], || key_stage(&classes, token)))
+            .collect();
+        let classes: Vec<_> = classes.iter().filter(|class| !class.patterns.is_empty()).cloned().collect();
+        if !classes.is_empty() {
+            stages.push(self.pattern_stage(&classes, &tokens(&classes).collect()));
+        }
+        stages
+    }
+
+    /// Keeps each redaction in `members` from matching the tokens of the others.
+    pub(super) fn guard_tokens(&mut self, members: &mut [Member]) {
+        let rules = members.iter_mut().flat_map(|member| &mut member.rules);
+        let mut stages: Vec<_> = rules
+            .filter_map(|rule| {
+                if let Effect::Edit(Edit { operation: Operation::Redact(stage), .. }) = &mut rule.effect {
+                    Some(stage)
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let all_tokens = stages.iter().flat_map(|stage| tokens(&stage.classes)).collect();
+        for stage in stages.iter_mut().filter(|stage| stage.hidden.is_none()) {
+            **stage = self.pattern_stage(&stage.classes, &all_tokens);
+        }
+    }
+
+    fn pattern_stage(&mut self, classes: &[Arc<Class>], tokens: &BTreeSet<String>) -> Arc<Redaction> {
+        self.planned("patterns", classes, &Vec::from_iter(tokens), || {
+            let own: Vec<_> = classes.iter().flat_map(|class| passes(class)).collect();
+            let mut passes: Vec<_> = tokens.iter().filter_map(|token| guard(token, &own)).take(64).collect();
+            passes.extend(own);
+            let needs_escape = |pass: &Pass| matches!(&pass.mask, Mask::Token(token) if json::quote(token).len() != token.len() + 2);
+            let mend = passes.iter().map(|pass| if needs_escape(pass) { Mend::Always } else { pass.pattern.node.mask().mending() }).max();
+            redaction(classes, passes, mend.unwrap_or(Mend::Never), None)
+        })
+    }
+
+    fn planned(
+        &mut self,
+        kind: &str,
+        classes: &[Arc<Class>],
+        tokens: &[&String],
+        plan: impl FnOnce() -> Redaction,
+    ) -> Arc<Redaction> {
+        let identify = |class: &Arc<Class>| {
+            let patterns: Vec<_> = class.patterns.iter().map(|(source, _)| source).collect();
+            let except = class.except.as_ref().map(|except| except.pattern.source());
+            let prose = (
+                &class.name,
+                &class.description,
+                class.samples.iter().map(|sample| &sample.text).collect::<Vec<_>>(),
+            );
+            format!("{:?}", (prose, patterns, &class.labels, &class.keys, class.check, except, &class.mask))
+        };
+        let key = format!("{kind}{tokens:?}{}", classes.iter().map(identify).collect::<String>());
+        self.0.entry(key).or_insert_with(|| Arc::new(plan())).clone()
+    }
+}
+
+impl Class {
+    /// The sweeps that apply this class alone.
+    pub fn stages(&self) -> &[Arc<Redaction>] {
+        self.alone.get_or_init(|| Cache::default().stages(&[Arc::new(self.with_mask(self.mask.clone()))]))
+    }
+
+    /// `text` with this class masked.
+    pub fn redact(&self, text: &str) -> String {
+        self.stages()
+            .iter()
+            .fold(text.to_owned(), |text, stage| stage.redactor.redact_text(&text).into_owned())
+    }
+}
+
+fn tokens(classes: &[Arc<Class>]) -> impl Iterator<Item = String> {
+    classes
+        .iter()
+        .filter_map(|class| if let Mask::Token(token) = &class.mask { Some(token.to_string()) } else { None })
+}
+
+fn redaction(
+    classes: &[Arc<Class>],
+    passes: Vec<Pass>,
+    mend: Mend,
+    hidden: Option<(Regex, String)>,
+) -> Redaction {
+    let for_runtime = |pass: &Pass| {
+        let built = runtime::Pass::new(pass.pattern.pattern.clone(), pass.mask.clone());
+        let built = pass.scope.iter().fold(built, |built, scope| built.within(scope.pattern.clone()));
+        let built = pass.key.iter().fold(built, |built, key| built.under_key(key.pattern.clone()));
+        let built = pass.except.iter().fold(built, |built, except| built.except(except.pattern.clone()));
+        pass.check.into_iter().fold(built, runtime::Pass::checked)
+    };
+    let redactor = Redactor::new(passes.iter().map(for_runtime).collect(), mend);
+    let redactor = hidden
+        .iter()
+        .fold(redactor, |redactor, (keys, token)| redactor.hiding(keys.pattern.clone(), token.clone()));
+    Redaction { classes: classes.to_vec(), passes, mend, hidden, redactor }
+}
+
+fn plain_pass(name: &str, about: &str, pattern: Node, mask: Mask) -> Pass {
+    let (name, about) = (name.to_owned(), one_line(about));
+    Pass {
+        name,
+        about,
+        pattern: ViewRegex::new(pattern),
+        mask,
+        scope: None,
+        key: None,
+        check: None,
+        except: None,
+    }
+}
+
+fn in_view(source: &str) -> Node {
+    view::adapt(&Node::known(source))
+}
+
+fn passes(class: &Class) -> Vec<Pass> {
+    let mut passes = Vec::new();
+    for (source, node) in &class.patterns {
+        let value = view::without_masked_quotes(&view::adapt(node));
+        let pass = |place: &str| {
+            let about = format!(
+                "Finds the class `{}`{place}: `{}`.",
+                class.name,
+                source.chars().take(200).collect::<String>()
+            );
+            Pass {
+                check: class.check,
+                except: class.except.clone(),
+                ..plain_pass(&class.name, &about, value.clone(), class.mask.clone())
+            }
+        };
+        if class.labels.is_empty() {
+            passes.push(pass(""));
+            continue;
+        }
+        let scope = |lead: &str| {
+            Some(ViewRegex::new(Node::sequence([
+                in_view(lead),
+                in_view(GAP),
+                labelled_region(&value.without_mask()),
+            ])))
+        };
+        let key = Regex::known(&format!("(?:{}){KEY_TAIL}", label(&class.labels, "(?:^|[^A-Za-z0-9])")));
+        passes.push(Pass { scope: scope("^"), key: Some(key), ..pass(" under a labelled key") });
+        passes.push(Pass { scope: scope(&label(&class.labels, r"\b")), ..pass(" after a label") });
+    }
+    passes
+}
+
+/// What a label covers: a list in brackets, or a value and those listed after it.
+fn labelled_region(value: &Node) -> Node {
+    let after_list = Node::sequence([in_view(r"\]"), in_view(GAP), value.clone()]).repeated(0, Some(1));
+    let list = Node::sequence([view::across_masks(&in_view(LIST)), after_list]);
+    let more = Node::sequence([in_view(LIST_SEPARATOR), value.clone()]).repeated(0, None);
+    Node::choice([list, Node::sequence([value.clone(), more])]).masked()
+}
+
+/// `word` in either case, where a separator may be any other, or none.
+fn any_case(word: &str, wildcard: &str) -> String {
+    let spell = |c: char| match c {
+        '*' if !wildcard.is_empty() => wildcard.to_owned(),
+        ' ' | '_' | '-' => "[-_ ]?".to_owned(),
+        _ if c.is_ascii_alphabetic() => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
+        _ => format!("(?i:{})", escape(&c.to_string())),
+    };
+    word.chars().map(spell).collect()
+}
+
+/// Any of `labels` at the start of a word, which camelCase and a Windows path begin too.
+fn label(labels: &[String], word_start: &str) -> String {
+    let (mut at_start, mut in_capitals, mut anywhere) = (Vec::new(), Vec::new(), Vec::new());
+    for label in labels {
+        let mut letters = label.chars();
+        let (Some(first), rest) = (letters.next(), letters.as_str()) else { continue };
+        if !first.is_ascii_alphabetic() {
+            if first.is_ascii_digit() { &mut at_start } else { &mut anywhere }.push(any_case(label, ""));
+            continue;
+        }
+        at_start.push(any_case(label, ""));
+        let capital = first.to_ascii_uppercase();
+        match letters.next().filter(char::is_ascii_alphabetic) {
+            Some(second) => {
+                anywhere.push(format!(
+                    "{capital}{}{}",
+                    second.to_ascii_lowercase(),
+                    any_case(letters.as_str(), "")
+                ));
+                in_capitals.push(format!(
+                    "{capital}{}{}",
+                    second.to_ascii_uppercase(),
+                    any_case(letters.as_str(), "")
+                ));
+            }
+            None => in_capitals.push(format!("{capital}{}", any_case(rest, ""))),
+        }
+        // In `C:\bank` the view has read `\b` as a backspace.
+        if let Some(index) = "bfnrt".find(first.to_ascii_lowercase()) {
+            anywhere.push(format!("{}{}", [r"\x08", r"\f", r"\n", r"\r", r"\t"][index], any_case(rest, "")));
+        }
+    }
+    let group = |lead: &str, words: Vec<String>| {
+        (!words.is_empty()).then(|| format!("{lead}(?:{})", words.join("|")))
+    };
+    [group(word_start, at_start), group("[a-z0-9]", in_capitals)]
+        .into_iter()
+        .flatten()
+        .chain(anywhere)
+        .collect::<Vec<_>>()
+        .join("|")
+}
+
+/// A pass that masks `token` by itself, if one of `passes` could otherwise match in it. A short
+/// token such as `***` gets none, since it could as well stand between a label and its value.
+fn guard(token: &str, passes: &[Pass]) -> Option<Pass> {
+    if token.chars().count() < 5
+        || !token.contains(char::is_alphabetic)
+        || json::quote(token).len() != token.len() + 2
+    {
+        return None;
+    }
+    let ends = [token.chars().next()?, token.chars().next_back()?];
+    let is_at_risk = |pass: &Pass| {
+        let alphabet = pass.pattern.node.mask().alphabet();
+        let is_candidate =
+            pass.pattern.node.mask().shortest() <= token.len() && pass.pattern.node.could_match_in(token);
+        pass.scope.is_some() || is_candidate || ends.iter().any(|&end| has(&alphabet, end))
+    };
+    let [start, end] = ends.map(|end| if end.is_ascii_alphanumeric() { r"\b" } else { "" });
+    let pattern = in_view(&format!("{start}{}{end}", escape(token)));
+    passes.iter().any(is_at_risk).then(|| {
+        plain_pass(
+            "token",
+            &format!("Keeps the token `{token}` from being matched again."),
+            pattern,
+            Mask::Token(token.to_owned().into()),
+        )
+    })
+}
+
+/// Hides the values of keys, in structured data and in JSON inside text.
+fn key_stage(classes: &[Arc<Class>], token: String) -> Redaction {
+    let keys: Vec<_> = classes.iter().flat_map(|class| &class.keys).collect();
+    let either =
+        |spell: &dyn Fn(&str) -> String| keys.iter().map(|key| spell(key)).collect::<Vec<_>>().join("|");
+    let in_lower_case = |key: &str| {
+        text::lower(key)
+            .split('*')
+            .map(|part| part.split([' ', '_', '-']).map(escape).collect::<Vec<_>>().join("[-_ ]?"))
+            .collect::<Vec<_>>()
+            .join("(?s:.*)")
+    };
+    let hidden = Regex::known(&format!("^(?:{})$", either(&in_lower_case)));
+    let name = in_view(&either(&|key| any_case(key, r#"[^",:\[\]{}]*"#)));
+    let pass = |level: usize| {
+        let quote = Node::Set(chars([QUOTES[level]]));
+        let pattern = Node::sequence([
+            quote.clone(),
+            name.clone(),
+            quote,
+            in_view(r"\s*:\s*"),
+            json_value(level).masked(),
+        ]);
+        let about = format!(
+            "Finds the values of hidden keys in JSON {}.",
+            ["text", "inside JSON text", "two levels inside JSON text"][level]
+        );
+        plain_pass("keys", &about, pattern, Mask::Token(runtime::escaped(&json::quote(&token), level).into()))
+    };
+    redaction(classes, (0..KEY_LEVELS).map(pass).collect(), Mend::Never, Some((hidden, token.clone())))
+}
+
+/// Any JSON value but null whose quotes are those of `level`, even if it is cut short.
+fn json_value(level: usize) -> Node {
+    let without = |source: &str, quotes: &[char]| {
+        in_view(source).map_sets(&|set| set.difference(&chars(quotes.iter().copied())))
+    };
+    let quote = Node::Set(chars([QUOTES[level]]));
+    let string =
+        Node::sequence([quote.clone(), without("(?s:.*)", &QUOTES[..=level]), quote.repeated(0, Some(1))]);
+    let too_deep = Node::sequence([in_view(r"[\[{]"), without("(?s:.*)", &QUOTES[..level])]);
+    let container = (0..VALUE_DEPTH).fold(too_deep, |inner, _| {
+        let content = Node::choice([without(r"[^\[\]{}]", &QUOTES[..=level]), string.clone(), inner]);
+        Node::sequence([in_view(r"[\[{]"), content.repeated(0, None), in_view(r"[\]}]?")])
+    });
+    Node::choice([string, in_view(r"-?\d[-+.\deE]*|true|false"), container])
+}

@@ -1,0 +1,93 @@
+//! Parses paths such as `items[*].boardId`, `data.**` and `["a.b"].c`.
+
+use std::ops::Range;
+
+use super::Lowering;
+use crate::ir::{Path, Step};
+use crate::yaml::Node;
+
+const MAX_STEPS: usize = 16;
+
+/// What a path is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Values,
+    KeyNames,
+    Edit,
+}
+
+type Fault = (Range<usize>, &'static str, &'static str);
+
+impl Lowering<'_> {
+    pub(super) fn paths(&mut self, texts: &[String], node: &Node, usage: Use) -> Vec<Path> {
+        let mut path = |(index, text): (usize, &String)| {
+            parse(text, usage).unwrap_or_else(|(span, message, hint)| {
+                self.diagnostics.push(node.item(index).within(span).error(message, hint));
+                Path::new()
+            })
+        };
+        texts.iter().enumerate().map(&mut path).collect()
+    }
+}
+
+fn parse(text: &str, usage: Use) -> Result<Path, Fault> {
+    let whole = 0..text.len();
+    let mut steps = if text == "." { Path::new() } else { segments(text)? };
+    if steps.len() > MAX_STEPS {
+        return Err((whole, "the path has more than 16 segments", "shorten it with `**`"));
+    }
+    if usage == Use::Edit && steps.contains(&Step::Objects) {
+        return Err((
+            whole,
+            "an edit cannot use `**`",
+            "name each level with `*`, or mask keys at any depth with `redact: {keys: [...]}`",
+        ));
+    }
+    match (usage, steps.last_mut()) {
+        (Use::KeyNames, Some(last @ Step::Children)) if !text.ends_with(']') => *last = Step::Names,
+        (Use::KeyNames, _) => steps.push(Step::Names),
+        (_, Some(last @ Step::Objects)) => *last = Step::Leaves,
+        _ => {}
+    }
+    Ok(steps)
+}
+
+fn segments(text: &str) -> Result<Path, Fault> {
+    let (mut steps, mut at) = (Path::new(), 0);
+    while at < text.len() {
+        let rest = &text[at..];
+        if rest.starts_with("[*]") {
+            steps.push(Step::Children);
+            at += 3;
+        } else if let Some((key, _)) = rest.strip_prefix("[\"").and_then(|rest| rest.split_once("\"]")) {
+            steps.push(Step::Key(key.to_owned()));
+            at += key.len() + 4;
+        } else if rest.starts_with(['[', ']']) {
+            let end = rest.find(']').map_or(text.len(), |end| at + end + 1);
+            return Err((
+                at..end,
+                "brackets hold `*` or a quoted key",
+                r#"write `[*]` for every member, or `["a.b"]` for a key with a dot"#,
+            ));
+        } else {
+            let start = at + usize::from(at > 0 && rest.starts_with('.'));
+            let name = text[start..].split(['.', '[', ']']).next().unwrap_or_default();
+            if name.trim() != name || name.is_empty() || name == "$" {
+                let hint = r#"join keys with dots, as in `items[*].id`; write an unusual key as `["a b "]`"#;
+                return Err((at..(start + name.len()).max(at + 1), "this is not a key", hint));
+            }
+            steps.push(match name {
+                "*" => Step::Children,
+                "**" => Step::Objects,
+                _ if name.contains('*') => Step::Glob(name.to_owned()),
+                _ => Step::Key(name.to_owned()),
+            });
+            at = start + name.len();
+        }
+    }
+    // A second `**` would select each value once for each of its ancestors.
+    match steps.iter().filter(|step| **step == Step::Objects).count() {
+        0 | 1 => Ok(steps),
+        _ => Err((0..text.len(), "a path may use `**` once", "one `**` already reaches every depth")),
+    }
+}

@@ -1,0 +1,221 @@
+//! Lowers rules and their reasons.
+
+use indexmap::IndexMap;
+
+use super::Lowering;
+use super::condition::{Stance, ids};
+use crate::diagnostic::{nearest, quoted};
+use crate::ir::{Condition, Conversion, Edit, Effect, Part, Reading, Reason, Root, Rule, Site, Test, Values};
+use crate::spec;
+use crate::yaml::Node;
+
+const EFFECTS: [&str; 11] = [
+    "forbid", "require", "fence", "redact", "set", "default", "remove", "clamp", "filter", "truncate", "wrap",
+];
+const RESTRICTS: Stance = Stance { restricts: true, has_member: false };
+const GRANTS: Stance = Stance { restricts: false, has_member: false };
+
+pub(super) fn plain(text: &str) -> Reason {
+    Reason(vec![Part::Text(text.to_owned())])
+}
+
+/// The tool's name, then `text`.
+pub(super) fn with_tool(text: &str) -> Reason {
+    Reason(vec![Part::Tool, Part::Text(text.to_owned())])
+}
+
+/// What a reason may name.
+struct Placeholders<'p> {
+    /// Why `{tool}` cannot be used, if it cannot.
+    tool: Option<&'static str>,
+    /// Why `{value}` cannot be used, if it cannot.
+    value: Option<&'static str>,
+    group: Option<&'p str>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn rule(&mut self, spec: &spec::Rule, node: &Node) -> Vec<Rule> {
+        let effects: Vec<_> =
+            node.entries().iter().map(|(key, _)| key).filter(|key| EFFECTS.contains(&key.text())).collect();
+        match effects[..] {
+            [] => self.error(
+                node,
+                "the rule has no effect",
+                format!("add one of {}", EFFECTS.map(quoted).join(", ")),
+            ),
+            [_] => {}
+            [first, second, ..] => {
+                self.error(
+                    second,
+                    format!("the rule has two effects, `{}` and `{}`", first.text(), second.text()),
+                    "give each a rule of its own",
+                );
+            }
+        }
+        let when = spec.when.as_ref().map(|when| self.condition(when, node.at("when"), RESTRICTS));
+        let unless =
+            spec.unless.as_ref().map(|unless| self.condition(unless, node.at("unless"), GRANTS).negated());
+        let guard = Condition::all(when.into_iter().chain(unless));
+        let tools = spec.tools.as_ref().map(|tools| self.tools(tools, node.at("tools")));
+        let rule = |guard, effect, reason| Rule {
+            name: spec.name.clone(),
+            tools: tools.clone(),
+            guard,
+            effect,
+            reason,
+        };
+
+        let mut rules = Vec::new();
+        let forbid = spec.forbid.as_ref().map(|forbid| self.condition(forbid, node.at("forbid"), RESTRICTS));
+        let require = spec
+            .require
+            .as_ref()
+            .map(|require| self.condition(require, node.at("require"), GRANTS).negated());
+        for condition in forbid.into_iter().chain(require) {
+            let placeholders =
+                Placeholders { tool: None, value: why_no_value(&condition, &guard), group: None };
+            let reason = self.reason_or(
+                spec,
+                node,
+                &placeholders,
+                format!("The rule {} denies this call.", spec.name),
+            );
+            rules.push(rule(guard.clone(), Effect::Deny(condition), reason));
+        }
+        for (groups, condition) in
+            spec.fence.as_ref().map(|fence| self.fence(fence, node.at("fence"))).unwrap_or_default()
+        {
+            let names = groups.join(" or ");
+            let placeholders =
+                Placeholders { tool: None, value: why_no_value(&condition, &guard), group: Some(&names) };
+            let reason = self.reason_or(
+                spec,
+                node,
+                &placeholders,
+                format!("This is reserved for members of {names}."),
+            );
+            let outsider = Condition::Groups { groups, is_certain: true }.negated();
+            rules.push(rule(Condition::all([guard.clone(), outsider]), Effect::Deny(condition), reason));
+        }
+        for edit in self.edits(spec, node) {
+            let fixed = Some("an edit's reason is fixed text");
+            let placeholders = Placeholders { tool: fixed, value: fixed, group: None };
+            let reason = self.reason_or(
+                spec,
+                node,
+                &placeholders,
+                format!("The rule {} cannot be applied to this call.", spec.name),
+            );
+            rules.push(rule(guard.clone(), Effect::Edit(edit), reason));
+        }
+        if rules.iter().any(reads_results) {
+            // A guard on the results cannot be judged either, so it does not excuse them.
+            let parts = guard.conjuncts();
+            let guard = Condition::all(parts.iter().filter(|part| !mentions_results(part)).cloned());
+            let reason = plain(&format!("The rule {} needs JSON, and the response has none.", spec.name));
+            rules.insert(0, rule(guard, Effect::Deny(Condition::UnreadableResults), reason));
+        }
+        rules
+    }
+
+    /// For each set of groups, the condition that one of its ids is named.
+    fn fence(&mut self, fence: &spec::Fence, node: &Node) -> Vec<(Vec<String>, Condition)> {
+        let mut conversions = self.conversions(&fence.conversions, node.at("as"), RESTRICTS);
+        let is_lowered = conversions.iter().any(|conversion| matches!(conversion, Conversion::Lower));
+        if conversions.is_empty() {
+            conversions.push(Conversion::Trim);
+        }
+        let mut by_groups = IndexMap::<_, Vec<_>>::new();
+        for (id, groups) in &fence.groups {
+            let id = if is_lowered { gatewright_eval::text::lower(id).into_owned() } else { id.clone() };
+            by_groups.entry(self.groups(groups)).or_default().push(id);
+        }
+        let mut fenced = |texts| {
+            let (conversions, tests) = (conversions.clone(), vec![ids(texts, RESTRICTS)]);
+            let build =
+                |select| Condition::Values(Values { select, conversions, tests, reading: Reading::Any });
+            self.selecting(&[("arg", &fence.arg), ("result", &fence.result)], node, RESTRICTS, build)
+        };
+        by_groups.into_iter().map(|(groups, texts)| (groups, fenced(texts))).collect()
+    }
+
+    pub(super) fn tool_reason(&mut self, node: &Node) -> Reason {
+        self.reason(node, &Placeholders { tool: None, value: Some("a tier judges no value"), group: None })
+    }
+
+    fn reason_or(
+        &mut self,
+        spec: &spec::Rule,
+        node: &Node,
+        placeholders: &Placeholders,
+        default: String,
+    ) -> Reason {
+        if spec.reason.is_some() { self.reason(node.at("reason"), placeholders) } else { plain(&default) }
+    }
+
+    /// Only the three placeholders are special. Any other braces, `{{tool}}` included, are text.
+    fn reason(&mut self, node: &Node, placeholders: &Placeholders) -> Reason {
+        let text = node.text();
+        let (mut parts, mut copied) = (Vec::new(), 0);
+        let mut pending = String::new();
+        for (start, _) in text.match_indices('{').filter(|(start, _)| !text[..*start].ends_with('{')) {
+            let name = text[start + 1..].split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+            let span = start..start + name.len() + 2;
+            let meant = nearest(name, ["tool", "value", "group"]);
+            let Some(meant) = meant.filter(|_| text[start + 1 + name.len()..].starts_with('}')) else {
+                continue;
+            };
+            let part = match meant {
+                _ if meant != name => Err(format!("did you mean `{{{meant}}}`?")),
+                "tool" => placeholders.tool.map_or(Ok(Part::Tool), |why| Err(why.to_owned())),
+                "value" => placeholders.value.map_or(Ok(Part::Value), |why| Err(why.to_owned())),
+                _ => placeholders
+                    .group
+                    .map(|group| Part::Text(group.to_owned()))
+                    .ok_or_else(|| "only a `fence` has a group to name".to_owned()),
+            };
+            pending.push_str(&text[std::mem::replace(&mut copied, span.end)..start]);
+            match part {
+                Ok(Part::Text(group)) => pending.push_str(&group),
+                Ok(part) => parts.extend([Part::Text(std::mem::take(&mut pending)), part]),
+                Err(hint) => self
+                    .diagnostics
+                    .push(node.within(span).error(format!("this reason cannot use `{{{name}}}`"), hint)),
+            }
+        }
+        parts.push(Part::Text(pending + &text[copied..]));
+        parts.retain(|part| *part != Part::Text(String::new()));
+        Reason(parts)
+    }
+}
+
+fn why_no_value(condition: &Condition, guard: &Condition) -> Option<&'static str> {
+    let test = if let Condition::Not(inner) = condition { inner } else { condition };
+    // `not` and `present: false` turn a test round, which leaves no value to blame.
+    let is_direct =
+        |values: &Values| (values.reading == Reading::Any) != matches!(condition, Condition::Not(_));
+    if seeks_class(condition) || seeks_class(guard) {
+        Some("the rule looks for secrets or identifiers, and the reason would repeat them")
+    } else if mentions_results(condition) {
+        Some("the reason would repeat part of a response that is withheld")
+    } else if !test.values().is_some_and(is_direct) {
+        Some("it needs a condition that is one test on one selector: split the rule")
+    } else {
+        None
+    }
+}
+
+fn seeks_class(condition: &Condition) -> bool {
+    condition.values().is_some_and(|values| values.tests.iter().any(|test| matches!(test, Test::Class(_))))
+        || condition.children().iter().any(seeks_class)
+}
+
+fn mentions_results(condition: &Condition) -> bool {
+    matches!(condition, Condition::Each { select, .. } if select.root == Root::Results)
+        || condition.children().iter().any(mentions_results)
+}
+
+fn reads_results(rule: &Rule) -> bool {
+    matches!(rule.effect, Effect::Edit(Edit { site: Site::Results(_), .. }))
+        || rule.conditions().into_iter().any(mentions_results)
+}

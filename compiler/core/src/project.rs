@@ -1,0 +1,124 @@
+//! Compiles a set of specs together: their configuration, their names and their pipelines.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Source, quoted, suggestion};
+use crate::ir::Policy;
+use crate::lower::{self, Cache, Settings};
+
+/// Specs that share a `gatewright.yaml`, or have none.
+#[derive(Debug, Clone)]
+pub struct Unit {
+    pub config: Option<Arc<Source>>,
+    pub specs: Vec<Arc<Source>>,
+    /// Whether these are all the specs below the configuration, so that its pipelines can be built.
+    pub is_whole: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Project {
+    /// Sorted by app and name. Use none of them if there is an error.
+    pub policies: Vec<Policy>,
+    /// Sorted by file and position.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Project {
+    /// Compiles specs that share one configuration.
+    pub fn compile(config: Option<&Arc<Source>>, specs: &[Arc<Source>]) -> Self {
+        Self::compile_units(&[Unit { config: config.cloned(), specs: specs.to_vec(), is_whole: true }])
+    }
+
+    pub fn compile_units(units: &[Unit]) -> Self {
+        let mut project = Self::default();
+        let mut cache = Cache::default();
+        let all_settings: Vec<_> =
+            units.iter().map(|unit| Settings::read(unit.config.as_ref(), &mut project.diagnostics)).collect();
+        let mut is_complete = true;
+        for (unit, settings) in units.iter().zip(&all_settings) {
+            for source in &unit.specs {
+                let mut found = Vec::new();
+                let policy = lower::policy(source, settings, &mut cache, &mut found);
+                is_complete &= policy.is_some();
+                project.policies.extend(policy);
+                found.truncate(crate::MAX_DIAGNOSTICS_PER_FILE);
+                project.diagnostics.append(&mut found);
+            }
+        }
+        for (_, settings) in units.iter().zip(&all_settings).filter(|(unit, _)| unit.is_whole && is_complete)
+        {
+            project.add_pipelines(settings, &mut cache);
+        }
+        project.policies.sort_by(|a, b| (&a.app, &a.name).cmp(&(&b.app, &b.name)));
+        project.check_names();
+        project.diagnostics.sort_by(|a, b| {
+            (&a.place.source.path, a.place.span.start).cmp(&(&b.place.source.path, b.place.span.start))
+        });
+        project.diagnostics.dedup();
+        project
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// Runs the examples of a project that has no errors, and adds an error for each that fails.
+    pub fn add_failed_examples(&mut self) {
+        if !self.has_errors() {
+            let outcomes = self.policies.iter().flat_map(Policy::run_examples);
+            self.diagnostics.extend(outcomes.filter_map(|outcome| outcome.failure));
+        }
+    }
+
+    /// The policy with this `app/name`.
+    pub fn policy(&self, id: &str) -> Option<&Policy> {
+        self.policies.iter().find(|policy| policy.id() == id)
+    }
+
+    fn add_pipelines(&mut self, settings: &Settings, cache: &mut Cache) {
+        let Some(root) = &settings.node else { return };
+        let specs: BTreeMap<_, _> = self
+            .policies
+            .iter()
+            .filter(|policy| !policy.is_pipeline())
+            .map(|policy| (policy.id(), policy))
+            .collect();
+        let mut pipelines = Vec::new();
+        for (name, ids) in &settings.config.pipelines {
+            let (key, list) = (root.at("pipelines").key(name), root.at("pipelines").at(name));
+            self.diagnostics.extend(lower::name_error(key));
+            let mut members = Vec::new();
+            for (index, id) in ids.iter().enumerate() {
+                let place = &list.item(index).place;
+                match specs.get(id) {
+                    None => self.diagnostics.push(place.error(
+                        format!("unknown policy {}", quoted(id)),
+                        suggestion(id, specs.keys().map(String::as_str)),
+                    )),
+                    Some(_) if ids[..index].contains(id) => self
+                        .diagnostics
+                        .push(place.error(format!("{} is listed twice", quoted(id)), "remove one")),
+                    Some(policy) => members.push(*policy),
+                }
+            }
+            pipelines.push(lower::pipeline(name, &key.place, &members, cache));
+        }
+        self.policies.append(&mut pipelines);
+    }
+
+    fn check_names(&mut self) {
+        let mut seen = HashMap::new();
+        for policy in &self.policies {
+            if let Some(first) = seen.insert(policy.id().replace('-', "_"), policy) {
+                let message = match first.package() == policy.package() {
+                    true => format!("two specs have the package `{}`", policy.package().join(".")),
+                    false => format!("two specs are named `{}`", policy.id()),
+                };
+                self.diagnostics.push(
+                    policy.place.error(message, format!("the other is at {}: rename one", first.place)),
+                );
+            }
+        }
+    }
+}

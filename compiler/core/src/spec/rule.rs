@@ -1,0 +1,190 @@
+//! Rules, their effects, and redaction classes.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Condition, Conversion, Data, Number, OneOrMany, Scalar, Tools};
+
+/// A rule has one effect: `forbid`, `require`, `fence`, `redact` or an edit.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    /// What examples, pages and explanations call the rule.
+    pub name: String,
+    /// The tools that the rule covers. Without it, it covers every tool, prompt and resource.
+    pub tools: Option<Tools>,
+    /// The rule applies only if this holds, or might.
+    pub when: Option<Condition>,
+    /// The rule does not apply if this certainly holds.
+    pub unless: Option<Condition>,
+    /// What a denied caller is told. It may name `{tool}`, `{value}` and, in a fence, `{group}`.
+    pub reason: Option<String>,
+
+    /// Denies if any selected value matches, or is unreadable.
+    pub forbid: Option<Condition>,
+    /// Denies unless there is a value and every one matches.
+    pub require: Option<Condition>,
+    /// Reserves ids for groups.
+    pub fence: Option<Fence>,
+    /// Replaces identifiers by tokens.
+    pub redact: Option<Redact>,
+    /// Forces a value.
+    pub set: Option<Assign>,
+    /// Supplies a value that is absent.
+    pub default: Option<Assign>,
+    /// Removes a value.
+    pub remove: Option<Remove>,
+    /// Keeps a number in a range.
+    pub clamp: Option<Clamp>,
+    /// Drops members of a list.
+    pub filter: Option<Filter>,
+    /// Shortens a list or a text.
+    pub truncate: Option<Truncate>,
+    /// Confines a query inside a template.
+    pub wrap: Option<Wrap>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fence {
+    /// Where the ids are in the arguments.
+    pub arg: Option<OneOrMany<String>>,
+    /// Where the ids are in each JSON block of the response.
+    pub result: Option<OneOrMany<String>>,
+    /// Conversions to apply to the ids first. The default is `trim`.
+    #[serde(default, rename = "as")]
+    pub conversions: OneOrMany<Conversion>,
+    /// For each fenced id, the groups of which a caller needs one.
+    pub groups: IndexMap<String, OneOrMany<Scalar>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Redact {
+    /// Built-in classes, sets of them, or your own.
+    #[serde(default)]
+    pub classes: OneOrMany<String>,
+    /// Keys whose whole value is masked, in any case. `*` is any text.
+    #[serde(default)]
+    pub keys: OneOrMany<String>,
+    /// One token for everything that this rule masks.
+    pub token: Option<String>,
+    /// Leaves the ends of each match, in place of a token.
+    pub keep: Option<Keep>,
+    /// Redacts only at these paths, in the arguments or in each JSON block of the response.
+    pub at: Option<OneOrMany<String>>,
+}
+
+/// A kind of identifier.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Class {
+    /// What the class finds, for the policy's page.
+    pub description: Option<String>,
+    /// RE2 patterns, applied in order. A group `(?P<mask>...)` narrows what is replaced.
+    #[serde(default)]
+    pub pattern: OneOrMany<String>,
+    /// A match counts only shortly after one of these words, or under a key that has one.
+    #[serde(default)]
+    pub label: OneOrMany<String>,
+    /// Keys whose whole value is masked, in any case. `*` is any text.
+    #[serde(default)]
+    pub keys: OneOrMany<String>,
+    /// A match counts only if its check digits are right.
+    pub check: Option<Check>,
+    /// What replaces a match. The default is `[REDACTED-NAME]`.
+    pub token: Option<String>,
+    /// Leaves the ends of each match, in place of a token.
+    pub keep: Option<Keep>,
+    /// A match is left alone if one of these RE2 patterns matches all of it.
+    #[serde(default)]
+    pub except: OneOrMany<String>,
+    /// Texts in which the class must mask something.
+    #[serde(default)]
+    pub hits: Vec<Scalar>,
+    /// Texts that the class must leave alone.
+    #[serde(default)]
+    pub misses: Vec<Scalar>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    Luhn,
+    Iban,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Keep {
+    /// How many letters and digits stay at the start.
+    #[serde(default)]
+    pub first: u32,
+    /// How many letters and digits stay at the end.
+    #[serde(default)]
+    pub last: u32,
+}
+
+/// Declares edits, each of which starts with where it applies.
+macro_rules! edits {
+    ($(pub struct $name:ident { $($fields:tt)* })*) => {$(
+        #[derive(Debug, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            /// The paths to edit in the arguments.
+            pub arg: Option<OneOrMany<String>>,
+            /// The paths to edit in each JSON block of the response.
+            pub result: Option<OneOrMany<String>>,
+            $($fields)*
+        }
+    )*};
+}
+
+edits! {
+    pub struct Assign {
+        /// The value.
+        pub to: Data,
+    }
+
+    pub struct Remove {}
+
+    pub struct Clamp {
+        /// The least value. With a positive `max` and no `min`, negative numbers are invalid.
+        pub min: Option<Number>,
+        /// The greatest value, which replaces any greater one.
+        pub max: Option<Number>,
+        /// Supplies an absent value, and replaces an invalid or too small one.
+        pub default: Option<Number>,
+        /// Replaces an invalid or too small value, but leaves an absent one alone.
+        pub invalid: Option<Number>,
+    }
+
+    pub struct Filter {
+        /// `split` treats text such as `a,b` as a list, and joins what is left.
+        #[serde(rename = "as")]
+        pub split: Option<Conversion>,
+        /// Drops the members for which this holds, or might.
+        pub drop: Option<Condition>,
+        /// Drops all but the members for which this certainly holds.
+        pub keep: Option<Condition>,
+        /// Keys to add at the top of the arguments or JSON block, if anything was dropped.
+        #[serde(default)]
+        pub notice: IndexMap<String, Data>,
+    }
+
+    pub struct Truncate {
+        /// The most members of a list, or characters of a text.
+        pub max: u32,
+    }
+
+    pub struct Wrap {
+        /// The template, with `{value}` in brackets: `tenant = 7 AND ({value})`.
+        pub with: String,
+        /// The whole query to use in place of a blank one.
+        pub empty: Option<String>,
+        /// Keywords, such as `order by`, from which the query stays outside the template.
+        #[serde(default)]
+        pub tail: OneOrMany<String>,
+    }
+}
