@@ -1,0 +1,117 @@
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use gatewright_core::Project;
+use gatewright_core::emit::markdown::syntax::{code, fenced, text};
+use gatewright_core::emit::rego;
+use gatewright_core::ir::Policy;
+use gatewright_verify::compare::{self, Difference, Side};
+use serde_json::json;
+
+use super::Status;
+use super::differences::{as_json, circumstances, closing, evidence, names};
+use crate::report::{self, Report};
+use crate::workspace;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    /// For a pull request
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A spec, or a folder of specs, before the change
+    old: PathBuf,
+    /// The same, after it
+    new: PathBuf,
+    /// Inputs for each policy that has changed
+    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..))]
+    cases: u32,
+    #[arg(long, value_name = "S", default_value_t = 1)]
+    seed: u64,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let format = if arguments.format == Format::Json { report::Format::Json } else { report::Format::Text };
+    let (old, new) = (workspace::load(&arguments.old)?, workspace::load(&arguments.new)?);
+    if old.has_errors() || new.has_errors() {
+        return report::errors(&[old.diagnostics, new.diagnostics].concat(), format);
+    }
+    let (mut found, mut cases) = (Vec::new(), 0);
+    for (id, sides) in pairs(&old, &new, arguments.old.is_file() && arguments.new.is_file()) {
+        // The same Rego means the same policy.
+        if sides[0].map(rego::policy) != sides[1].map(rego::policy) {
+            let [old, new] = sides.map(|policy| policy.map_or(Side::Nothing, Side::Spec));
+            found.extend(
+                compare::differences(old, new, arguments.cases as usize, arguments.seed, &|_| ())?
+                    .into_iter()
+                    .map(|one| (id.clone(), one)),
+            );
+            cases += arguments.cases as usize;
+        }
+    }
+    found.sort_by_key(|(_, one)| one.change);
+    let closing = if cases == 0 {
+        "No difference: both compile to the same Rego.".to_owned()
+    } else {
+        closing(found.len(), cases)
+    };
+    let summary = listing(&found, arguments.format) + &closing;
+    let differences = found.iter().map(|(id, one)| {
+        let mut object = as_json(one, ["old", "new"]);
+        object["policy"] = json!(id);
+        object
+    });
+    let details = json!({"seed": arguments.seed, "cases": cases, "note": closing.trim(), "differences": differences.collect::<Vec<_>>()});
+    Report { diagnostics: &[], summary: summary.trim_start().to_owned(), details }
+        .print(format, found.is_empty())
+}
+
+/// The old and new version of each policy. Two files are two versions even if they are named differently.
+fn pairs<'p>(old: &'p Project, new: &'p Project, are_files: bool) -> Vec<(String, [Option<&'p Policy>; 2])> {
+    if are_files {
+        return new
+            .policies
+            .iter()
+            .map(|policy| (policy.id(), [old.policies.first(), Some(policy)]))
+            .collect();
+    }
+    let ids: BTreeSet<_> = old.policies.iter().chain(&new.policies).map(Policy::id).collect();
+    ids.into_iter().map(|id| (id.clone(), [old.policy(&id), new.policy(&id)])).collect()
+}
+
+fn listing(found: &[(String, Difference)], format: Format) -> String {
+    let mut out = String::new();
+    for group in found.chunk_by(|a, b| a.1.change == b.1.change) {
+        let change = group[0].1.change;
+        let name = names(change)[0];
+        let heading = format!(
+            "{}{}{}",
+            name[..1].to_uppercase(),
+            &name[1..],
+            if change.is_looser() { " (looser)" } else { "" }
+        );
+        out +=
+            &if format == Format::Markdown { format!("\n### {heading}\n") } else { format!("\n{heading}\n") };
+        for (id, one) in group {
+            let lines = evidence(one, ["old", "new"]);
+            out += &match format {
+                Format::Markdown => format!(
+                    "\n{}{}\n\n{}\n",
+                    code(id),
+                    text(&circumstances(one).replace('`', "")),
+                    fenced("text", &lines.join("\n"))
+                ),
+                _ => format!("\n  {id}{}\n    {}\n", circumstances(one), lines.join("\n    ")),
+            };
+        }
+    }
+    out
+}

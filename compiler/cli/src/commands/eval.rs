@@ -1,0 +1,54 @@
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::Status;
+use crate::documents::Documents;
+use crate::{report, workspace};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A spec file, or the `app/name` of a policy in `specs`
+    #[arg(default_value = workspace::DEFAULT_SPECS)]
+    spec: PathBuf,
+    /// Use this pipeline of the folder's gatewright.yaml
+    #[arg(long, value_name = "NAME")]
+    pipeline: Option<String>,
+    /// Add `explain`: what each tier and rule made of the call
+    #[arg(long)]
+    explain: bool,
+    /// Decisions are always JSON
+    #[arg(long, value_parser = ["json"], hide = true)]
+    format: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let policy = match workspace::load_policy(&arguments.spec, arguments.pipeline.as_deref())? {
+        Ok(policy) => policy,
+        Err(project) => return report::diagnostics(&project.diagnostics).map(|()| Status::Findings),
+    };
+    let decide = |input: &[u8]| {
+        if !arguments.explain {
+            return Ok(policy.evaluate(input)?.to_json());
+        }
+        let explanation = policy.explain(input)?;
+        let decision = explanation.decision.to_json();
+        Ok(format!(
+            "{},\"explain\":{}}}",
+            &decision[..decision.len() - 1],
+            serde_json::json!(explanation.findings)
+        ))
+    };
+    let mut documents = Documents::new(std::io::stdin().lock());
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    while let Some(decision) = documents.next(decide)? {
+        writeln!(out, "{decision}")?;
+        // A caller may be waiting for this answer before it sends the next input.
+        if documents.is_drained() {
+            out.flush()?;
+        }
+    }
+    out.flush()?;
+    Ok(Status::Fine)
+}

@@ -1,0 +1,60 @@
+//! The `gatewright` command: arguments, files and the terminal.
+
+mod commands;
+mod documents;
+mod output;
+mod progress;
+mod report;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use commands::{Status, build, check, diff, eval, init, test, verify};
+
+/// Compiles short YAML specs into MCP gateway policies: Rego, Markdown and Rust.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 fine, 1 findings, 2 could not run.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a project with one working policy
+    Init(init::Arguments),
+    /// Report every error and warning in the specs
+    Check(check::Arguments),
+    /// Generate Rego, Markdown and Rust
+    Build(build::Arguments),
+    /// Decide the JSON documents on standard input, one decision a line
+    Eval(eval::Arguments),
+    /// Run the examples in the specs
+    Test(test::Arguments),
+    /// Check on generated inputs that real OPA and the native evaluator agree
+    Verify(verify::Arguments),
+    /// Show what a change to specs does, with a call for each effect
+    Diff(diff::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Build(arguments) => build::run(&arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+    };
+    match result {
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Findings) => ExitCode::from(1),
+        Err(error) => {
+            report::failure(&error);
+            ExitCode::from(2)
+        }
+    }
+}

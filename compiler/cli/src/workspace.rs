@@ -1,0 +1,138 @@
+//! Finds specs and their `gatewright.yaml` on disk.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use gatewright_core::ir::Policy;
+use gatewright_core::{Diagnostic, MAX_SPEC_BYTES, Place, Project, Source, Unit};
+use walkdir::WalkDir;
+
+pub const DEFAULT_SPECS: &str = "specs";
+const CONFIG_NAMES: [&str; 2] = ["gatewright.yaml", "gatewright.yml"];
+
+/// Compiles the spec at `path`, or those below it.
+pub fn load(path: &Path) -> Result<Project> {
+    let root = path.canonicalize().with_context(|| match path == Path::new(DEFAULT_SPECS) {
+        true => {
+            "there is no `specs` folder here: name a spec or a folder, or run `gatewright init`".to_owned()
+        }
+        false => format!("cannot read {}", path.display()),
+    })?;
+    let mut unreadable = Vec::new();
+    let mut by_config = BTreeMap::<_, Vec<_>>::new();
+    for file in spec_files(path)? {
+        by_config.entry(nearest_config(&file)?).or_default().extend(read(&file, &mut unreadable)?);
+    }
+    let mut units = Vec::new();
+    for (config, specs) in by_config {
+        let is_whole =
+            config.as_ref().is_some_and(|config| config.starts_with(&root)) && unreadable.is_empty();
+        let config = config.map(|config| read(&relative(&config), &mut unreadable)).transpose()?.flatten();
+        units.push(Unit { config, specs, is_whole });
+    }
+    let mut project = Project::compile_units(&units);
+    project.diagnostics.splice(0..0, unreadable);
+    Ok(project)
+}
+
+/// Compiles one policy: a spec file, or the `app/name` of a spec or pipeline in `specs`.
+pub fn load_policy(spec: &Path, pipeline: Option<&str>) -> Result<Result<Policy, Project>> {
+    let as_id = spec
+        .to_str()
+        .filter(|_| !spec.exists() && spec.extension().is_none() && Path::new(DEFAULT_SPECS).is_dir());
+    let wanted = pipeline
+        .map(|name| format!("{}/{name}", gatewright_core::ir::PIPELINES))
+        .or(as_id.map(str::to_owned));
+    let mut project = load(if as_id.is_some() { Path::new(DEFAULT_SPECS) } else { spec })?;
+    if project.has_errors() {
+        return Ok(Err(project));
+    }
+    let ids: Vec<_> = project.policies.iter().map(Policy::id).collect();
+    let index = match wanted {
+        Some(wanted) => ids
+            .iter()
+            .position(|id| *id == wanted)
+            .with_context(|| format!("there is no {wanted}; there are {}", ids.join(", ")))?,
+        None if ids.len() == 1 => 0,
+        None => bail!("{} holds {} policies: name one spec, or use --pipeline", spec.display(), ids.len()),
+    };
+    Ok(Ok(project.policies.swap_remove(index)))
+}
+
+/// The folder of the `gatewright.yaml` that governs `path`, if `path` is only a part of it.
+pub fn enclosing_project(path: &Path) -> Result<Option<PathBuf>> {
+    let config = nearest_config(&if path.is_dir() { path.join("_") } else { path.to_owned() })?;
+    let (folder, own) = (config.as_deref().and_then(Path::parent), path.canonicalize()?);
+    Ok(folder.filter(|folder| *folder != own).map(relative))
+}
+
+fn spec_files(path: &Path) -> Result<Vec<PathBuf>> {
+    let is_config =
+        |path: &Path| path.file_name().is_some_and(|name| CONFIG_NAMES.iter().any(|config| name == *config));
+    if !path.is_dir() {
+        ensure!(!is_config(path), "{} is a configuration, not a spec: name its folder", path.display());
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut files = Vec::new();
+    for entry in
+        WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
+    {
+        let entry = entry?;
+        let is_yaml = entry
+            .path()
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"));
+        if is_yaml && entry.file_type().is_file() && !is_config(entry.path()) {
+            files.push(entry.into_path());
+        }
+    }
+    ensure!(!files.is_empty(), "there is no .yaml or .yml spec in {}", path.display());
+    Ok(files)
+}
+
+fn nearest_config(spec: &Path) -> Result<Option<PathBuf>> {
+    let folder = spec.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    for folder in folder.canonicalize()?.ancestors() {
+        match &CONFIG_NAMES
+            .iter()
+            .map(|name| folder.join(name))
+            .filter(|config| config.is_file())
+            .collect::<Vec<_>>()[..]
+        {
+            [] => {}
+            [config] => return Ok(Some(config.clone())),
+            _ => bail!("{} has both gatewright.yaml and gatewright.yml: remove one", folder.display()),
+        }
+    }
+    Ok(None)
+}
+
+fn relative(path: &Path) -> PathBuf {
+    let inside = std::env::current_dir().ok().and_then(|here| Some(path.strip_prefix(here).ok()?.to_owned()));
+    inside.map_or(path.to_owned(), |inside| if inside.as_os_str().is_empty() { ".".into() } else { inside })
+}
+
+/// The file's text. A file that is too large or is not UTF-8 is a mistake in the spec.
+fn read(path: &Path, diagnostics: &mut Vec<Diagnostic>) -> Result<Option<Arc<Source>>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_SPEC_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    let source = |text: &str| Source::new(path.display().to_string(), text);
+    let (readable, message, hint) = match str::from_utf8(&bytes) {
+        _ if bytes.len() > MAX_SPEC_BYTES => {
+            (0, "the file is larger than 1 MiB", "split it into several specs")
+        }
+        Ok(text) => return Ok(Some(source(text))),
+        Err(error) => (error.valid_up_to(), "the file is not UTF-8", "save it as UTF-8"),
+    };
+    let source = source(&String::from_utf8_lossy(&bytes[..readable]));
+    diagnostics.push(Place { span: source.text.len()..source.text.len(), source }.error(message, hint));
+    Ok(None)
+}

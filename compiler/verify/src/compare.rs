@@ -1,0 +1,311 @@
+//! Searches for calls on which two policies differ: two versions of a spec, or a spec and Rego.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+use gatewright_core::ir::{Edit, Effect, Member, Operation, Policy, ToolList};
+use gatewright_core::walk::{Event, Observer, RuleResult};
+use gatewright_eval::Decision;
+
+use crate::Answer;
+use crate::inputs::Inputs;
+use crate::opa::{self, Rego};
+use crate::shrink::shrink;
+use crate::traits::{self, Traits};
+use crate::value::Value;
+
+const BATCH: usize = 2000;
+/// The most differences that are shrunk, of each change and in all.
+const MAX_KINDS_PER_CAUSE: usize = 16;
+const MAX_KINDS: usize = 240;
+
+/// One of the two things that are compared.
+#[derive(Clone, Copy)]
+pub enum Side<'s> {
+    Spec(&'s Policy),
+    Rego(&'s Rego),
+    /// No policy: everything passes.
+    Nothing,
+}
+
+/// How the new side differs from the old. Loosening comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    NewlyAllowed,
+    NoLongerRedacted,
+    NoLongerRewritten,
+    RewrittenDifferently,
+    NewlyDenied,
+    NewlyRedacted,
+    NewlyRewritten,
+}
+
+impl Change {
+    pub fn is_looser(self) -> bool {
+        self < Self::RewrittenDifferently
+    }
+
+    pub fn is_stricter(self) -> bool {
+        self > Self::RewrittenDifferently
+    }
+}
+
+/// One kind of difference, with a small call that shows it.
+#[derive(Debug, Clone)]
+pub struct Difference {
+    pub change: Change,
+    /// The tier, rule or class that acts on one side only.
+    pub cause: String,
+    /// What is unusual about the call.
+    pub traits: Traits,
+    pub input: String,
+    pub old: Answer,
+    pub new: Answer,
+}
+
+impl Difference {
+    /// Whether the call is one that the policy is not meant for.
+    pub fn is_in_other_direction(&self) -> bool {
+        self.traits.contains(traits::OTHER_DIRECTION)
+    }
+}
+
+impl<'s> Side<'s> {
+    fn policy(self) -> Option<&'s Policy> {
+        if let Self::Spec(policy) = self { Some(policy) } else { None }
+    }
+
+    fn answers(self, inputs: &[String]) -> Result<Vec<Answer>> {
+        match self {
+            Self::Spec(policy) => {
+                Ok(inputs.iter().map(|input| policy.evaluate(input.as_bytes()).into()).collect())
+            }
+            Self::Rego(rego) => rego.answers(inputs),
+            Self::Nothing => Ok(vec![Ok(Decision::Allow).into(); inputs.len()]),
+        }
+    }
+}
+
+/// The kinds of difference that `cases` inputs show. The wording of reasons is not one.
+pub fn differences(
+    old: Side,
+    new: Side,
+    cases: usize,
+    seed: u64,
+    progress: &dyn Fn(usize),
+) -> Result<Vec<Difference>> {
+    let policies: Vec<_> = old.policy().into_iter().chain(new.policy()).collect();
+    let (generator, members) =
+        (Inputs::new(&policies), policies.iter().flat_map(|policy| &policy.members).collect::<Vec<_>>());
+    let judge = |inputs: &[String]| -> Result<Vec<Option<Difference>>> {
+        let answers = inputs.iter().zip(old.answers(inputs)?.into_iter().zip(new.answers(inputs)?));
+        Ok(answers.map(|(input, answers)| difference([old, new], input, answers.into(), &members)).collect())
+    };
+    let mut found = Vec::new();
+    for start in (0..cases).step_by(BATCH) {
+        let inputs: Vec<_> =
+            (start..cases.min(start + BATCH)).map(|case| generator.input(seed, case)).collect();
+        found.extend(judge(&inputs)?.into_iter().flatten());
+        found = simplest(found, false);
+        progress(inputs.len());
+    }
+    let mut inputs: Vec<_> = found.iter().map(|difference| difference.input.clone()).collect();
+    shrink(&mut inputs, |owners, candidates| {
+        // A smaller call must not be unusual in a new way, or it would show another kind.
+        let is_alike =
+            |at: &usize| traits::of(&candidates[*at], &members).is_subset(&found[owners[*at]].traits);
+        let alike: Vec<_> = (0..candidates.len()).filter(is_alike).collect();
+        let mut shows = vec![false; candidates.len()];
+        for (at, smaller) in
+            alike.iter().zip(judge(&alike.iter().map(|&at| candidates[at].clone()).collect::<Vec<_>>())?)
+        {
+            let own = &found[owners[*at]];
+            shows[*at] = smaller.is_some_and(|smaller| {
+                smaller.change == own.change && smaller.cause.split(", ").all(|part| own.cause.contains(part))
+            });
+        }
+        Ok(shows)
+    })?;
+    let mut kinds = simplest(judge(&inputs)?.into_iter().flatten().collect(), true);
+    if !matches!(old, Side::Rego(_)) {
+        kinds.dedup_by(|a, b| (a.change, &a.cause) == (b.change, &b.cause));
+    }
+    Ok(kinds)
+}
+
+/// The shortest difference of each kind. With `drops_mixed`, not those that only add to another kind.
+fn simplest(mut found: Vec<Difference>, drops_mixed: bool) -> Vec<Difference> {
+    found.sort_by_cached_key(|one| {
+        (one.traits.len() + one.cause.matches(", ").count(), one.input.len(), one.input.clone())
+    });
+    let mut kinds = BTreeMap::<_, Vec<Difference>>::new();
+    let mut count = 0;
+    for one in found {
+        let covers = |other: &Difference| {
+            let is_narrower = other.traits.is_subset(&one.traits)
+                && other.cause.split(", ").all(|part| one.cause.contains(part));
+            other.change == one.change
+                && is_narrower
+                && (other.traits == one.traits
+                    || (drops_mixed && (!other.traits.is_empty() || other.cause != one.cause)))
+        };
+        if count < MAX_KINDS && !kinds.values().flatten().any(covers) {
+            let alike = kinds.entry((one.change, one.cause.clone())).or_default();
+            if alike.len() < MAX_KINDS_PER_CAUSE {
+                alike.push(one);
+                count += 1;
+            }
+        }
+    }
+    kinds.into_values().flatten().collect()
+}
+
+fn difference(
+    sides: [Side; 2],
+    input: &str,
+    answers: [Answer; 2],
+    members: &[&Member],
+) -> Option<Difference> {
+    let [old, new] = answers;
+    if old == Answer::Failed(opa::UNTRIED.to_owned())
+        || (old.is_allowed(), old.payload()) == (new.is_allowed(), new.payload())
+    {
+        return None;
+    }
+    let [old_acts, new_acts] = [0, 1].map(|side| Acts::of(sides[side], sides[1 - side], input));
+    let is_redaction = old_acts.redacts
+        || new_acts.redacts
+        || (!new_acts.rewrites && !old_acts.rewrites && members.iter().any(|member| redacts(member)));
+    let [old_hides, new_hides] = match (old.payload(), new.payload()) {
+        (Some(old), Some(new)) if is_redaction => [hides_more(input, old, new), hides_more(input, new, old)],
+        (old, new) => [new.is_none(), old.is_none()],
+    };
+    let change = match (old.is_allowed(), new.is_allowed(), is_redaction) {
+        (false, ..) => Change::NewlyAllowed,
+        (_, false, _) => Change::NewlyDenied,
+        (.., true) if old_hides => Change::NoLongerRedacted,
+        (.., false) if old_hides => Change::NoLongerRewritten,
+        (.., true) if new_hides => Change::NewlyRedacted,
+        (.., false) if new_hides => Change::NewlyRewritten,
+        _ => Change::RewrittenDifferently,
+    };
+    let (acting, other) =
+        if change.is_looser() { (old_acts.names, new_acts.names) } else { (new_acts.names, old_acts.names) };
+    let only: Vec<_> = acting.difference(&other).cloned().collect();
+    let cause = if only.is_empty() { Vec::from_iter(acting) } else { only }.join(", ");
+    Some(Difference { change, cause, traits: traits::of(input, members), input: input.to_owned(), old, new })
+}
+
+fn redacts(member: &Member) -> bool {
+    member
+        .rules
+        .iter()
+        .any(|rule| matches!(rule.effect, Effect::Edit(Edit { operation: Operation::Redact(_), .. })))
+}
+
+/// Whether some word of `input` is left less often in `first` than in `second`.
+fn hides_more(input: &str, first: &str, second: &str) -> bool {
+    let words = |json: &str| {
+        let mut counts = HashMap::<String, usize>::new();
+        for text in Value::parse(json).iter().flat_map(Value::texts) {
+            // Rego that breaks an escape leaves text that no longer parses, so escapes are read here too.
+            let parts = text.split('\\').enumerate().map(|(index, part)| match part.as_bytes() {
+                [b'u', ..] if index > 0 => part.get(5..).unwrap_or(part),
+                [b'b' | b'f' | b'n' | b'r' | b't', ..] if index > 0 => &part[1..],
+                _ => part,
+            });
+            for word in parts
+                .flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()))
+                .filter(|word| word.len() > 2)
+            {
+                *counts.entry(word.to_owned()).or_default() += 1;
+            }
+        }
+        counts
+    };
+    let (original, first, second) = (words(input), words(first), words(second));
+    original
+        .iter()
+        .any(|(word, count)| first.get(word).unwrap_or(&0) < second.get(word).unwrap_or(&0).min(count))
+}
+
+/// What one side did to a call.
+#[derive(Default)]
+struct Acts {
+    names: BTreeSet<String>,
+    redacts: bool,
+    rewrites: bool,
+}
+
+struct Witness<'w> {
+    acts: std::cell::RefCell<Acts>,
+    /// The tool's names, and the other side, to tell which entry of a list is new.
+    tool_names: String,
+    other: Option<&'w Policy>,
+}
+
+impl Acts {
+    fn of(side: Side, other: Side, input: &str) -> Self {
+        let call = Value::parse(input).unwrap_or_else(Value::null);
+        let names = ["resource", "payload", "tool_metadata"]
+            .iter()
+            .filter_map(|field| call.get(field)?.get("name")?.text());
+        let witness = Witness {
+            acts: Default::default(),
+            tool_names: loosely(&names.collect::<Vec<_>>().join(" ")),
+            other: other.policy(),
+        };
+        side.policy().map(|policy| policy.observe(input.as_bytes(), &witness));
+        witness.acts.into_inner()
+    }
+}
+
+fn loosely(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_', '.', '/', ':', '*'], "")
+}
+
+impl Witness<'_> {
+    /// The entry of `list` that names this tool, if the other side does not have it.
+    fn own_entry(&self, list: Option<&ToolList>) -> Option<String> {
+        let members = &self.other?.members;
+        let lists = || {
+            members.iter().flat_map(|member| {
+                member
+                    .tiers
+                    .iter()
+                    .map(|tier| &tier.tools)
+                    .chain(member.rules.iter().flat_map(|rule| &rule.tools))
+            })
+        };
+        let is_own = |entry: &&_| lists().all(|tools| !tools.listed.names.contains(entry));
+        let entries =
+            list?.names.iter().filter(|(_, name)| self.tool_names.contains(&loosely(name))).filter(is_own);
+        entries.map(|(_, name)| name).max_by_key(|name| name.len()).map(|name| format!(" on {name}"))
+    }
+}
+
+impl Observer for Witness<'_> {
+    fn observe(&self, member: &Member, event: Event) {
+        let mut acts = self.acts.borrow_mut();
+        let (name, list) = match event {
+            Event::Tier { tier, admits: false, .. } => {
+                (format!("tier {}", tier.name), Some(&tier.tools.listed))
+            }
+            Event::Otherwise { .. } if member.otherwise.is_some() => ("otherwise".to_owned(), None),
+            Event::Class { rule, name } => {
+                acts.redacts = true;
+                let entry = self.own_entry(rule.tools.as_ref().map(|tools| &tools.listed));
+                (entry.map_or(format!("class {name}"), |entry| format!("rule {}{entry}", rule.name)), None)
+            }
+            Event::Rule { rule, result: RuleResult::Denied | RuleResult::Changed } => {
+                if matches!(rule.effect, Effect::Edit(Edit { operation: Operation::Redact(_), .. })) {
+                    return;
+                }
+                acts.rewrites |= matches!(rule.effect, Effect::Edit(_));
+                (format!("rule {}", rule.name), rule.tools.as_ref().map(|tools| &tools.listed))
+            }
+            _ => return,
+        };
+        acts.names.insert(name + &self.own_entry(list).unwrap_or_default());
+    }
+}

@@ -1,0 +1,264 @@
+//! Text with identifiers in it, as responses carry it.
+
+use gatewright_core::regex::Node;
+
+use super::Inputs;
+use crate::dice::Dice;
+use crate::value::{Style, Value};
+
+/// Characters that one engine or the other might treat specially.
+const ODD: &str = "_-.@ \n\t\r\"\\/<&'é卡😀\u{2011}\u{a0}\u{212a}\u{17f}\u{130}\u{663}\u{fdd0}\u{fde0}\u{fde1}\u{fde2}\u{fde4}\u{ffff}\u{fffd}\u{2028}\x08\x0c\x0b019aZe,:[]{}#*";
+const FILLERS: &[&str] = &[
+    " ", " ", " ", "\n", "\n", "\t", ", ", " and ", "_", " | ", "-", "", ": ", "<", ">", "\"", "\\", "\\n",
+    "\\\\", "\\u0041", "\\u005f", "\\\"", "\\b", "\n- ", "é", "番号",
+];
+const WORDS: &[&str] = &[
+    "note",
+    "id",
+    "7",
+    "2026-10-05",
+    "1790000000005",
+    "v1.22.3",
+    "[REDACTED-SSN]",
+    "true",
+    "550e8400-e29b-41d4-a716-446655440000",
+];
+
+/// A text that `node` matches, if its assertions allow.
+pub(super) fn sample(dice: &Dice, node: &Node) -> String {
+    match node {
+        Node::Set(set) => {
+            let is_in = |c: &char| set.iter().any(|range| (range.start()..=range.end()).contains(c));
+            let usual: Vec<char> = if dice.percent(92) {
+                ('!'..='~').chain([' ']).filter(is_in).collect()
+            } else {
+                ODD.chars().filter(is_in).collect()
+            };
+            let plain: Vec<char> =
+                usual.iter().copied().filter(|c| c.is_ascii_digit() || c.is_ascii_lowercase()).collect();
+            let edge = || dice.choose(set.ranges()).map(|range| dice.pick(&[range.start(), range.end()]));
+            dice.choose(&plain)
+                .filter(|_| dice.percent(70))
+                .or(dice.choose(&usual))
+                .copied()
+                .or_else(edge)
+                .into_iter()
+                .collect()
+        }
+        Node::Choice(branches) => {
+            dice.choose(branches).map(|branch| sample(dice, branch)).unwrap_or_default()
+        }
+        Node::Repeat { sub, min, max, .. } => {
+            let (min, max) = (*min as usize, max.unwrap_or(min + 4) as usize);
+            let count = if dice.percent(30) {
+                min
+            } else if dice.percent(15) {
+                max
+            } else {
+                dice.between(min..=max.min(min + 8))
+            };
+            (0..count).map(|_| sample(dice, sub)).collect()
+        }
+        _ => node.children().iter().map(|part| sample(dice, part)).collect(),
+    }
+}
+
+/// `text` with one character added, dropped, doubled or changed.
+pub(super) fn mutated(dice: &Dice, text: &str) -> String {
+    let mut chars: Vec<char> = text.chars().collect();
+    let (at, odd) = (
+        dice.pick(&[0, dice.below(chars.len()), chars.len().saturating_sub(1), chars.len()]),
+        dice.pick(&ODD.chars().collect::<Vec<_>>()),
+    );
+    match (dice.below(5), chars.get(at).copied()) {
+        (0, Some(_)) => _ = chars.remove(at),
+        (1, Some(same)) => chars.insert(at, same),
+        (2, Some(_)) => chars[at] = odd,
+        (3, _) => return text.replace('-', "\u{2011}"),
+        _ => chars.insert(at, odd),
+    }
+    chars.into_iter().collect()
+}
+
+pub(super) fn style(dice: &Dice) -> Style {
+    let escapes: [fn(char) -> bool; 5] = [
+        |c| !c.is_ascii(),
+        |c| "<>&".contains(c),
+        |c| "@-\"".contains(c),
+        |c| c != '\\' && u32::from(c) % 3 == 0,
+        |c| c == '\n' || c == '_',
+    ];
+    Style {
+        space: dice.pick(&["", "", " ", "\n    "]),
+        escapes: Some(dice.pick(&escapes)).filter(|_| dice.percent(30)),
+    }
+}
+
+impl Inputs<'_> {
+    /// A match of one of the classes, without its label.
+    fn bare_identifier(&self, dice: &Dice) -> Option<(String, Option<String>)> {
+        let class = dice.choose(&self.classes)?;
+        let Some((_, pattern)) = dice.choose(&class.patterns) else {
+            return Some(("hunter2".to_owned(), dice.choose(&class.keys).cloned()));
+        };
+        if let Some(own) = dice.choose(&class.samples).filter(|_| dice.percent(20)) {
+            return Some((own.text.clone(), None));
+        }
+        let tries = (0..200).map(|_| sample(dice, pattern));
+        let is_valid = |text: &String| class.check.is_none_or(|check| check.accepts(text.as_bytes()));
+        let found = tries
+            .take(if dice.percent(80) { 200 } else { 0 })
+            .find(is_valid)
+            .unwrap_or_else(|| sample(dice, pattern));
+        let label = dice.choose(&class.labels).or(dice.choose(&class.keys).filter(|_| dice.percent(40)));
+        Some((found, label.cloned()))
+    }
+
+    /// A label as keys and prose have it.
+    fn spelt_label(dice: &Dice, label: &str) -> String {
+        let label = label.replace('*', dice.pick(&["", "db_", "x"]));
+        let mut letters = label.chars();
+        let title: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        match dice.below(14) {
+            0 => label.to_uppercase(),
+            1 => format!("employee_{label}"),
+            2 => format!("my{title}Number"),
+            3 => format!("{label}_numbers"),
+            4 => format!("sub{label}"),
+            5 => format!("C:\\{label}"),
+            6 => format!("{label}{}", "x".repeat(dice.between(6..=14))),
+            7 => format!("x{}", label.to_uppercase()),
+            8 => title,
+            _ => label,
+        }
+    }
+
+    /// An identifier as prose has it, after its label if it needs one.
+    pub(crate) fn identifier(&self, dice: &Dice) -> Option<String> {
+        let (found, label) = self.bare_identifier(dice)?;
+        let Some(label) = label else { return Some(found) };
+        let gap = dice.pick(&[
+            " ",
+            ": ",
+            ": ",
+            " #",
+            "=",
+            "",
+            ":\n",
+            " number: ",
+            "\\",
+            " is as follows: ",
+            " [main] ",
+            ": [",
+            "2: ",
+            "      ",
+        ]);
+        let more = self
+            .bare_identifier(dice)
+            .filter(|_| dice.percent(20))
+            .map_or(String::new(), |(more, _)| format!("{}{more}", dice.pick(FILLERS)));
+        Some(format!("{}{gap}{found}{more}", Self::spelt_label(dice, &label)))
+    }
+
+    /// Identifiers, their near misses and ordinary words, side by side.
+    pub(super) fn text(&self, dice: &Dice) -> String {
+        let piece = || match self.identifier(dice).filter(|_| dice.percent(70)) {
+            Some(identifier) if dice.percent(25) => mutated(dice, &identifier),
+            Some(identifier) => identifier,
+            None => dice.pick(WORDS).to_owned(),
+        };
+        let mut text = if dice.percent(30) {
+            format!("{}{}", dice.pick(WORDS), dice.pick(FILLERS))
+        } else {
+            String::new()
+        };
+        text += &piece();
+        while dice.percent(40) {
+            text += dice.pick(FILLERS);
+            text += &piece();
+        }
+        // Long enough to cross the blocks that the vector code reads.
+        if dice.percent(6) { format!("{} {text}", "pad\" ".repeat(dice.between(5..=40))) } else { text }
+    }
+
+    /// Data that holds identifiers: in strings, numbers, keys, lists and JSON inside text.
+    pub(super) fn content(&self, dice: &Dice, depth: usize) -> Value {
+        let scalar = |text: String| match Value::parse(&text) {
+            Some(number @ Value::Raw(_)) if dice.percent(50) && !text.starts_with('"') => number,
+            _ => Value::Text(text),
+        };
+        let member = || match self.bare_identifier(dice).filter(|_| dice.percent(55)) {
+            Some((found, Some(label))) => {
+                let more = || {
+                    self.bare_identifier(dice)
+                        .filter(|_| dice.percent(70))
+                        .map_or_else(|| self.junk(dice), |(found, _)| scalar(found))
+                };
+                let value = match dice.below(8) {
+                    0 | 1 => Value::List(
+                        [dice.several(0..=1, more), vec![scalar(found)], dice.several(0..=2, more)].concat(),
+                    ),
+                    2 => Value::object([
+                        ("id", scalar(found)),
+                        ("more", self.content(dice, depth.saturating_sub(1))),
+                    ]),
+                    _ => scalar(found),
+                };
+                (Self::spelt_label(dice, &label), value)
+            }
+            Some((found, None)) if dice.percent(35) => {
+                (found + dice.pick(&["", "", "", "#2"]), dice.pick(WORDS).into())
+            }
+            Some((found, None)) => (dice.pick(WORDS).to_owned(), scalar(found)),
+            None => (
+                dice.pick(&["note", "body", "data", "name", "[REDACTED-EMAIL]"]).to_owned(),
+                self.content(dice, depth.saturating_sub(1)),
+            ),
+        };
+        match dice.below(if depth == 0 { 35 } else { 100 }) {
+            0..32 => scalar(self.text(dice)),
+            32..35 => self.junk(dice),
+            35..42 => Value::List(dice.several(0..=3, || self.content(dice, depth - 1))),
+            42..55 => Value::Object(dice.several(1..=4, member)),
+            55..63 => Value::List(dice.several(1..=3, || member().1)).to_json_in(style(dice)).into(),
+            63..92 => Value::Object(dice.several(1..=3, member)).to_json_in(style(dice)).into(),
+            92..96 => {
+                format!("```json\n{}\n```", Value::Object(vec![member()]).to_json_in(style(dice))).into()
+            }
+            _ => {
+                let whole = Value::Object(dice.several(1..=2, member)).to_json_in(style(dice));
+                whole.chars().take(dice.below(whole.chars().count())).collect::<String>().into()
+            }
+        }
+    }
+
+    /// One block of a response that carries `content`.
+    pub(super) fn block(&self, dice: &Dice, content: Value) -> Value {
+        let as_text =
+            || content.text().map_or_else(|| Value::Text(content.to_json_in(style(dice))), Value::Text);
+        let media = || {
+            Value::Text(format!(
+                "{}{}{}",
+                dice.pick(&["AAAA/", "", "AAAA "]),
+                self.bare_identifier(dice).unwrap_or_default().0,
+                dice.pick(&["/w==", "", "="])
+            ))
+        };
+        match dice.below(100) {
+            0..55 => as_text(),
+            55..75 => Value::object([("type", "text".into()), ("text", as_text())]),
+            75..81 => Value::object([
+                ("type", "resource".into()),
+                ("resource", Value::object([("uri", "file:///a".into()), ("text", as_text())])),
+            ]),
+            81..85 => {
+                Value::object([("type", dice.pick(&["image", "audio", "other"]).into()), ("data", media())])
+            }
+            85..87 => Value::object([(
+                dice.pick(&["resource", "file"]),
+                Value::object([(dice.pick(&["uri", "url"]), "a".into()), ("blob", media())]),
+            )]),
+            _ => content,
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Evidence about policies, found by search: that the engines agree, how a spec differs from
+//! hand-written Rego, and what a change to a spec does.
+
+pub mod agree;
+mod answer;
+pub mod compare;
+pub mod compiled;
+pub mod coverage;
+mod dice;
+pub mod inputs;
+pub mod opa;
+mod properties;
+mod shrink;
+pub mod specs;
+mod traits;
+mod value;
+
+pub use answer::Answer;
+
+/// How many inputs each policy gets unless the user says otherwise.
+pub const DEFAULT_CASES: usize = 2000;

@@ -1,0 +1,30 @@
+# yaml-language-server: $schema=../../generated/schema.json
+version: 1
+app: gmail
+name: filter-blocked-senders
+direction: egress
+title: Hide mail from blocked senders
+summary: Messages from listed senders never reach the agent, so they cannot instruct it.
+
+rules:
+  - name: blocked-messages
+    tools: &reads {suffix: [search_threads, get_thread, get_message]}
+    filter:
+      result: ["threads[*].messages", messages]
+      drop: {field: sender, as: lower, contains: ["@vendor.example", old-address@example.com]}
+      notice: {notice: Blocked senders removed.}
+  - name: emptied-threads
+    tools: *reads
+    filter: {result: threads, drop: {field: messages, as: count, max: 0}}
+
+docs:
+  limitations:
+    - The senders are placeholders. Replace them with your own.
+    - A blocked message that another message quotes is still shown.
+
+examples:
+  - name: a blocked message is dropped
+    tool: mail-get_thread
+    result: {messages: [{sender: Help <help@vendor.example>}, {sender: pat@example.com}]}
+    expect: {result: {messages: [{sender: pat@example.com}], notice: Blocked senders removed.}}
+  - {name: a response that cannot be filtered is withheld, tool: mail-get_thread, text: not JSON, expect: {deny: blocked-messages}}

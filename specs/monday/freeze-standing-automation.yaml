@@ -1,0 +1,27 @@
+# yaml-language-server: $schema=../../generated/schema.json
+version: 1
+app: monday
+name: freeze-standing-automation
+direction: ingress
+title: Freeze monday automations and agents
+summary: Only platform admins can set up something that keeps acting after the conversation ends.
+identity: {ignore_case: true, single_string: false}
+
+tiers:
+  - name: automations
+    tools: {glob: ["*create_automation", "*manage_automations", "*create_workflow", "*update_workflow", "*plan_workflow", "*publish_workflow"]}
+    allow: {groups: [platform-admin]}
+    reason: "{tool} sets up an automation that runs unattended. Ask a platform admin."
+  - name: agents
+    tools: {suffix: [manage_agent, manage_agent_triggers, manage_agent_skills, manage_agent_knowledge]}
+    allow: {groups: [platform-admin]}
+    reason: "{tool} changes an agent that runs unattended. Ask a platform admin."
+
+docs:
+  compliance:
+    SOC 2: {CC8.1: Lasting changes to how monday behaves need an authorised person.}
+  limitations: [Automations that already exist keep running.]
+
+examples:
+  - {name: an engineer cannot create an automation, tool: monday-create_automation, groups: [engineering], expect: {deny: automations}}
+  - {name: a platform admin can manage agents, tool: monday-manage_agent, groups: [platform-admin], expect: allow}

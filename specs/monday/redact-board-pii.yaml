@@ -1,0 +1,48 @@
+# yaml-language-server: $schema=../../generated/schema.json
+version: 1
+app: monday
+name: redact-board-pii
+direction: egress
+title: Redact personal data in monday reads
+summary: Board, doc and update reads lose their personal identifiers, and only admins see the user directory.
+identity: {ignore_case: true}
+
+tiers:
+  - name: directory
+    tools: {suffix: [list_users_and_teams]}
+    allow: {groups: [monday-admins]}
+    reason: "{tool} lists everyone in the account, so it is for monday admins. Read one board instead."
+
+rules:
+  - name: mask-identifiers
+    tools:
+      suffix: [get_board_items_page, get_full_board_data, get_updates, read_docs, search,
+               fetch_file_content, get_items_by_id, list_items_in_groups, get_item_updates]
+    unless: {groups: [pii-full]}
+    redact: {classes: [us_ssn, email, us_phone, uk_nino]}
+
+docs:
+  description: >-
+    Any board can hold candidates, customers or patients, and the same few tools read them all. So the
+    identifiers are masked on the way back, and the rest of the board stays usable.
+  compliance:
+    SOC 2:
+      CC6.7: Identifiers do not leave for the agent.
+      P6.1: The user directory is disclosed to admins only.
+    HIPAA: {164.502(b): Callers see identifiers only if their role needs them.}
+    GDPR: {Art. 5(1)(c): The agent receives no more personal data than it needs.}
+    CCPA: {"1798.121": Social Security numbers are kept out of the agent's context.}
+  limitations:
+    - The only national id is the UK's. The set `national_id` adds ITIN, SIN, Aadhaar and Codice Fiscale.
+    - Names and postal addresses have no pattern, and stay.
+    - The raw GraphQL tools return the same data under another name.
+  related: [monday/fence-sensitive-boards, monday/deny-escape-hatches]
+
+examples:
+  - name: a recruiter sees the board without identifiers
+    tool: monday-get_board_items_page
+    groups: [recruiting]
+    text: '{"mail":"kim@example.org","note":"SSN:\n123-45-6789","id":"4026936503"}'
+    expect: {text: '{"mail":"[REDACTED-EMAIL]","note":"SSN:\n[REDACTED-SSN]","id":"4026936503"}'}
+  - {name: an exempt caller sees everything, tool: monday-get_updates, groups: [PII-Full], text: call 206-555-0100, expect: allow}
+  - {name: the directory is withheld, tool: monday-list_users_and_teams, groups: [recruiting], text: Kim, expect: {deny: directory}}

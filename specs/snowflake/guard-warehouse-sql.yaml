@@ -1,0 +1,35 @@
+# yaml-language-server: $schema=../../generated/schema.json
+version: 1
+app: snowflake
+name: guard-warehouse-sql
+direction: ingress
+title: Keep Snowflake read-only
+summary: Only the data platform team can run SQL that writes, or manage objects.
+identity: {single_string: false}
+
+tiers:
+  - name: objects
+    tools: {suffix: [create_object, create_or_alter_object, drop_object]}
+    allow: {groups: [data-platform-admins]}
+    reason: "{tool} changes the warehouse, which is for the data platform team."
+
+rules:
+  - name: read-only-sql
+    tools: {suffix: [system_execute_sql, run_snowflake_query, read_query, write_query, create_table]}
+    unless: {groups: [data-platform-admins]}
+    forbid:
+      arg: [query, statement, sql]
+      as: {extract: '(?i)\b(?:drop|truncate|delete|update|insert|merge|alter|create|grant|revoke|call|execute|copy)\b'}
+      present: true
+    reason: "The SQL says {value}, and agents may only read."
+
+docs:
+  compliance:
+    SOC 2: {PI1.5: An agent cannot alter or drop warehouse data.}
+  limitations:
+    - These words are denied in strings and comments too.
+    - A read-only database role is the stronger guard. Use both.
+
+examples:
+  - {name: a query passes, tool: snowflake-run_snowflake_query, args: {query: SELECT created_at FROM orders}, expect: allow}
+  - {name: a drop does not, tool: snowflake-run_snowflake_query, args: {query: drop table orders}, expect: {deny: read-only-sql}}
