@@ -96,12 +96,6 @@ impl Value {
         &mut members[index].1
     }
 
-    pub fn remove(&mut self, key: &str) {
-        if let Self::Object(members) = self {
-            members.retain(|(name, _)| name != key);
-        }
-    }
-
     pub fn children(&self) -> Vec<&Self> {
         match self {
             Self::List(items) => items.iter().collect(),

@@ -176,7 +176,7 @@ impl<'p> Inputs<'p> {
 
     /// A value of any type.
     fn junk(&self, dice: &Dice) -> Value {
-        const RAW: &str = r#"null true false 0 -0 7 -1 1.0 1.50 5e1 1E+2 1e400 0.1e-7 9007199254740993 123456789012345678901234567890 [] {} [null] [[]] "" "\ud800" "a\udc00\ud83d" "\u0000" "[1,2]" "{\"a\":1}" "{\"a\":" "null" {"a":{"b":[1]}}"#;
+        const RAW: &str = r#"null true false 0 -0 7 -1 1.0 1.50 5e1 1E+2 1e400 1e999999999 0.1e-7 9007199254740993 123456789012345678901234567890 [] {} [null] [[]] "" "\ud800" "a\udc00\ud83d" "\u0000" "[1,2]" "{\"a\":1}" "{\"a\":" "null" {"a":{"b":[1]}}"#;
         if dice.percent(25) {
             return self.text(dice).into();
         }

@@ -1,6 +1,6 @@
 //! Text with identifiers in it, as responses carry it.
 
-use gatewright_core::regex::Node;
+use gatewright_core::regex::{CharSet, Node};
 
 use super::Inputs;
 use crate::dice::Dice;
@@ -27,24 +27,14 @@ const WORDS: &[&str] = &[
 /// A text that `node` matches, if its assertions allow.
 pub(super) fn sample(dice: &Dice, node: &Node) -> String {
     match node {
-        Node::Set(set) => {
-            let is_in = |c: &char| set.iter().any(|range| (range.start()..=range.end()).contains(c));
-            let usual: Vec<char> = if dice.percent(92) {
-                ('!'..='~').chain([' ']).filter(is_in).collect()
-            } else {
-                ODD.chars().filter(is_in).collect()
-            };
-            let plain: Vec<char> =
-                usual.iter().copied().filter(|c| c.is_ascii_digit() || c.is_ascii_lowercase()).collect();
-            let edge = || dice.choose(set.ranges()).map(|range| dice.pick(&[range.start(), range.end()]));
-            dice.choose(&plain)
-                .filter(|_| dice.percent(70))
-                .or(dice.choose(&usual))
-                .copied()
-                .or_else(edge)
-                .into_iter()
-                .collect()
-        }
+        Node::Set(set) => match set.ranges() {
+            [only] if only.len() <= 26 => {
+                char::from_u32(dice.between(only.start() as usize..=only.end() as usize) as u32)
+                    .into_iter()
+                    .collect()
+            }
+            _ => member_of(dice, set).into_iter().collect(),
+        },
         Node::Choice(branches) => {
             dice.choose(branches).map(|branch| sample(dice, branch)).unwrap_or_default()
         }
@@ -61,6 +51,23 @@ pub(super) fn sample(dice: &Dice, node: &Node) -> String {
         }
         _ => node.children().iter().map(|part| sample(dice, part)).collect(),
     }
+}
+
+/// Mostly a digit or a small letter, sometimes other ASCII, and now and then something odd.
+fn member_of(dice: &Dice, set: &CharSet) -> Option<char> {
+    let ranges = set.ranges();
+    let is_in = |c: &char| {
+        ranges.get(ranges.partition_point(|range| range.end() < *c)).is_some_and(|range| range.start() <= *c)
+    };
+    let usual: &str = match dice.below(100) {
+        0..65 => "0123456789abcdefghijklmnopqrstuvwxyz",
+        65..93 => " !\"#$%&'()*+,-./019:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`az{|}~",
+        _ => ODD,
+    };
+    let found: Vec<char> = usual.chars().filter(is_in).collect();
+    let range = ranges.first().filter(|_| dice.percent(80)).or(dice.choose(ranges))?;
+    let any = char::from_u32(dice.between(range.start() as usize..=range.end() as usize) as u32);
+    dice.choose(&found).copied().or(any)
 }
 
 /// `text` with one character added, dropped, doubled or changed.

@@ -45,6 +45,14 @@ struct Node {
     escapes: Escapes,
 }
 
+/// `text`, with the lifetime of the evaluation.
+pub(crate) fn kept<'a>(text: Cow<'a, str>, arena: &'a Bump) -> &'a str {
+    match text {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => arena.alloc_str(&text),
+    }
+}
+
 /// Parsed JSON text.
 #[derive(Debug)]
 pub struct Document<'a> {
@@ -119,10 +127,7 @@ impl<'a> Json<'a> {
 
     /// A string's text, with the lifetime of the evaluation.
     pub(crate) fn text_in(self, arena: &'a Bump) -> &'a str {
-        match self.decoded() {
-            Cow::Borrowed(text) => text,
-            Cow::Owned(text) => arena.alloc_str(&text),
-        }
+        kept(self.decoded(), arena)
     }
 
     #[inline]

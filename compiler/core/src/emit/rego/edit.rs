@@ -111,9 +111,8 @@ impl Writer {
                 });
                 let (name, test) =
                     (self.names.name(&format!("{} filter", scope.stem)), self.expression(drops, scope));
-                let dropped = format!(
-                    "{{json.marshal(member.value) | some member in candidates(value, {split}); {test}}}"
-                );
+                let dropped =
+                    format!("{{spelling | some spelling, member in candidates(value, {split}); {test}}}");
                 self.rules.push(format!("{name}(value) := filtered(value, {split}, {dropped})"));
                 format!("{name}({target})")
             }

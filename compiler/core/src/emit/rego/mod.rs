@@ -241,7 +241,7 @@ impl Writer {
             body.push(name);
         }
         body.push(direction_test(scope.member));
-        body.extend(self.statements(&rule.guard, scope));
+        body.extend(rule.guard.conjuncts().iter().map(|part| self.expression(part, scope)));
         body
     }
 

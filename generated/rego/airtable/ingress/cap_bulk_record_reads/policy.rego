@@ -138,8 +138,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -188,7 +187,10 @@ is_container(value) if type_name(value) in {"array", "object"}
 
 text_of(value) := value if is_string(value)
 
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
+text_of(value) := json.marshal(value) if is_boolean(value)
+
+# OPA takes 1 and 1.0 for the same argument, so nothing may depend on how a number is spelt.
+text_of(value) := decimal(json.marshal(value)) if is_number(value)
 
 # The object or array that a value is, or that it holds as text.
 container(value) := value if is_container(value)
@@ -220,7 +222,7 @@ takes(step, key) if {
 	lower(step) == lower(key)
 }
 
-number_of(value) := to_number(decimal(text_of(value))) if is_number(value)
+number_of(value) := to_number(text_of(value)) if is_number(value)
 
 # The one spelling of a number. One with over 100 digits or a three-digit exponent has none.
 decimal(text) := text if {
@@ -273,7 +275,11 @@ in_form_of(original, edited) := json.marshal(edited) if {
 	is_string(original)
 } else := edited
 
-forced(value, wanted) := wanted if {
+forced(value, wanted) := null if {
+	is_number(value)
+	is_number(wanted)
+	text_of(value) == text_of(wanted)
+} else := wanted if {
 	differs(value, wanted)
 } else := null
 

@@ -291,10 +291,6 @@ default payload := null
 
 payload := input.payload
 
-text_of(value) := value if is_string(value)
-
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
-
 # The last key of a path, which may be a label.
 nearest_key(path, fallback) := keys[count(keys) - 1] if {
 	keys := [key | some key in path; is_string(key)]
@@ -325,8 +321,8 @@ redacted(value, label, plan) := value if {
 	count(texts) + count(names) > 0
 } else := null
 
-masked_leaf(value, path, node, label, plan) := masked_text(text_of(node), nearest_key(path, label), plan) if {
-	type_name(node) in {"number", "string"}
+masked_leaf(value, path, node, label, plan) := masked_text(text, nearest_key(path, label), plan) if {
+	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
 }
@@ -519,11 +515,17 @@ passes_check("luhn", text) if {
 	sum([indexof(["0123456789", "0516273849"][place % 2], digit) | some place, digit in digits]) % 10 == 0
 }
 
+# OPA rounds long numbers, so the digits are taken 15 at a time, each times its power of ten modulo 97.
 passes_check("iban", text) if {
 	regex.match(`^.{5,34}$`, text)
 	rotated := split(upper(concat("", [substring(text, 4, -1), substring(text, 0, 4)])), "")
 	digits := [format_int(indexof("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", char), 10) | some char in rotated]
-	to_number(without_leading_zeros(concat("", digits))) % 97 == 1
+	chunks := regex.find_n(`.{15}`, replace(sprintf("%75s", [concat("", digits)]), " ", "0"), -1)
+	terms := [term |
+		some place, chunk in chunks
+		term := to_number(without_leading_zeros(chunk)) * [47, 42, 85, 45, 1][place]
+	]
+	sum(terms) % 97 == 1
 }
 
 # --- Keeping JSON in text valid ---
@@ -574,14 +576,14 @@ mended_piece(before, after, place, tokens) := before if {
 mended_cell(before, after, mark, place, tokens) := with_tokens(quoted, place.escapes + 1, tokens) if {
 	before != after
 	mark != ""
-	is_scalar(before)
+	is_bare(before)
 	quote := [`"`, `\"`, `\\\"`, `\\\\\\\"`, `\\\\\\\\\\\\\\\"`][place.depth]
 	quoted := around_content(after, concat(quote, ["${1}", "${2}", "${3}"]))
 } else := with_tokens(after, place.escapes, tokens)
 
 around_content(cell, template) := regex.replace(cell, `(?s)^((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)(.*?)((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)$`, template)
 
-is_scalar(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
+is_bare(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
 
 with_tokens(view, depth, tokens) := strings.replace_n(tokens[depth], view) if {
 	tokens != []

@@ -302,10 +302,6 @@ payload := input.payload
 
 is_container(value) if type_name(value) in {"array", "object"}
 
-text_of(value) := value if is_string(value)
-
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
-
 # The last key of a path, which may be a label.
 nearest_key(path, fallback) := keys[count(keys) - 1] if {
 	keys := [key | some key in path; is_string(key)]
@@ -350,11 +346,12 @@ unless_hidden(path, node, plan) := 0 if {
 
 masked_leaf(value, path, node, label, plan) := plan.hidden_token if {
 	is_hidden(path, plan)
-	not node in {null, plan.hidden_token}
+	node != null
+	node != plan.hidden_token
 	not is_tool_name(path, node, label)
-} else := masked_text(text_of(node), nearest_key(path, label), plan) if {
+} else := masked_text(text, nearest_key(path, label), plan) if {
 	not is_hidden(path, plan)
-	type_name(node) in {"number", "string"}
+	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
 }
@@ -579,7 +576,7 @@ masked_cells(cells, new, after, tokens) := new if {
 	tokens != []
 	is_blank(cells[count(cells) - 1])
 	every cell in cells {
-		is_blank_or_scalar(cell)
+		is_blank_or_bare(cell)
 	}
 	mask := regex.find_n(`[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}]`, after, 1)[0]
 }
@@ -587,7 +584,7 @@ masked_cells(cells, new, after, tokens) := new if {
 mended_cell(before, after, mark, place, tokens) := with_tokens(quoted, place.escapes + 1, tokens) if {
 	before != after
 	mark != ""
-	is_scalar(before)
+	is_bare(before)
 	quote := [`"`, `\"`, `\\\"`, `\\\\\\\"`, `\\\\\\\\\\\\\\\"`][place.depth]
 	quoted := around_content(after, concat(quote, ["${1}", "${2}", "${3}"]))
 } else := before if {
@@ -597,13 +594,13 @@ mended_cell(before, after, mark, place, tokens) := with_tokens(quoted, place.esc
 
 around_content(cell, template) := regex.replace(cell, `(?s)^((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)(.*?)((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)$`, template)
 
-is_scalar(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
+is_bare(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
 
 is_blank(cell) if regex.match(`^[\t\n\r ]*$`, untagged(cell))
 
-is_blank_or_scalar(cell) if is_blank(cell)
+is_blank_or_bare(cell) if is_blank(cell)
 
-is_blank_or_scalar(cell) if is_scalar(cell)
+is_blank_or_bare(cell) if is_bare(cell)
 
 with_tokens(view, depth, tokens) := strings.replace_n(tokens[depth], view) if {
 	tokens != []

@@ -324,8 +324,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -364,7 +363,10 @@ is_container(value) if type_name(value) in {"array", "object"}
 
 text_of(value) := value if is_string(value)
 
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
+text_of(value) := json.marshal(value) if is_boolean(value)
+
+# OPA takes 1 and 1.0 for the same argument, so nothing may depend on how a number is spelt.
+text_of(value) := decimal(json.marshal(value)) if is_number(value)
 
 # The object or array that a value is, or that it holds as text.
 container(value) := value if is_container(value)
@@ -417,6 +419,8 @@ advanced(item, step) := [item] if {
 	fits(container(item.value), step)
 } else := [holding(item, {"unreadable"})]
 
+is_scalar(value) if type_name(value) in {"boolean", "number", "string"}
+
 fits(node, step) if true in {is_object(node), step == ["*"]}
 
 taken(node, step) := {key: child | some key, child in node; takes(step, key)}
@@ -452,7 +456,7 @@ spread(item) := [holding(item, value) | some value in item.value] if {
 	item.value != []
 } else := array.concat(lacking(item), [holding(item, null) | not item.member]) if {
 	item.value == []
-} else := array.concat([item], [holding(item, value) | some value in parsed; is_string(text_of(value))]) if {
+} else := array.concat([item], [holding(item, value) | some value in parsed; is_scalar(value)]) if {
 	parsed := container(item.value)
 	is_array(parsed)
 } else := [item]
@@ -460,6 +464,20 @@ spread(item) := [holding(item, value) | some value in item.value] if {
 present(items) := [item | some item in demanded(items); item.value != {"lacking"}]
 
 demanded(items) := [item | some item in items; item.value != null]
+
+# The one spelling of a number. One with over 100 digits or a three-digit exponent has none.
+decimal(text) := text if {
+	regex.match(`^-?[1-9]\d{0,99}$`, text)
+} else := regex.replace(concat("", [sign, without_leading_zeros(shortest)]), `^-0$`, "0") if {
+	some [_, sign, whole, fraction, exponent_sign, exponent] in regex.find_all_string_submatch_n(`^(-?)(\d{1,100})(?:\.(\d{1,100}))?(?:[eE](?:\+|(-))?(\d{1,2}))?$`, text, 1)
+	zeros := sprintf("%0100d", [0])
+	digits := concat("", [zeros, whole, fraction, zeros])
+	shift := to_number(concat("", [exponent_sign, without_leading_zeros(concat("", ["0", exponent]))]))
+	point := sum([100, count(whole), shift])
+	shortest := regex.replace(concat(".", [substring(digits, 0, point), substring(digits, point, -1)]), `\.?0*$`, "")
+}
+
+without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # --- Redaction ---
 
@@ -647,7 +665,7 @@ masked_cells(cells, new, after, tokens) := new if {
 	tokens != []
 	is_blank(cells[count(cells) - 1])
 	every cell in cells {
-		is_blank_or_scalar(cell)
+		is_blank_or_bare(cell)
 	}
 	mask := regex.find_n(`[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}]`, after, 1)[0]
 }
@@ -655,7 +673,7 @@ masked_cells(cells, new, after, tokens) := new if {
 mended_cell(before, after, mark, place, tokens) := with_tokens(quoted, place.escapes + 1, tokens) if {
 	before != after
 	mark != ""
-	is_scalar(before)
+	is_bare(before)
 	quote := [`"`, `\"`, `\\\"`, `\\\\\\\"`, `\\\\\\\\\\\\\\\"`][place.depth]
 	quoted := around_content(after, concat(quote, ["${1}", "${2}", "${3}"]))
 } else := before if {
@@ -665,13 +683,13 @@ mended_cell(before, after, mark, place, tokens) := with_tokens(quoted, place.esc
 
 around_content(cell, template) := regex.replace(cell, `(?s)^((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)(.*?)((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)$`, template)
 
-is_scalar(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
+is_bare(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
 
 is_blank(cell) if regex.match(`^[\t\n\r ]*$`, untagged(cell))
 
-is_blank_or_scalar(cell) if is_blank(cell)
+is_blank_or_bare(cell) if is_blank(cell)
 
-is_blank_or_scalar(cell) if is_scalar(cell)
+is_blank_or_bare(cell) if is_bare(cell)
 
 with_tokens(view, depth, tokens) := strings.replace_n(tokens[depth], view) if {
 	tokens != []

@@ -78,7 +78,7 @@ rule_no_custom_fields_holds(member) if {
 	is_like_id(item.value, {"custom_fields"}) != "no"
 }
 
-rule_no_custom_fields_filter(value) := filtered(value, {"at": `,`, "joiner": ","}, {json.marshal(member.value) | some member in candidates(value, {"at": `,`, "joiner": ","}); rule_no_custom_fields_holds(member)})
+rule_no_custom_fields_filter(value) := filtered(value, {"at": `,`, "joiner": ","}, {spelling | some spelling, member in candidates(value, {"at": `,`, "joiner": ","}); rule_no_custom_fields_holds(member)})
 
 rule_no_custom_fields_step(value) := put_back(value, "include", {key: rule_no_custom_fields_filter(child) | some key, child in targets(value, "include")})
 
@@ -125,8 +125,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -178,7 +177,10 @@ is_container(value) if type_name(value) in {"array", "object"}
 
 text_of(value) := value if is_string(value)
 
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
+text_of(value) := json.marshal(value) if is_boolean(value)
+
+# OPA takes 1 and 1.0 for the same argument, so nothing may depend on how a number is spelt.
+text_of(value) := decimal(json.marshal(value)) if is_number(value)
 
 # The object or array that a value is, or that it holds as text.
 container(value) := value if is_container(value)
@@ -231,6 +233,8 @@ advanced(item, step) := [item] if {
 	fits(container(item.value), step)
 } else := [holding(item, {"unreadable"})]
 
+is_scalar(value) if type_name(value) in {"boolean", "number", "string"}
+
 fits(node, step) if true in {is_object(node), step == ["*"]}
 
 taken(node, step) := {key: child | some key, child in node; takes(step, key)}
@@ -262,7 +266,7 @@ spread(item) := [holding(item, value) | some value in item.value] if {
 	item.value != []
 } else := array.concat(lacking(item), [holding(item, null) | not item.member]) if {
 	item.value == []
-} else := array.concat([item], [holding(item, value) | some value in parsed; is_string(text_of(value))]) if {
+} else := array.concat([item], [holding(item, value) | some value in parsed; is_scalar(value)]) if {
 	parsed := container(item.value)
 	is_array(parsed)
 } else := [item]
@@ -277,11 +281,11 @@ answer(false) := "no"
 
 # 42, 42.0 and "42" are one id.
 is_id(value, ids) := "yes" if {
-	text_of(value) in ids
-} else := answer(decimal(text_of(value)) in ids) if {
 	is_number(value)
-} else := "no" if {
-	type_name(value) in {"boolean", "string"}
+	contains(text_of(value), ".")
+	text_of(value) in {decimal(id) | some id in ids}
+} else := answer(text_of(value) in ids) if {
+	is_value(value)
 } else := "unreadable"
 
 # A restriction also sees through " 042".
@@ -290,7 +294,7 @@ is_like_id(value, ids) := "yes" if {
 	decimal(trim_space(value)) in ids
 } else := is_id(value, ids)
 
-number_of(value) := to_number(decimal(text_of(value))) if is_number(value)
+number_of(value) := to_number(text_of(value)) if is_number(value)
 
 # The one spelling of a number. One with over 100 digits or a three-digit exponent has none.
 decimal(text) := text if {
@@ -363,7 +367,11 @@ in_form_of(original, edited) := json.marshal(edited) if {
 	is_string(original)
 } else := edited
 
-forced(value, wanted) := wanted if {
+forced(value, wanted) := null if {
+	is_number(value)
+	is_number(wanted)
+	text_of(value) == text_of(wanted)
+} else := wanted if {
 	differs(value, wanted)
 } else := null
 
@@ -385,30 +393,26 @@ is_plain_text(value) if {
 is_list(value) if is_array(container(value))
 
 # What a filter judges: the members of a list, or with `split` the pieces of each text.
-candidates(value, splitting) := [root(candidate) |
+candidates(value, splitting) := {json.marshal(candidate): root(candidate) |
 	some entry in array.concat([value | is_plain_text(value)], [entry | is_list(value); some entry in container(value)])
-	some candidate in parts_of(entry, splitting)
-]
-
-parts_of(entry, splitting) := pieces_of(entry, splitting.at) if {
-	is_string(entry)
-} else := [entry]
+	some candidate in array.concat([entry], [piece | is_string(entry); some piece in pieces_of(entry, splitting.at)])
+}
 
 filtered(value, splitting, dropped) := null if {
 	value == null
-} else := with_edits(value, {index: filtered_entry(entry, splitting, dropped) | some index, entry in container(value)}) if {
+} else := with_edits(value, {index: filtered_entry(entry, json.marshal(entry), splitting, dropped) | some index, entry in container(value)}) if {
 	is_list(value)
 } else := filtered_text(value, splitting, dropped) if {
 	is_string(value)
 	splitting.at
 } else := {"unreadable"}
 
-filtered_entry(entry, splitting, dropped) := object.get({"": {"removed"}}, [kept], kept) if {
+filtered_entry(entry, spelling, splitting, dropped) := object.get({"": {"removed"}}, [kept], kept) if {
 	is_string(entry)
 	splitting.at
 	kept := filtered_text(entry, splitting, dropped)
 } else := {"removed"} if {
-	json.marshal(entry) in dropped
+	spelling in dropped
 } else := null
 
 filtered_text(text, splitting, dropped) := concat(splitting.joiner, kept) if {

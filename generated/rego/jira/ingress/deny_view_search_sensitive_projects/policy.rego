@@ -160,8 +160,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -201,7 +200,10 @@ is_container(value) if type_name(value) in {"array", "object"}
 
 text_of(value) := value if is_string(value)
 
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
+text_of(value) := json.marshal(value) if is_boolean(value)
+
+# OPA takes 1 and 1.0 for the same argument, so nothing may depend on how a number is spelt.
+text_of(value) := decimal(json.marshal(value)) if is_number(value)
 
 # The object or array that a value is, or that it holds as text.
 container(value) := value if is_container(value)
@@ -254,6 +256,8 @@ advanced(item, step) := [item] if {
 	fits(container(item.value), step)
 } else := [holding(item, {"unreadable"})]
 
+is_scalar(value) if type_name(value) in {"boolean", "number", "string"}
+
 fits(node, step) if true in {is_object(node), step == ["*"]}
 
 taken(node, step) := {key: child | some key, child in node; takes(step, key)}
@@ -285,7 +289,7 @@ spread(item) := [holding(item, value) | some value in item.value] if {
 	item.value != []
 } else := array.concat(lacking(item), [holding(item, null) | not item.member]) if {
 	item.value == []
-} else := array.concat([item], [holding(item, value) | some value in parsed; is_string(text_of(value))]) if {
+} else := array.concat([item], [holding(item, value) | some value in parsed; is_scalar(value)]) if {
 	parsed := container(item.value)
 	is_array(parsed)
 } else := [item]
@@ -307,6 +311,20 @@ answer(false) := "no"
 matches(value, pattern) := answer(regex.match(pattern, text_of(value))) if {
 	is_value(value)
 } else := "unreadable"
+
+# The one spelling of a number. One with over 100 digits or a three-digit exponent has none.
+decimal(text) := text if {
+	regex.match(`^-?[1-9]\d{0,99}$`, text)
+} else := regex.replace(concat("", [sign, without_leading_zeros(shortest)]), `^-0$`, "0") if {
+	some [_, sign, whole, fraction, exponent_sign, exponent] in regex.find_all_string_submatch_n(`^(-?)(\d{1,100})(?:\.(\d{1,100}))?(?:[eE](?:\+|(-))?(\d{1,2}))?$`, text, 1)
+	zeros := sprintf("%0100d", [0])
+	digits := concat("", [zeros, whole, fraction, zeros])
+	shift := to_number(concat("", [exponent_sign, without_leading_zeros(concat("", ["0", exponent]))]))
+	point := sum([100, count(whole), shift])
+	shortest := regex.replace(concat(".", [substring(digits, 0, point), substring(digits, point, -1)]), `\.?0*$`, "")
+}
+
+without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # --- Conversions ---
 
@@ -363,7 +381,11 @@ in_form_of(original, edited) := json.marshal(edited) if {
 	is_string(original)
 } else := edited
 
-forced(value, wanted) := wanted if {
+forced(value, wanted) := null if {
+	is_number(value)
+	is_number(wanted)
+	text_of(value) == text_of(wanted)
+} else := wanted if {
 	differs(value, wanted)
 } else := null
 

@@ -134,8 +134,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -179,10 +178,6 @@ default payload := null
 
 payload := input.payload
 
-text_of(value) := value if is_string(value)
-
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
-
 # The last key of a path, which may be a label.
 nearest_key(path, fallback) := keys[count(keys) - 1] if {
 	keys := [key | some key in path; is_string(key)]
@@ -209,8 +204,8 @@ redacted(value, label, plan) := value if {
 	count(texts) + count(names) > 0
 } else := null
 
-masked_leaf(value, path, node, label, plan) := masked_text(text_of(node), nearest_key(path, label), plan) if {
-	type_name(node) in {"number", "string"}
+masked_leaf(value, path, node, label, plan) := masked_text(text, nearest_key(path, label), plan) if {
+	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
 }

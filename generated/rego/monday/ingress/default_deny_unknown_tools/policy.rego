@@ -82,8 +82,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]

@@ -194,8 +194,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -249,7 +248,10 @@ is_container(value) if type_name(value) in {"array", "object"}
 
 text_of(value) := value if is_string(value)
 
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
+text_of(value) := json.marshal(value) if is_boolean(value)
+
+# OPA takes 1 and 1.0 for the same argument, so nothing may depend on how a number is spelt.
+text_of(value) := decimal(json.marshal(value)) if is_number(value)
 
 # The object or array that a value is, or that it holds as text.
 container(value) := value if is_container(value)
@@ -302,6 +304,8 @@ advanced(item, step) := [item] if {
 	fits(container(item.value), step)
 } else := [holding(item, {"unreadable"})]
 
+is_scalar(value) if type_name(value) in {"boolean", "number", "string"}
+
 fits(node, step) if true in {is_object(node), step == ["*"]}
 
 taken(node, step) := {key: child | some key, child in node; takes(step, key)}
@@ -337,7 +341,7 @@ spread(item) := [holding(item, value) | some value in item.value] if {
 	item.value != []
 } else := array.concat(lacking(item), [holding(item, null) | not item.member]) if {
 	item.value == []
-} else := array.concat([item], [holding(item, value) | some value in parsed; is_string(text_of(value))]) if {
+} else := array.concat([item], [holding(item, value) | some value in parsed; is_scalar(value)]) if {
 	parsed := container(item.value)
 	is_array(parsed)
 } else := [item]
@@ -366,11 +370,11 @@ answer(false) := "no"
 
 # 42, 42.0 and "42" are one id.
 is_id(value, ids) := "yes" if {
-	text_of(value) in ids
-} else := answer(decimal(text_of(value)) in ids) if {
 	is_number(value)
-} else := "no" if {
-	type_name(value) in {"boolean", "string"}
+	contains(text_of(value), ".")
+	text_of(value) in {decimal(id) | some id in ids}
+} else := answer(text_of(value) in ids) if {
+	is_value(value)
 } else := "unreadable"
 
 # A restriction also sees through " 042".

@@ -91,8 +91,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -133,6 +132,13 @@ object_or_empty(null) := {}
 
 is_container(value) if type_name(value) in {"array", "object"}
 
+text_of(value) := value if is_string(value)
+
+text_of(value) := json.marshal(value) if is_boolean(value)
+
+# OPA takes 1 and 1.0 for the same argument, so nothing may depend on how a number is spelt.
+text_of(value) := decimal(json.marshal(value)) if is_number(value)
+
 # The object or array that a value is, or that it holds as text.
 container(value) := value if is_container(value)
 
@@ -162,6 +168,20 @@ takes(step, key) if {
 	is_string(step)
 	lower(step) == lower(key)
 }
+
+# The one spelling of a number. One with over 100 digits or a three-digit exponent has none.
+decimal(text) := text if {
+	regex.match(`^-?[1-9]\d{0,99}$`, text)
+} else := regex.replace(concat("", [sign, without_leading_zeros(shortest)]), `^-0$`, "0") if {
+	some [_, sign, whole, fraction, exponent_sign, exponent] in regex.find_all_string_submatch_n(`^(-?)(\d{1,100})(?:\.(\d{1,100}))?(?:[eE](?:\+|(-))?(\d{1,2}))?$`, text, 1)
+	zeros := sprintf("%0100d", [0])
+	digits := concat("", [zeros, whole, fraction, zeros])
+	shift := to_number(concat("", [exponent_sign, without_leading_zeros(concat("", ["0", exponent]))]))
+	point := sum([100, count(whole), shift])
+	shortest := regex.replace(concat(".", [substring(digits, 0, point), substring(digits, point, -1)]), `\.?0*$`, "")
+}
+
+without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # --- Edits ---
 
@@ -200,7 +220,11 @@ in_form_of(original, edited) := json.marshal(edited) if {
 	is_string(original)
 } else := edited
 
-forced(value, wanted) := wanted if {
+forced(value, wanted) := null if {
+	is_number(value)
+	is_number(wanted)
+	text_of(value) == text_of(wanted)
+} else := wanted if {
 	differs(value, wanted)
 } else := null
 

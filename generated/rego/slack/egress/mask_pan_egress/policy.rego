@@ -150,8 +150,7 @@ is_tool_call if {
 }
 
 named_tools := [{"name": name, "folded": folded} |
-	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]}
-	is_string(name)
+	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
@@ -176,10 +175,6 @@ in_group(wanted) if {
 default payload := null
 
 payload := input.payload
-
-text_of(value) := value if is_string(value)
-
-text_of(value) := json.marshal(value) if type_name(value) in {"boolean", "number"}
 
 # The last key of a path, which may be a label.
 nearest_key(path, fallback) := keys[count(keys) - 1] if {
@@ -207,8 +202,8 @@ redacted(value, label, plan) := value if {
 	count(texts) + count(names) > 0
 } else := null
 
-masked_leaf(value, path, node, label, plan) := masked_text(text_of(node), nearest_key(path, label), plan) if {
-	type_name(node) in {"number", "string"}
+masked_leaf(value, path, node, label, plan) := masked_text(text, nearest_key(path, label), plan) if {
+	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
 }
@@ -449,14 +444,14 @@ mended_piece(before, after, place, tokens) := before if {
 mended_cell(before, after, mark, place, tokens) := with_tokens(quoted, place.escapes + 1, tokens) if {
 	before != after
 	mark != ""
-	is_scalar(before)
+	is_bare(before)
 	quote := [`"`, `\"`, `\\\"`, `\\\\\\\"`, `\\\\\\\\\\\\\\\"`][place.depth]
 	quoted := around_content(after, concat(quote, ["${1}", "${2}", "${3}"]))
 } else := with_tokens(after, place.escapes, tokens)
 
 around_content(cell, template) := regex.replace(cell, `(?s)^((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)(.*?)((?:[\x{FDD0}-\x{FDDF}]*[\t\n\r ])*)$`, template)
 
-is_scalar(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
+is_bare(cell) if regex.match(`^[\t\n\r ]*(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\r ]*$`, untagged(cell))
 
 with_tokens(view, depth, tokens) := strings.replace_n(tokens[depth], view) if {
 	tokens != []

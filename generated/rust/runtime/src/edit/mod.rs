@@ -102,8 +102,11 @@ impl<'a> Target<'a> {
 
     /// `value` is [canonical](Json::canonical) JSON.
     pub fn set(self, value: &str) -> Outcome {
+        let is_same_number = |current: Json| {
+            number::canonical(current.raw()).is_some_and(|own| Some(own) == number::canonical(value))
+        };
         match self.value {
-            Some(current) if current.canonical() == value => Outcome::Unchanged,
+            Some(current) if is_same_number(current) || current.canonical() == value => Outcome::Unchanged,
             _ => Outcome::Replaced(value.to_owned()),
         }
     }

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use super::{Datum, Item, Selection, Step, number, sql};
+use crate::json::kept;
 use crate::{Pattern, text};
 
 /// The most segments in a path that has `..` among them.
@@ -25,7 +26,9 @@ impl<'a> Selection<'a> {
     }
 
     pub fn number(self) -> Self {
-        self.map(|item| Some(Datum::Number(item.keep(number::canonical(item.datum.text()?.trim())?))))
+        self.map(|item| {
+            Some(Datum::Number(Some(kept(number::canonical(item.datum.text()?.trim())?, item.arena))))
+        })
     }
 
     /// The trimmed pieces between any of `separators`, without the blank ones.
@@ -59,7 +62,8 @@ impl<'a> Selection<'a> {
                 [only] if only.is_exact == item.is_exact => number::millionths(only.datum.text()?.trim()),
                 _ => None,
             };
-            Some(Datum::Number(item.keep(number::product(factor(fields[0])?, factor(fields[1])?)?.into())))
+            let product = number::product(factor(fields[0])?, factor(fields[1])?)?;
+            Some(Datum::Number(Some(item.arena.alloc_str(&product))))
         })
     }
 
@@ -82,8 +86,8 @@ impl<'a> Selection<'a> {
         if !counted.is_empty() {
             let values: Vec<_> =
                 counted.iter().map(|item| item.datum).filter(|datum| datum.is_value()).collect();
-            let datum =
-                total(&values).map_or(Datum::Unreadable, |text| Datum::Number(self.arena.alloc_str(&text)));
+            let datum = total(&values)
+                .map_or(Datum::Unreadable, |text| Datum::Number(Some(self.arena.alloc_str(&text))));
             let is_exact = counted.iter().any(|item| item.is_exact);
             self.items.push(Item { is_exact, ..Item::root(datum, self.arena) });
         }
@@ -98,7 +102,7 @@ impl<'a> Selection<'a> {
     }
 
     fn map_text(self, convert: impl Fn(&'a str) -> Option<Cow<'a, str>>) -> Self {
-        self.map(|item| Some(Datum::Text(item.keep(convert(item.datum.text()?)?))))
+        self.map(|item| Some(Datum::Text(kept(convert(item.datum.text()?)?, item.arena))))
     }
 
     fn expand<Pieces: Iterator<Item = &'a str>>(self, pieces: impl Fn(&'a str) -> Pieces) -> Self {
@@ -115,15 +119,6 @@ impl<'a> Selection<'a> {
             }
         }
         Self { items, arena: self.arena }
-    }
-}
-
-impl<'a> Item<'a> {
-    fn keep(self, text: Cow<'a, str>) -> &'a str {
-        match text {
-            Cow::Borrowed(text) => text,
-            Cow::Owned(text) => self.arena.alloc_str(&text),
-        }
     }
 }
 

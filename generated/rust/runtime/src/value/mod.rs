@@ -10,7 +10,7 @@ mod sql;
 
 use bumpalo::Bump;
 
-use crate::json::{Json, Kind};
+use crate::json::{Json, Kind, kept};
 pub use path::Step;
 pub use probe::Probe;
 pub use sql::{SQL_DOUBT, SQL_TOKEN};
@@ -38,7 +38,8 @@ pub(crate) enum Datum<'a> {
     Lacking,
     Unreadable,
     Text(&'a str),
-    Number(&'a str),
+    /// The canonical spelling. A number too long to have one is there, but no test can read it.
+    Number(Option<&'a str>),
     Bool(&'a str),
     Container(Json<'a>),
 }
@@ -48,7 +49,7 @@ impl<'a> Datum<'a> {
         match json.kind() {
             Kind::Null => Self::Nothing,
             Kind::Bool => Self::Bool(json.raw()),
-            Kind::Number => Self::Number(json.raw()),
+            Kind::Number => Self::Number(number::canonical(json.raw()).map(|text| kept(text, arena))),
             Kind::String => Self::Text(json.text_in(arena)),
             Kind::Array | Kind::Object => Self::Container(json),
         }
@@ -57,9 +58,14 @@ impl<'a> Datum<'a> {
     /// A string's text, or a number's or boolean's JSON text.
     fn text(self) -> Option<&'a str> {
         match self {
-            Self::Text(text) | Self::Number(text) | Self::Bool(text) => Some(text),
+            Self::Text(text) | Self::Bool(text) => Some(text),
+            Self::Number(text) => text,
             _ => None,
         }
+    }
+
+    fn is_scalar(self) -> bool {
+        matches!(self, Self::Text(_) | Self::Number(_) | Self::Bool(_))
     }
 
     fn is_value(self) -> bool {

@@ -90,8 +90,11 @@ impl<'a> Item<'a> {
             (_, Datum::Lacking | Datum::Unreadable) => return next(self),
             (_, Datum::Nothing) => false,
             (Step::Leaves, _) => {
-                return self
-                    .descend(EMBEDDED_LAYERS, &mut |item| item.datum.text().map_or((), |_| next(item)));
+                return self.descend(EMBEDDED_LAYERS, &mut |item| {
+                    if item.datum.is_scalar() {
+                        next(item)
+                    }
+                });
             }
             _ => match self.container() {
                 Some(container) => self.step_into(container, step, &mut next),
@@ -189,7 +192,7 @@ impl<'a> Item<'a> {
                 items.push(self);
                 let members = self.container().into_iter().flat_map(Json::items);
                 items.extend(
-                    members.map(|member| self.with_json(member)).filter(|item| item.datum.text().is_some()),
+                    members.map(|member| self.with_json(member)).filter(|item| item.datum.is_scalar()),
                 );
             }
             _ => items.push(self),

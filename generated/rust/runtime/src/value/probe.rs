@@ -23,13 +23,16 @@ impl Probe<'_> {
     /// Whether the value is one of the sorted `ids`. A restriction also sees through `" 042"`.
     pub fn is_in(self, ids: &[impl AsRef<str>]) -> bool {
         let is_id = |text: &str| ids.binary_search_by(|id| id.as_ref().cmp(text)).is_ok();
-        self.or_doubt(self.item.datum.text().and_then(|text| match self.item.datum {
-            _ if is_id(text) => Some(true),
-            Datum::Number(_) => number::canonical(text).map(|id| is_id(&id)),
-            _ => Some(
-                self.reading == Reading::Any && number::canonical(text.trim()).is_some_and(|id| is_id(&id)),
-            ),
-        }))
+        let is_like_id = |text: &str| {
+            self.reading == Reading::Any && number::canonical(text.trim()).is_some_and(|id| is_id(&id))
+        };
+        // The spec may have spelt the number `1.5` as `1.50`.
+        let is_fraction = |text: &str| matches!(self.item.datum, Datum::Number(_)) && text.contains('.');
+        let is_respelt = |text: &str| {
+            is_fraction(text)
+                && ids.iter().any(|id| number::canonical(id.as_ref()).is_some_and(|id| id == text))
+        };
+        self.or_doubt(self.item.datum.text().map(|text| is_id(text) || is_like_id(text) || is_respelt(text)))
     }
 
     pub fn matches(self, pattern: &Pattern) -> bool {
@@ -53,6 +56,6 @@ impl Probe<'_> {
 
     fn compare(self, bound: &str) -> Option<Ordering> {
         let Datum::Number(text) = self.item.datum else { return None };
-        Some(number::compare(&number::canonical(text)?, bound))
+        Some(number::compare(text?, bound))
     }
 }
