@@ -37,6 +37,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Show what a change to specs does, with a call for each effect
     Diff(diff::Arguments),
+    #[command(flatten)]
+    Enforce(commands::enforce::Command),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Command::Test(arguments) => test::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
+        Command::Enforce(command) => commands::enforce::run(command),
     };
     match result {
         Ok(Status::Fine) => ExitCode::SUCCESS,

@@ -245,6 +245,8 @@ pub fn effect(effect: &Effect) -> Phrase {
         Operation::Set(value) => phrase!["sets ", site, " to ", code(value)],
         Operation::Default(value) => phrase!["sets ", site, " to ", code(value), " if it is absent"],
         Operation::Remove => phrase!["removes ", site],
+        Operation::DropNonText => "drops each block that is not text".into(),
+        Operation::DropStructured => "drops the structured content".into(),
         Operation::Clamp { min, max, invalid } => {
             let above = max.as_ref().map(|max| format!("{max} for a number above {max}"));
             let below = min.as_ref().map(|(min, below)| format!("{below} for a number below {min}"));

@@ -401,7 +401,7 @@ pub enum Site {
     Args(Path),
     /// In each JSON block of the response.
     Results(Path),
-    /// The whole response. Only a redaction has this site, and it cannot fail.
+    /// The whole response. Only redactions and drops have this site, and they cannot fail.
     Payload,
 }
 
@@ -429,6 +429,8 @@ pub enum Operation {
         tail: Option<Regex>,
     },
     Redact(Arc<Redaction>),
+    DropNonText,
+    DropStructured,
 }
 
 /// A redaction class, as one rule uses it.
@@ -442,6 +444,8 @@ pub struct Class {
     pub keys: Vec<String>,
     pub check: Option<Check>,
     pub except: Option<ViewRegex>,
+    /// The patterns of `except`, as they were written.
+    pub exceptions: Vec<String>,
     pub mask: Mask,
     pub samples: Vec<Sample>,
     /// The class on its own, for examples and explanations.

@@ -4,6 +4,7 @@ pub mod build;
 pub mod check;
 pub mod diff;
 mod differences;
+pub mod enforce;
 pub mod eval;
 pub mod init;
 pub mod test;

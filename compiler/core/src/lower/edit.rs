@@ -67,6 +67,16 @@ impl Lowering<'_> {
             .collect();
         let mut edits =
             rule.redact.as_ref().map(|redact| self.redact(redact, node.at("redact"))).unwrap_or_default();
+        if rule.drop.is_some() && self.direction == Direction::Ingress {
+            self.error(node.at("drop"), "only a response has parts to drop", "use `remove` for an argument");
+        }
+        edits.extend(rule.drop.iter().flat_map(|parts| parts.iter()).map(|part| {
+            let operation = match part {
+                spec::ResponsePart::NonTextBlocks => Operation::DropNonText,
+                spec::ResponsePart::StructuredContent => Operation::DropStructured,
+            };
+            Edit { site: Site::Payload, operation, notice: Vec::new() }
+        }));
         for (key, arg, result, operations) in planned {
             for site in self.sites(arg, result, node.at(key)) {
                 edits.extend(operations.iter().map(|operation| Edit {

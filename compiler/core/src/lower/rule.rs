@@ -9,8 +9,9 @@ use crate::ir::{Condition, Conversion, Edit, Effect, Part, Reading, Reason, Root
 use crate::spec;
 use crate::yaml::Node;
 
-const EFFECTS: [&str; 11] = [
-    "forbid", "require", "fence", "redact", "set", "default", "remove", "clamp", "filter", "truncate", "wrap",
+const EFFECTS: [&str; 12] = [
+    "forbid", "require", "fence", "redact", "set", "default", "remove", "clamp", "filter", "truncate",
+    "wrap", "drop",
 ];
 const RESTRICTS: Stance = Stance { restricts: true, has_member: false };
 const GRANTS: Stance = Stance { restricts: false, has_member: false };

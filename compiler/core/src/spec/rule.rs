@@ -43,6 +43,15 @@ pub struct Rule {
     pub truncate: Option<Truncate>,
     /// Confines a query inside a template.
     pub wrap: Option<Wrap>,
+    /// Leaves parts out of a response.
+    pub drop: Option<OneOrMany<ResponsePart>>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ResponsePart {
+    NonTextBlocks,
+    StructuredContent,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -58,6 +58,8 @@ pub enum RuleResult {
 pub trait Observer {
     /// False lets the walker skip what only an observer needs.
     const IS_LISTENING: bool = true;
+    /// False spares the extra search for each class that [`Event::Class`] takes.
+    const HEARS_CLASSES: bool = Self::IS_LISTENING;
 
     fn observe(&self, member: &Member, event: Event);
 }
@@ -213,7 +215,7 @@ impl<O: Observer> Judge<'_, O> {
             }
             let refusal = if let [Part::Text(text)] = &rule.reason.0[..] { text } else { "" };
             let changed = verdict.edit(self.member.direction, refusal, |target| {
-                if let (true, Operation::Redact(stage)) = (O::IS_LISTENING, &edit.operation) {
+                if let (true, Operation::Redact(stage)) = (O::HEARS_CLASSES, &edit.operation) {
                     let finds = |alone: &_| {
                         self.edit(
                             &Edit { operation: Operation::Redact(Clone::clone(alone)), ..edit.clone() },
@@ -245,7 +247,7 @@ impl<O: Observer> Judge<'_, O> {
             (Site::Args(path), _) => at(path, target),
             (Site::Results(path), _) => target.each_result(&|block| at(path, block)),
             (Site::Payload, Operation::Redact(stage)) => target.redact_payload(&stage.redactor),
-            (Site::Payload, _) => Outcome::Refused,
+            (Site::Payload, operation) => self.operate(operation, target),
         }
     }
 
@@ -268,6 +270,8 @@ impl<O: Observer> Judge<'_, O> {
                 tail: tail.as_ref().map(|tail| &tail.pattern),
             }),
             Operation::Redact(stage) => value.redact(&stage.redactor),
+            Operation::DropNonText => value.drop_non_text(),
+            Operation::DropStructured => value.drop_structured(),
         }
     }
 }

@@ -175,7 +175,7 @@ impl Inputs<'_> {
             Operation::Set(json) | Operation::Default(json) => {
                 Value::parse(json).filter(|_| dice.percent(40)).unwrap_or_else(|| self.junk(dice))
             }
-            Operation::Remove => self.junk(dice),
+            Operation::Remove | Operation::DropNonText | Operation::DropStructured => self.junk(dice),
             Operation::Clamp { min, max, invalid } => {
                 let bounds: Vec<_> =
                     min.iter().map(|(min, _)| min).chain(max).chain([invalid]).map(String::as_str).collect();

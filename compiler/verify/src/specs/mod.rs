@@ -188,6 +188,9 @@ impl Author<'_> {
                 )
             }
             38..64 => self.edit(),
+            64..68 if self.is_egress => {
+                json!({"drop": self.some(&["non_text_blocks", "structured_content"])})
+            }
             _ => self.redact(),
         };
         Self::all([

@@ -77,6 +77,8 @@ impl Writer {
             Operation::Set(json) => format!("forced({target}, {})", value(json)),
             Operation::Default(json) => format!("defaulted({target}, {})", value(json)),
             Operation::Remove => format!("removal({target})"),
+            Operation::DropNonText => format!("text_only({target})"),
+            Operation::DropStructured => format!("unstructured({target})"),
             Operation::Truncate(max) => format!("truncated({target}, {max})"),
             Operation::Clamp { min, max, invalid } => {
                 let min =

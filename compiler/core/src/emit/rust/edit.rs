@@ -28,7 +28,10 @@ impl Writer {
                 let edited = self.at(&ident("args"), path, edit, scope);
                 quote!(|args| #edited)
             }
-            (Site::Payload, _) => quote!(|_| gatewright_eval::edit::Outcome::Refused),
+            (Site::Payload, operation) => {
+                let operation = self.operation(operation, scope);
+                quote!(|payload| payload.#operation)
+            }
         };
         let own_direction = direction(scope.member.direction);
         quote!(verdict.edit(#own_direction, #refusal, #closure);)
@@ -56,6 +59,8 @@ impl Writer {
             Operation::Set(json) => quote!(set(#json)),
             Operation::Default(json) => quote!(default(#json)),
             Operation::Remove => quote!(remove()),
+            Operation::DropNonText => quote!(drop_non_text()),
+            Operation::DropStructured => quote!(drop_structured()),
             Operation::Clamp { min, max, invalid } => {
                 let (min, max) =
                     (optional(min.as_ref().map(|(min, below)| quote!((#min, #below)))), text(max));

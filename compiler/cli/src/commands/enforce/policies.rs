@@ -1,0 +1,73 @@
+//! Loads the specs that a command enforces, and tells their versions apart.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use gatewright_audit::merkle::sha256;
+use gatewright_core::ir::{PIPELINES, Policy};
+use gatewright_core::{Diagnostic, Project};
+
+use crate::workspace::{self, DEFAULT_SPECS};
+
+const REVISION_BYTES: usize = 8;
+
+/// The policy to enforce, and a hash of the files that it comes from.
+pub struct Chosen {
+    pub policy: Policy,
+    pub revision: String,
+}
+
+/// Every `gatewright.yaml` that could govern `path`, nearest first, whether it exists or not.
+pub fn possible_configs(path: &Path) -> Vec<PathBuf> {
+    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    let folder = Path::new(".").join(folder).canonicalize().unwrap_or_default();
+    folder
+        .ancestors()
+        .flat_map(|folder| ["yaml", "yml"].map(|ending| folder.join("gatewright").with_extension(ending)))
+        .collect()
+}
+
+/// Chains `specs`, each a file, a folder or an `app/name`, or else takes a pipeline from them.
+pub fn choose(specs: &[PathBuf], pipeline: Option<&str>) -> Result<Result<Chosen, Vec<Diagnostic>>> {
+    ensure!(pipeline.is_none() || specs.len() < 2, "with --pipeline, name only the folder that defines it");
+    let default = [PathBuf::from(DEFAULT_SPECS)];
+    let (mut policies, mut sources) = (Vec::<Policy>::new(), Vec::new());
+    for spec in if specs.is_empty() { &default } else { specs } {
+        let is_id = !spec.exists() && spec.extension().is_none() && default[0].is_dir();
+        let project = workspace::load(if is_id { &default[0] } else { spec })?;
+        if project.has_errors() {
+            return Ok(Err(project.diagnostics));
+        }
+        let wanted =
+            pipeline.map(|name| format!("{PIPELINES}/{name}")).or(is_id.then(|| spec.display().to_string()));
+        for policy in select(&project, wanted.as_deref())? {
+            if policies
+                .iter()
+                .any(|seen| seen.id() == policy.id() && seen.source().text == policy.source().text)
+            {
+                continue;
+            }
+            for member in policy.members.iter().filter_map(|member| project.policy(&member.id)) {
+                let mut configs = possible_configs(Path::new(&member.source().path)).into_iter();
+                let config = configs.find_map(|config| std::fs::read(config).ok()).unwrap_or_default();
+                sources.extend([sha256(&[member.source().text.as_bytes()]), sha256(&[&config])]);
+            }
+            policies.push(policy.clone());
+        }
+    }
+    let policy =
+        Policy::chain("proxy", &policies.iter().collect::<Vec<_>>()).context("there is no policy")?;
+    let revision = sha256(&[sources.as_flattened()])[..REVISION_BYTES]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    Ok(Ok(Chosen { policy, revision }))
+}
+
+fn select<'p>(project: &'p Project, wanted: Option<&str>) -> Result<Vec<&'p Policy>> {
+    let Some(wanted) = wanted else {
+        return Ok(project.policies.iter().filter(|policy| !policy.is_pipeline()).collect());
+    };
+    let ids = || project.policies.iter().map(Policy::id).collect::<Vec<_>>().join(", ");
+    Ok(vec![project.policy(wanted).with_context(|| format!("there is no {wanted}; there are {}", ids()))?])
+}

@@ -1,0 +1,156 @@
+//! What both servers share: bounded connections, bodies and waits, and a client for outgoing requests.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::{Body, Incoming};
+use hyper::header::{AUTHORIZATION, AsHeaderName, CONTENT_TYPE, HeaderValue};
+use hyper::{HeaderMap, Request, Response, StatusCode, Uri};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+
+pub const JSON: &str = "application/json";
+/// How long a stopping server waits for the requests that it has begun.
+pub const DRAIN_TIME: Duration = Duration::from_secs(20);
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// The largest body or message, in bytes.
+    pub bytes: usize,
+    /// More connections wait until one closes.
+    pub connections: usize,
+    /// How long a client may take over its headers, over its body, or to read on.
+    pub patience: Duration,
+}
+
+/// Listens, and tells whether only this machine can connect.
+pub async fn bind(address: &str) -> Result<(TcpListener, bool)> {
+    // OPA's users write `:8181` for every interface.
+    let full = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.to_owned() };
+    let listener = TcpListener::bind(full).await.with_context(|| format!("cannot listen on {address}"))?;
+    let is_loopback = listener.local_addr()?.ip().to_canonical().is_loopback();
+    Ok((listener, is_loopback))
+}
+
+/// Answers requests until `stop`, and then those that have begun.
+pub async fn serve<B, F>(
+    listener: TcpListener,
+    limits: Limits,
+    stop: impl Future<Output = ()>,
+    answer: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+) where
+    B: Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+    F: Future<Output = Response<B>> + Send + 'static,
+{
+    let (places, open) = (Arc::new(Semaphore::new(limits.connections)), GracefulShutdown::new());
+    let mut builder = hyper::server::conn::http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(limits.patience);
+    let accept = async {
+        while let Ok(place) = places.clone().acquire_owned().await {
+            let Ok((stream, _)) = listener.accept().await else {
+                // Out of file descriptors, most likely: let some connections end.
+                sleep(Duration::from_millis(20)).await;
+                continue;
+            };
+            _ = stream.set_nodelay(true);
+            let mut stream = tokio_io_timeout::TimeoutWriter::new(stream);
+            stream.set_timeout(Some(limits.patience));
+            let answer = answer.clone();
+            let service = hyper::service::service_fn(move |request| {
+                let response = answer(request);
+                async { Ok::<_, Infallible>(response.await) }
+            });
+            let connection = open.watch(builder.serve_connection(TokioIo::new(Box::pin(stream)), service));
+            tokio::spawn(async move {
+                _ = connection.await;
+                drop(place);
+            });
+        }
+    };
+    tokio::select! {
+        () = accept => {}
+        () = stop => {}
+    }
+    drop(listener);
+    _ = timeout(DRAIN_TIME, open.shutdown()).await;
+}
+
+/// A status, and what to tell the other side.
+pub type Refusal = (StatusCode, String);
+
+pub fn too_large(limit: usize) -> Refusal {
+    (StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than the limit of {limit} bytes"))
+}
+
+pub async fn read_body(body: Incoming, limit: usize, patience: Duration) -> Result<Bytes, Refusal> {
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large(limit));
+    }
+    match timeout(patience, Limited::new(body, limit).collect()).await {
+        Ok(Ok(collected)) => Ok(collected.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(limit)),
+        Ok(Err(_)) => Err((StatusCode::BAD_REQUEST, "the body ends too early".into())),
+        Err(_) => Err((StatusCode::REQUEST_TIMEOUT, "the body arrives too slowly".into())),
+    }
+}
+
+pub fn reply<B>(status: StatusCode, content_type: &'static str, body: B) -> Response<B> {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+pub fn has_type(headers: &HeaderMap, wanted: &str) -> bool {
+    let media_type = header(headers, CONTENT_TYPE).and_then(|value| value.split(';').next());
+    media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case(wanted))
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = header(headers, AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+pub fn names_loopback(address: &Uri) -> bool {
+    let host = address.host().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+}
+
+pub type Client = hyper_util::client::legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
+
+/// A client for `url`. It follows no redirect, and trusts the system's certificate authorities.
+pub fn client_for(url: &str) -> Result<(Client, Uri)> {
+    let url: Uri = url.parse().context("it is not a URL")?;
+    ensure!(matches!(url.scheme_str(), Some("http" | "https")), "it must start with http:// or https://");
+    let mut authorities = rustls::RootCertStore::empty();
+    if url.scheme_str() == Some("https") {
+        authorities.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    }
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but the audit log links it already")]
+    let tls = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let tls =
+        tls.with_safe_default_protocol_versions()?.with_root_certificates(authorities).with_no_client_auth();
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_TIME));
+    let connector =
+        HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().wrap_connector(tcp);
+    let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
+    // Many servers close an idle connection after five seconds, which would fail a call that raced it.
+    Ok((builder.pool_idle_timeout(Duration::from_secs(4)).build(connector), url))
+}

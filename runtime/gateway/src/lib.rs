@@ -1,0 +1,34 @@
+//! Enforces policies on live traffic: as a [decision server](serve) for gateways that call OPA, or as
+//! an [MCP proxy](proxy) where there is no gateway.
+
+mod http;
+mod object;
+pub mod proxy;
+pub mod serve;
+
+use std::io::Write;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::signal::unix::{SignalKind, signal};
+
+pub use http::Limits;
+
+/// Tells the operator. Standard output may be carrying the protocol.
+fn note(message: impl std::fmt::Display) {
+    _ = std::io::stderr().write_all(format!("gatewright: {message}\n").as_bytes());
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Ends on SIGTERM or SIGINT. The handlers are in place once this returns.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

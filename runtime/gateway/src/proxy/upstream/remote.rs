@@ -1,0 +1,249 @@
+//! A server that is reached by Streamable HTTP.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use hyper::{HeaderMap, Method, Request, Response, StatusCode, Uri};
+use tokio::sync::{Notify, oneshot};
+use tokio::time::{sleep, timeout};
+
+use super::Outbound;
+use crate::http::{self, Client, JSON};
+use crate::proxy::EVENT_STREAM;
+use crate::proxy::from_server::Origin;
+use crate::proxy::lines::Splitter;
+use crate::proxy::method::INITIALIZED;
+use crate::proxy::mirror::{METHOD, SESSION, VERSION};
+use crate::proxy::session::Session;
+use crate::{locked, note};
+
+/// For an exchange that has nothing to wait for.
+const BRIEF: Duration = Duration::from_secs(5);
+const RETRY: Duration = Duration::from_secs(1);
+
+pub struct Endpoint {
+    client: Client,
+    url: Uri,
+    headers: HeaderMap,
+}
+
+impl Endpoint {
+    /// `token` is the proxy's own credential for the server.
+    pub fn new(url: &str, token: Option<&str>) -> Result<Self> {
+        let (client, url) = http::client_for(url).context("the upstream cannot be used")?;
+        let mut headers = HeaderMap::new();
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        if let Some(token) = token {
+            let value = format!("Bearer {}", token.trim()).try_into();
+            headers.insert(AUTHORIZATION, value.context("the upstream token cannot stand in a header")?);
+        }
+        Ok(Self { client, url, headers })
+    }
+}
+
+pub struct Remote {
+    endpoint: Arc<Endpoint>,
+    /// The endpoint's, with the session and revision once they are known.
+    headers: Mutex<HeaderMap>,
+    /// Held during the handshake, whose outcome later requests need.
+    opening: Arc<tokio::sync::Mutex<()>>,
+    initialized: Notify,
+}
+
+/// Where a stream of events broke off.
+#[derive(Default)]
+struct Resumption {
+    last_id: Option<HeaderValue>,
+    retry: Option<Duration>,
+}
+
+impl Remote {
+    pub fn new(endpoint: Arc<Endpoint>) -> Self {
+        let headers = Mutex::new(endpoint.headers.clone());
+        Self { endpoint, headers, opening: Arc::default(), initialized: Notify::new() }
+    }
+
+    pub fn agree_on(&self, version: &str) {
+        if let Ok(version) = version.try_into() {
+            locked(&self.headers).insert(VERSION, version);
+        }
+    }
+
+    async fn request(
+        &self,
+        method: Method,
+        headers: HeaderMap,
+        body: String,
+    ) -> Result<Response<Incoming>, String> {
+        let mut request = Request::new(Full::from(body));
+        (*request.method_mut(), *request.uri_mut()) = (method, self.endpoint.url.clone());
+        *request.headers_mut() = locked(&self.headers).clone();
+        request.headers_mut().extend(headers);
+        self.endpoint.client.request(request).await.map_err(|error| {
+            note(format_args!("cannot reach the server: {:#}", anyhow::Error::new(error)));
+            "the server cannot be reached".to_owned()
+        })
+    }
+
+    /// Waits until the server has the message, so that none overtakes it.
+    pub async fn notify(&self, Outbound { text, headers, .. }: Outbound) {
+        let is_initialized = http::header(&headers, METHOD) == Some(INITIALIZED);
+        let sent = async {
+            drop(self.opening.lock().await);
+            self.request(Method::POST, headers, text).await
+        };
+        _ = timeout(BRIEF, sent).await;
+        if is_initialized {
+            self.initialized.notify_one();
+        }
+    }
+
+    pub async fn call(
+        self: &Arc<Self>,
+        session: &Arc<Session>,
+        outbound: Outbound,
+        key: String,
+        hung_up: oneshot::Receiver<()>,
+    ) {
+        let is_handshake = http::header(&outbound.headers, METHOD) == Some("initialize");
+        let opening = Some(self.opening.clone().lock_owned().await).filter(|_| is_handshake);
+        let (remote, session) = (self.clone(), session.clone());
+        tokio::spawn(async move {
+            let unwanted = async {
+                if hung_up.await.is_err() {
+                    // It was answered. Reading to the end lets the connection be used again.
+                    drop(opening);
+                    sleep(RETRY).await;
+                }
+            };
+            tokio::select! {
+                biased;
+                () = unwanted => {}
+                ended = remote.exchange(&session, outbound, &key, is_handshake) => {
+                    session.fail(&key, &ended.err().unwrap_or_else(|| "the server gave no answer".to_owned()));
+                }
+            }
+        });
+    }
+
+    async fn exchange(
+        &self,
+        session: &Arc<Session>,
+        outbound: Outbound,
+        key: &str,
+        is_handshake: bool,
+    ) -> Result<(), String> {
+        let mut response = self.request(Method::POST, outbound.headers, outbound.text).await?;
+        if let Some(id) = response.headers().get(SESSION).filter(|_| is_handshake) {
+            locked(&self.headers).insert(SESSION, id.clone());
+        }
+        let mut resumption = Resumption::default();
+        loop {
+            let read = self.read(session, response, Some(key), &mut resumption).await;
+            // Since 2025-11-25 a server may close a call's stream, and expect the client to come back.
+            let is_open = session.state().calls.get(key).is_some_and(|call| !call.is_modern);
+            if read.is_err() || !is_open || resumption.last_id.is_none() {
+                return read;
+            }
+            sleep(resumption.retry.unwrap_or(RETRY)).await;
+            response = self.listen(&resumption).await?;
+        }
+    }
+
+    async fn listen(&self, resumption: &Resumption) -> Result<Response<Incoming>, String> {
+        let mut headers = HeaderMap::new();
+        resumption.last_id.iter().for_each(|id| _ = headers.insert("last-event-id", id.clone()));
+        self.request(Method::GET, headers, String::new()).await
+    }
+
+    /// Hands each message in a response to the session.
+    async fn read(
+        &self,
+        session: &Arc<Session>,
+        response: Response<Incoming>,
+        key: Option<&str>,
+        resumption: &mut Resumption,
+    ) -> Result<(), String> {
+        let (head, body) = response.into_parts();
+        if head.status == StatusCode::NOT_FOUND && locked(&self.headers).contains_key(SESSION) {
+            session.end("the server has ended the session");
+        }
+        // These two carry protocol errors. Any other status is about the proxy's own request.
+        let is_passed = matches!(head.status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND);
+        let origin = Origin { key, status: if is_passed { head.status } else { StatusCode::OK } };
+        if head.status.is_success() && http::has_type(&head.headers, EVENT_STREAM) {
+            return read_events(session, body, origin, resumption).await;
+        }
+        if (head.status.is_success() || is_passed) && http::has_type(&head.headers, JSON) {
+            let body = http::read_body(body, session.gate.limits.bytes, session.gate.call_time).await;
+            let body =
+                body.map_err(|(_, cause)| format!("the server's answer is withheld, because {cause}"))?;
+            session.receive(&body, Some(origin)).await;
+        }
+        Err(format!("the server answered with status {}, and not with a result", head.status.as_u16()))
+    }
+
+    /// Keeps open the stream of messages that belong to no call, if the server has one.
+    pub async fn attend(&self, session: &Arc<Session>) {
+        let listening = async {
+            self.initialized.notified().await;
+            let mut resumption = Resumption::default();
+            loop {
+                match self.listen(&resumption).await {
+                    Ok(response) if response.status().is_success() => {
+                        _ = self.read(session, response, None, &mut resumption).await
+                    }
+                    _ => return,
+                }
+                sleep(resumption.retry.unwrap_or_default().max(RETRY)).await;
+            }
+        };
+        tokio::select! {
+            () = listening => session.ended().await,
+            () = session.ended() => {}
+        }
+        if locked(&self.headers).contains_key(SESSION) {
+            _ = timeout(BRIEF, self.request(Method::DELETE, HeaderMap::new(), String::new())).await;
+        }
+    }
+}
+
+async fn read_events(
+    session: &Arc<Session>,
+    mut body: Incoming,
+    origin: Origin<'_>,
+    resumption: &mut Resumption,
+) -> Result<(), String> {
+    let too_large = || format!("the server's answer is withheld, because {}", session.gate.too_large());
+    let limit = session.gate.limits.bytes;
+    let (mut splitter, mut data) = (Splitter::new(limit + "data: \r".len()), Vec::new());
+    while let Some(Ok(frame)) = body.frame().await {
+        let mut chunk = frame.data_ref().map_or(&[][..], |bytes| bytes);
+        while let Some(line) = splitter.next(&mut chunk) {
+            let line = line.map_err(|_| too_large())?;
+            let field = |name: &[u8]| line.strip_prefix(name).map(<[u8]>::trim_ascii);
+            if let Some(more) = field(b"data:") {
+                data.extend([more, b"\n"].concat());
+                if data.len() > limit + 1 {
+                    return Err(too_large());
+                }
+            } else if let Some(id) = field(b"id:") {
+                resumption.last_id = HeaderValue::from_bytes(id).ok();
+            } else if let Some(milliseconds) = field(b"retry:") {
+                resumption.retry =
+                    String::from_utf8_lossy(milliseconds).parse().ok().map(Duration::from_millis);
+            } else if line.is_empty() {
+                let event = std::mem::take(&mut data);
+                if !event.trim_ascii().is_empty() {
+                    session.receive(&event, Some(origin)).await;
+                }
+            }
+        }
+    }
+    Ok(())
+}
