@@ -1,1 +1,25 @@
+//! One test program, since each costs a link.
 
+mod agreement;
+mod bad_specs;
+mod building;
+mod cases;
+mod comparing;
+mod docs;
+mod evaluating;
+mod faults;
+mod generated_rego;
+mod json;
+mod language;
+mod patterns;
+mod pitfalls;
+mod redaction;
+mod regressions;
+mod support;
+mod text_stays_text;
+
+/// The committed output. Including it keeps the workspace loadable when `generated` is deleted.
+#[rustfmt::skip]
+#[allow(dead_code)]
+#[path = "../../generated/rust/src/lib.rs"]
+mod generated;

@@ -11,6 +11,8 @@ pub const NOT_AN_OBJECT: &str = "The gateway's input is not a JSON object.";
 /// The reason for denying a call that would be rewritten both as a request and as a response.
 pub const NO_DIRECTION: &str = "The gateway's input does not say whether it is a request or a response.";
 
+const TRANSFORM_OPENING: &str = r#"{"allow":true,"reasons":[],"transform":{"transformed_payload":"#;
+
 /// What the gateway must do with a call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
@@ -50,17 +52,20 @@ impl Decision {
         out
     }
 
+    /// As [`to_json`](Self::to_json), but a large payload is not copied to a new buffer.
+    pub fn into_json(self) -> String {
+        let Self::Transform(mut payload) = self else { return self.to_json() };
+        payload.insert_str(0, TRANSFORM_OPENING);
+        payload + "}}"
+    }
+
     /// Appends [`to_json`](Self::to_json) to a buffer that the caller may reuse.
     pub fn write_json(&self, out: &mut String) {
         match self {
             Self::Allow => out.push_str(r#"{"allow":true,"reasons":[]}"#),
             Self::Transform(payload) => {
                 out.reserve(payload.len() + 80);
-                out.extend([
-                    r#"{"allow":true,"reasons":[],"transform":{"transformed_payload":"#,
-                    payload,
-                    "}}",
-                ]);
+                out.extend([TRANSFORM_OPENING, payload, "}}"]);
             }
             Self::Deny(reasons) => {
                 out.reserve(48 + reasons.iter().map(|reason| 2 * reason.len() + 6).sum::<usize>());

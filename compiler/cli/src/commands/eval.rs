@@ -30,7 +30,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     };
     let decide = |input: &[u8]| {
         if !arguments.explain {
-            return Ok(policy.evaluate(input)?.to_json());
+            return Ok(policy.evaluate(input)?.into_json());
         }
         let explanation = policy.explain(input)?;
         let decision = explanation.decision.to_json();

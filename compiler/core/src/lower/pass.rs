@@ -109,7 +109,7 @@ impl Class {
     pub fn redact(&self, text: &str) -> String {
         self.stages()
             .iter()
-            .fold(text.to_owned(), |text, stage| stage.redactor.redact_text(&text).into_owned())
+            .fold(text.to_owned(), |text, stage| stage.redactor.redact_text(&text, "").unwrap_or(text))
     }
 }
 

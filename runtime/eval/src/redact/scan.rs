@@ -34,6 +34,15 @@ impl Span {
     }
 }
 
+/// A text to redact.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'s> {
+    pub source: &'s str,
+    /// Whether it is still what stands between a JSON string's quotes.
+    pub is_escaped: bool,
+    pub key: &'s str,
+}
+
 #[derive(Default)]
 struct Buffers {
     view: View,
@@ -68,8 +77,8 @@ type AllStates = Vec<(States, Option<States>)>;
 pub(super) struct Scanner {
     searches: Vec<Search>,
     banks: Vec<Tables>,
-    /// Each pass's token, escaped for a JSON string.
-    tokens: Vec<String>,
+    /// Each pass's token, as it is and escaped for a JSON string.
+    tokens: Vec<[String; 2]>,
     shortest: usize,
     states: Pool<AllStates>,
 }
@@ -115,7 +124,11 @@ impl Scanner {
         };
         let searches: Vec<_> = passes.iter().map(search).collect();
         let token = |pass: &Pass| {
-            if let Mask::Token(token) = &pass.mask { mend::escaped(token, 1) } else { String::new() }
+            if let Mask::Token(token) = &pass.mask {
+                [0, 1].map(|depth| mend::escaped(token, depth))
+            } else {
+                Default::default()
+            }
         };
         let shortest = searches.iter().map(|search| search.shortest).min().unwrap_or(usize::MAX);
         Self {
@@ -128,11 +141,11 @@ impl Scanner {
     }
 
     #[inline]
-    pub(super) fn redact(&self, redactor: &Redactor, body: &str, key: &str, out: &mut String) -> bool {
-        body.len() >= self.shortest
+    pub(super) fn redact(&self, redactor: &Redactor, subject: Subject, out: &mut String) -> bool {
+        subject.source.len() >= self.shortest
             && BUFFERS.with_borrow_mut(|buffers| {
-                let changed = self.redact_with(buffers, redactor, body, key, out);
-                if body.len() > MAX_KEPT_BYTES {
+                let changed = self.redact_with(buffers, redactor, subject, out);
+                if subject.source.len() > MAX_KEPT_BYTES {
                     *buffers = Buffers::default();
                 }
                 changed
@@ -143,34 +156,37 @@ impl Scanner {
         &self,
         buffers: &mut Buffers,
         redactor: &Redactor,
-        body: &str,
-        key: &str,
+        subject: Subject,
         out: &mut String,
     ) -> bool {
-        buffers.view.read(body.as_bytes());
+        let Subject { source, is_escaped, key } = subject;
+        buffers.view.read(source.as_bytes(), is_escaped);
         let kept = self.find_spans(buffers, &redactor.passes, key);
         let Buffers { view, spans, hits } = buffers;
         if spans.is_empty() {
             return false;
         }
-        if body.len() > MAX_KEPT_BYTES {
+        let needs_mending = mend::is_needed(redactor.mend, view.bytes(), spans);
+        if source.len() > MAX_KEPT_BYTES {
             *hits = Vec::new();
+            if !needs_mending {
+                view.drop_bytes();
+            }
         }
         spans.sort_by_key(|span| span.start);
-        let replacement = |span: Span| {
-            let index = span.replacement as usize;
-            self.tokens.get(index).unwrap_or_else(|| &kept[index - self.tokens.len()]).as_str()
+        let replacement = |span: Span| match self.tokens.get(span.replacement as usize) {
+            Some(token) => token[usize::from(is_escaped)].as_str(),
+            None => &kept[span.replacement as usize - self.tokens.len()],
         };
-        if !mend::is_needed(redactor.mend, view.bytes(), spans) {
-            return splice(view, body, spans.iter().map(|&span| (span.range(), replacement(span))), out);
+        if !needs_mending {
+            return splice(view, subject, spans.iter().map(|&span| (span.range(), replacement(span))), out);
         }
-        view.read(body.as_bytes());
-        let mut mended = String::new();
-        let changed =
-            splice(view, body, mend::edits(redactor.mend, view.bytes(), spans, replacement), &mut mended);
+        view.read(source.as_bytes(), is_escaped);
+        let start = out.len();
+        let edits = mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), replacement);
         // Mending can put back what a mask took.
-        let changed = changed && (mended.len() != body.len() || mended != body);
-        out.push_str(if changed { &mended } else { "" });
+        let changed = splice(view, subject, edits, out) && out[start..] != *source;
+        out.truncate(if changed { out.len() } else { start });
         changed
     }
 
@@ -275,10 +291,10 @@ fn starts(
     }
 }
 
-/// Appends `body` with `edits`, which are in view offsets and in order, unless they change nothing.
+/// Appends the text with `edits`, which are in view offsets and in order, unless they change nothing.
 fn splice(
     view: &View,
-    body: &str,
+    Subject { source: body, is_escaped, .. }: Subject,
     edits: impl Iterator<Item = (Range<usize>, impl AsRef<str>)>,
     out: &mut String,
 ) -> bool {
@@ -288,7 +304,7 @@ fn splice(
     let (mut copied, mut changed) = (0, false);
     for (range, replacement) in edits {
         let (start, end) = (source_offset(range.start), source_offset(range.end));
-        changed = changed || differs(&body[start..end], replacement.as_ref());
+        changed = changed || differs(&body[start..end], replacement.as_ref(), is_escaped);
         out.push_str(&body[copied..start]);
         out.push_str(replacement.as_ref());
         copied = end;
@@ -301,8 +317,9 @@ fn splice(
     changed
 }
 
-/// Whether two pieces of JSON strings stand for different text.
-fn differs(a: &str, b: &str) -> bool {
+fn differs(a: &str, b: &str, is_escaped: bool) -> bool {
     a != b
-        && (!(a.contains('\\') || b.contains('\\')) || json::string::unescape(a) != json::string::unescape(b))
+        && (!is_escaped
+            || !(a.contains('\\') || b.contains('\\'))
+            || json::string::unescape(a) != json::string::unescape(b))
 }

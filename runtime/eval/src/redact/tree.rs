@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::Redactor;
-use crate::json::string::{unescape, write_quoted};
-use crate::json::{self, Json, Kind, Sequence};
+use crate::json::string::write_quoted;
+use crate::json::{Json, Kind, Sequence};
 
 /// Keys that the gateway needs, and that carry no data. No pattern masks them.
 pub const PROTOCOL_KEYS: [&str; 4] = ["name", "structuredContent", "text", "type"];
@@ -84,18 +84,11 @@ impl Redactor {
 
     /// The new name of each key, if any is masked. Keys that mask alike are numbered.
     fn masked_keys<'k>(&self, members: &'k [(Cow<str>, Json)]) -> Option<Vec<Cow<'k, str>>> {
-        let (mut body, mut masked) = (String::new(), String::new());
-        let mut mask = |key: &'k str| {
-            body.clear();
-            masked.clear();
-            json::write_escaped(key, &mut body);
-            self.redact_body(&body, "", &mut masked).then(|| unescape(&masked))
-        };
         let mut names = None;
         for (index, (key, _)) in
             members.iter().enumerate().filter(|(_, (key, _))| !PROTOCOL_KEYS.contains(&&**key))
         {
-            if let Some(name) = mask(key) {
+            if let Some(name) = self.redact_text(key, "") {
                 let keys = || members.iter().map(|(key, _)| Cow::Borrowed(&**key)).collect::<Vec<_>>();
                 names.get_or_insert_with(keys)[index] = Cow::Owned(name);
             }

@@ -28,8 +28,8 @@ pub(super) struct View {
 }
 
 impl View {
-    /// Reads what stands between a valid JSON string's quotes.
-    pub(super) fn read(&mut self, source: &[u8]) {
+    /// Reads a text, or if `is_escaped` what stands between a valid JSON string's quotes.
+    pub(super) fn read(&mut self, source: &[u8], is_escaped: bool) {
         let blocks = source.len().div_ceil(64);
         if self.buffer.len() < blocks * 64 + PADDING {
             self.buffer.resize(blocks * 64 + PADDING, 0);
@@ -48,18 +48,19 @@ impl View {
             let before_quotes = bits(block, |chunk| equal(chunk, b'"')) >> 1 | next_is_quote << 63;
             *kept = !backslashes;
             all_backslashes |= backslashes;
-            if backslashes & !before_quotes != 0 {
-                self.escapes.push((at, backslashes & !before_quotes));
+            let escapes = if is_escaped { backslashes & !before_quotes } else { backslashes };
+            if escapes != 0 {
+                self.escapes.push((at, escapes));
             }
         }
         self.len = source.len();
         if all_backslashes != 0 {
-            self.decode_escapes(source);
+            self.decode_escapes(Source { bytes: source, is_escaped });
             self.len = kernels::compact(&mut self.buffer, &self.kept) - (blocks * 64 - source.len());
         }
     }
 
-    fn decode_escapes(&mut self, source: &[u8]) {
+    fn decode_escapes(&mut self, source: Source) {
         let mut decoded_until = 0;
         for start in self
             .escapes
@@ -91,6 +92,11 @@ impl View {
         &self.buffer[..self.len + PADDING]
     }
 
+    /// Frees all but what [`source_offsets`](Self::source_offsets) needs.
+    pub(super) fn drop_bytes(&mut self) {
+        (self.buffer, self.len, self.escapes) = Default::default();
+    }
+
     pub(super) fn mask(&mut self, range: std::ops::Range<usize>) {
         self.buffer[range].fill(MASKED);
     }
@@ -114,8 +120,14 @@ impl View {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Source<'s> {
+    bytes: &'s [u8],
+    is_escaped: bool,
+}
+
 /// Decodes the escape at `start`, and whatever that in turn escapes. Returns its view and its end.
-fn unit<'u>(source: &[u8], start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], usize) {
+fn unit<'u>(source: Source, start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], usize) {
     let (mut decoded, mut end) = (None, start);
     let mut backslashes = 0_usize;
     while let Some(('\\', next)) = text_char(source, end) {
@@ -145,17 +157,16 @@ fn unit<'u>(source: &[u8], start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], us
 /// The character of the decoded text at `at`, and where the next begins. Only ASCII is exact
 /// unless it is escaped.
 #[inline]
-fn text_char(source: &[u8], at: usize) -> Option<(char, usize)> {
-    match *source.get(at)? {
-        b'\\' => {
-            escape(&source[at..]).map(|(c, length)| (c.unwrap_or(char::REPLACEMENT_CHARACTER), at + length))
-        }
+fn text_char(source: Source, at: usize) -> Option<(char, usize)> {
+    match *source.bytes.get(at)? {
+        b'\\' if source.is_escaped => escape(&source.bytes[at..])
+            .map(|(c, length)| (c.unwrap_or(char::REPLACEMENT_CHARACTER), at + length)),
         byte => Some((char::from(byte), at + 1)),
     }
 }
 
 /// The character that four hex digits name. Half of a surrogate pair reads as U+FFFD.
-fn code_unit(source: &[u8], start: usize) -> Option<(char, usize)> {
+fn code_unit(source: Source, start: usize) -> Option<(char, usize)> {
     let (unit, end) = (0..4).try_fold((0, start), |(unit, at), _| {
         let (digit, next) = text_char(source, at)?;
         Some((unit << 4 | digit.to_digit(16)?, next))

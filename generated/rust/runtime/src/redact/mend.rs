@@ -71,11 +71,12 @@ fn pieces(view: &[u8]) -> impl Iterator<Item = Piece> {
     })
 }
 
-/// What to replace in the unmasked `view`, in order. Replacements come and go escaped once.
+/// What to replace in the unmasked `view`, in order. Replacements come and go escaped `own_depth` times.
 pub(super) fn edits<'r>(
     mend: Mend,
     view: &[u8],
     mut spans: &[Span],
+    own_depth: usize,
     replacement: impl Fn(Span) -> &'r str,
 ) -> impl Iterator<Item = (Range<usize>, String)> {
     let is_json = matches!(view.iter().find(|byte| !is_space(byte)), Some(b'[' | b'{'));
@@ -84,7 +85,7 @@ pub(super) fn edits<'r>(
         (own, spans) =
             spans.split_at(spans.iter().take_while(|span| span.range().start < piece.range.end).count());
         let depth = if is_json { piece.depth } else { 0 };
-        let quote = || escaped("\"", piece.depth + 1);
+        let quote = || escaped("\"", piece.depth + own_depth);
         let mut edits = Vec::new();
         for change in changes(mend, view, &piece, own) {
             edits.push(match change {

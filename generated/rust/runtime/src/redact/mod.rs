@@ -20,6 +20,7 @@ use std::sync::OnceLock;
 use crate::Pattern;
 pub use check::Check;
 pub use mend::escaped;
+use scan::Subject;
 pub use tree::PROTOCOL_KEYS;
 pub(crate) use tree::Scope;
 
@@ -101,29 +102,23 @@ impl Redactor {
         Self { hidden: Some((keys, token.into())), ..self }
     }
 
-    /// `text` with its identifiers masked.
-    pub fn redact_text<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let (mut body, mut masked) = (String::new(), String::new());
-        crate::json::write_escaped(text, &mut body);
-        if self.redact_body(&body, "", &mut masked) {
-            crate::json::string::unescape(&masked).into()
-        } else {
-            text.into()
-        }
+    /// `text`, the value of `key`, with its identifiers masked. None if it has none.
+    pub fn redact_text(&self, text: &str, key: &str) -> Option<String> {
+        let mut masked = String::new();
+        self.scanner()
+            .redact(self, Subject { source: text, is_escaped: false, key }, &mut masked)
+            .then_some(masked)
     }
 
-    /// As [`redact_text`](Self::redact_text), for what stands between a valid JSON string's quotes
-    /// and is the value of `key`. Appends the result to `out` and returns true, if there is a change.
-    pub fn redact_body(&self, body: &str, key: &str, out: &mut String) -> bool {
-        self.scanner().redact(self, body, key, out)
+    /// The same for what stands between a valid JSON string's quotes. Appends the result to `out`
+    /// and returns true, if there is a change.
+    fn redact_body(&self, body: &str, key: &str, out: &mut String) -> bool {
+        self.scanner().redact(self, Subject { source: body, is_escaped: true, key }, out)
     }
 
     /// Whether anything would be masked in `text`, as the value of `key`.
     pub(crate) fn finds(&self, text: &str, key: &str) -> bool {
-        let mut body = String::new();
-        crate::json::write_escaped(text, &mut body);
-        self.token_for_key(key).is_some_and(|token| token != text)
-            || self.redact_body(&body, key, &mut String::new())
+        self.token_for_key(key).is_some_and(|token| token != text) || self.redact_text(text, key).is_some()
     }
 
     fn token_for_key(&self, key: &str) -> Option<&str> {

@@ -1,0 +1,102 @@
+//! Times Gatewright beside its peers, in one run. docs/speed.md has the method and the results.
+
+mod baseline;
+mod engines;
+mod growth;
+mod opa;
+#[cfg(feature = "peers")]
+mod peers;
+#[cfg(feature = "peers")]
+mod redaction;
+mod scale;
+mod timing;
+mod workloads;
+
+#[rustfmt::skip]
+#[allow(dead_code)]
+#[path = "../../../generated/rust/src/lib.rs"]
+mod generated;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+use gatewright_core::{Project, Source};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Section {
+    /// Generated Rust beside the walker, hand-written Rust and the Rego engines
+    Engines,
+    /// Redaction alone, beside Vectorscan
+    #[cfg(feature = "peers")]
+    Redaction,
+    /// Many specs, long pipelines, argument rules and the commands
+    Scale,
+    /// Time and memory from 1 MB to 10 MB
+    Growth,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    /// What to run [default: all]
+    sections: Vec<Section>,
+    /// A folder with the three hand-written reference policies. Without it, OPA runs the generated Rego only
+    #[arg(long, value_name = "DIR")]
+    reference: Option<PathBuf>,
+    /// A folder with the 14 inputs, in place of generated ones
+    #[arg(long, value_name = "DIR")]
+    inputs: Option<PathBuf>,
+    #[arg(long, default_value_t = 2)]
+    seed: u64,
+    /// Leave out the Rego engines
+    #[arg(long)]
+    no_rego: bool,
+    /// Only the inputs whose name holds this
+    #[arg(long, default_value = "")]
+    only: String,
+    /// Prints the peak memory of one evaluation, for `growth`
+    #[arg(long, hide = true, num_args = 2)]
+    peak_of: Vec<String>,
+}
+
+fn root() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+}
+
+fn compiled(config: Option<&str>, specs: &[String]) -> Result<Project> {
+    let specs: Vec<_> = specs.iter().map(|text| Source::new("spec.yaml", text)).collect();
+    let project = Project::compile(config.map(|text| Source::new("gatewright.yaml", text)).as_ref(), &specs);
+    ensure!(!project.has_errors(), "{}", project.diagnostics[0]);
+    Ok(project)
+}
+
+fn spec_text(id: &str) -> Result<String> {
+    std::fs::read_to_string(root().join(format!("specs/{id}.yaml"))).with_context(|| id.to_owned())
+}
+
+/// A policy of the catalogue, for the walker.
+fn walked(id: &str) -> Result<gatewright_core::ir::Policy> {
+    Ok(compiled(None, &[spec_text(id)?])?.policies.remove(0))
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    if let [policy, file] = &arguments.peak_of[..] {
+        return growth::print_peak(policy, Path::new(file));
+    }
+    let mut inputs = workloads::all(arguments.inputs.as_deref(), arguments.seed)?;
+    inputs.retain(|input| input.name.contains(&arguments.only));
+    for section in Section::value_variants()
+        .iter()
+        .filter(|section| arguments.sections.is_empty() || arguments.sections.contains(section))
+    {
+        match section {
+            Section::Engines => engines::run(&inputs, arguments.reference.as_deref(), !arguments.no_rego)?,
+            #[cfg(feature = "peers")]
+            Section::Redaction => redaction::run(&inputs)?,
+            Section::Scale => scale::run(&inputs)?,
+            Section::Growth => growth::run(&arguments.only, !arguments.no_rego)?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Redaction alone, with replacing, beside Vectorscan's scan for the ends of matches.
+
+use std::hint::black_box;
+
+use anyhow::{Context, Result, ensure};
+use gatewright_core::ir::{Class, Edit, Effect, Operation, Policy};
+use hyperscan::prelude::*;
+use serde_json::{Value, json};
+
+use crate::timing::{geometric_mean, heading, race, ratio, row, time};
+use crate::workloads::Input;
+
+/// Patterns of the kind that companies add. Nothing was tuned to them.
+const CUSTOM: [&str; 10] = [
+    r"\bEMP-\d{6}\b",
+    r"\bMRN[ :#]{0,2}\d{7,9}\b",
+    r"\b[A-HJ-NPR-Z0-9]{17}\b",
+    r"\b[0-9A-F]{2}(?::[0-9A-F]{2}){5}\b",
+    r"\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b",
+    r"(?i)\bproject (?:falcon|osprey|kestrel)\b",
+    r"https://intranet\.example\.com/\S+",
+    r"\$\d{1,3}(?:,\d{3})+(?:\.\d\d)?",
+    r"\b\d{2}/\d{2}/(?:19|20)\d{2}\b",
+    r"\bv\d\.\d{1,2}\b",
+];
+
+fn redacting(classes: Value, definitions: Option<Value>) -> Result<Policy> {
+    let mut spec = json!({"version": 1, "app": "bench", "name": "set", "direction": "egress", "rules": [{"name": "mask", "redact": {"classes": classes}}]});
+    definitions.into_iter().for_each(|definitions| spec["classes"] = definitions);
+    Ok(crate::compiled(None, &[spec.to_string()])?.policies.remove(0))
+}
+
+/// What Vectorscan looks for in place of a class. It checks no digits, lists or exceptions.
+fn scanned_patterns(class: &Class) -> impl Iterator<Item = String> {
+    let label = if class.labels.is_empty() {
+        String::new()
+    } else {
+        format!(r"\b(?i:{})\D{{0,12}}", class.labels.join("|"))
+    };
+    let keys = class.keys.iter().map(|key| format!(r#"(?i:{})"\s*:"#, key.replace('*', "")));
+    class
+        .patterns
+        .iter()
+        .map(move |(source, _)| format!("{label}(?:{})", source.replace("?P<mask>", "?:")))
+        .chain(keys)
+}
+
+pub fn run(inputs: &[Input]) -> Result<()> {
+    let names: Vec<_> = (0..CUSTOM.len()).map(|index| format!("custom{index}")).collect();
+    let custom =
+        names.iter().zip(CUSTOM).map(|(name, pattern)| (name.clone(), json!({"pattern": pattern}))).collect();
+    let sets = [
+        redacting(json!("pii"), None)?,
+        redacting(json!("secrets"), None)?,
+        redacting(json!(names), Some(custom))?,
+    ];
+    heading(
+        "Redaction with replacing, and how many times as long Vectorscan's scan takes",
+        &["Input", "The policy's classes", "`pii`", "`secrets`", "Ten custom patterns"],
+    );
+    let mut all: [Vec<f64>; 4] = Default::default();
+    for input in inputs {
+        let call: Value = serde_json::from_str(&input.json)?;
+        let Some(text) = call["payload"]["text"][0].as_str() else { continue };
+        let mut cells = vec![input.name.clone()];
+        for (policy, column) in [&crate::walked(input.policy)?].into_iter().chain(&sets).zip(&mut all) {
+            let [ours, theirs] = compare(policy, text).with_context(|| input.name.clone())?;
+            column.push(theirs / ours);
+            cells.push(format!("{}, {}", time(ours), ratio(theirs / ours)));
+        }
+        row(cells);
+    }
+    row(["geometric mean".to_owned()].into_iter().chain(all.map(|column| ratio(geometric_mean(&column)))));
+    Ok(())
+}
+
+fn compare(policy: &Policy, text: &str) -> Result<[f64; 2]> {
+    let stages = policy.rules().filter_map(|(_, rule)| {
+        if let Effect::Edit(Edit { operation: Operation::Redact(stage), .. }) = &rule.effect {
+            Some(stage)
+        } else {
+            None
+        }
+    });
+    let stages: Vec<_> = stages.collect();
+    let redact = || {
+        stages.iter().fold(None, |done: Option<String>, stage| {
+            stage.redactor.redact_text(done.as_deref().unwrap_or(text), "").or(done)
+        })
+    };
+    let sources: std::collections::BTreeSet<_> =
+        policy.classes().into_iter().flat_map(|class| scanned_patterns(class)).collect();
+    let flags =
+        |source: &str| if source.contains(r"\x{") { CompileFlags::UTF8 } else { CompileFlags::empty() };
+    let patterns = sources
+        .iter()
+        .map(|source| Pattern::with_flags(source, flags(source)))
+        .collect::<Result<Vec<_>, _>>()?;
+    let database: BlockDatabase = Patterns::from(patterns).build()?;
+    let scratch = database.alloc_scratch()?;
+    let scan = || {
+        let mut ends = 0;
+        let scanned = database.scan(text, &scratch, |_, _, _, _| {
+            ends += 1;
+            Matching::Continue
+        });
+        scanned.map(|()| ends)
+    };
+    // Vectorscan reports every end of every candidate, so it may count more, but hardly fewer.
+    let masks = redact().unwrap_or_default().matches("[REDACTED-").count();
+    ensure!(scan()? * 100 >= masks * 99, "Vectorscan finds {} ends for {masks} masks", scan()?);
+    let times = race(&mut [&mut || drop(black_box(redact())), &mut || drop(black_box(scan()))]);
+    Ok([times[0], times[1]])
+}

@@ -1,0 +1,46 @@
+//! The seeded slice of the differential test: OPA, the compiled Rust and the walker.
+
+use std::path::Path;
+
+use gatewright_core::emit;
+use gatewright_core::ir::Policy;
+use gatewright_verify::agree::{Options, Outcome, check};
+use gatewright_verify::compiled::Compiled;
+use gatewright_verify::specs::random_project;
+
+use crate::support::{CATALOGUE, assert_clean_rego, built};
+
+/// Builds the crate, lints it, and compares the three engines.
+fn agree(policies: &[Policy], name: &str, cases: usize) -> Vec<Outcome> {
+    let compiled = Compiled::build(policies, &Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)).unwrap();
+    compiled.cargo(&["clippy", "--", "--deny", "warnings"]).unwrap();
+    let code: Vec<_> = policies.iter().map(emit::rego::policy).collect();
+    let subjects: Vec<_> = policies.iter().zip(code.iter().map(String::as_str)).collect();
+    let outcomes =
+        check(&subjects, &Options { cases, seed: 1, compiled: Some(&compiled), progress: &|_| () }).unwrap();
+    for (policy, outcome) in policies.iter().zip(&outcomes) {
+        assert!(outcome.failure.is_none(), "{:#?}\n{}", outcome.failure, policy.source().text);
+        assert_eq!(outcome.cases, cases);
+    }
+    outcomes
+}
+
+#[test]
+fn on_the_catalogue_and_on_random_specs() {
+    let outcomes = agree(&CATALOGUE.policies, "compiled", 1000);
+    let uncovered: Vec<_> =
+        outcomes.iter().flat_map(|outcome| &outcome.coverage).filter(|part| !part.is_covered()).collect();
+    assert!(uncovered.is_empty(), "{uncovered:#?}");
+
+    let random = random_project(1, 0..150);
+    assert_eq!(random.policies.len(), 165);
+    let outcomes = agree(&random.policies, "compiled", 250);
+    // Random rules often contradict each other, so not every part can be reached.
+    let parts: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.coverage).collect();
+    assert!(parts.iter().filter(|part| part.is_covered()).count() * 10 > parts.len() * 6);
+}
+
+#[test]
+fn the_rego_of_random_specs_is_clean() {
+    assert_clean_rego(&built(&random_project(2, 0..80).policies).path().join("rego"));
+}

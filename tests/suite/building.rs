@@ -1,0 +1,186 @@
+//! `init` and `build`, as commands.
+
+use std::fs;
+
+use gatewright_tests::Scratch;
+
+use crate::support::{files, spec};
+
+const REGO: &str = "generated/rego/crm/ingress/protect_records/policy.rego";
+const SPEC: &str = "specs/crm/protect-records.yaml";
+const DENIAL: &str = "tiers: [{name: all, tools: {word: delete}, allow: nobody}]";
+
+fn project() -> Scratch {
+    let scratch = Scratch::default();
+    scratch.gatewright(&["init"]).succeeded();
+    scratch.gatewright(&["build"]).succeeded();
+    scratch
+}
+
+fn output(scratch: &Scratch) -> Vec<(String, Vec<u8>)> {
+    let folder = scratch.path().join("generated");
+    files(&folder)
+        .iter()
+        .map(|path| (path.strip_prefix(&folder).unwrap().display().to_string(), fs::read(path).unwrap()))
+        .collect()
+}
+
+#[test]
+fn init_gives_a_working_project_and_overwrites_nothing() {
+    let scratch = project();
+    scratch.gatewright(&["check", "--strict"]).succeeded();
+    scratch.gatewright(&["test"]).succeeded().said("3 passed, 0 failed");
+    scratch.write(SPEC, "mine").gatewright(&["init"]).exited(2).said("already exists");
+    assert_eq!(scratch.read(SPEC), "mine");
+}
+
+#[test]
+fn init_copies_from_the_catalogue() {
+    let scratch = Scratch::default();
+    scratch.gatewright(&["init", "--from", "monday"]).succeeded();
+    scratch.gatewright(&["init", "--from", "common/redact-pii"]).succeeded();
+    scratch.gatewright(&["test"]).succeeded().said("pipelines/monday").said("common/redact-pii");
+    scratch.gatewright(&["init", "--from", "tuesday"]).exited(2).said("gusto");
+}
+
+#[test]
+fn output_is_the_same_however_the_spec_was_saved() {
+    let (clean, saved) = (project(), Scratch::default());
+    saved.gatewright(&["init"]).succeeded();
+    fs::remove_file(saved.path().join(SPEC)).unwrap();
+    saved.write(
+        "specs/other name.yml",
+        format!("\u{feff}---\r\n# a comment\r\n{}...\r\n", clean.read(SPEC).replace('\n', "\r\n")),
+    );
+    saved.gatewright(&["build"]).succeeded();
+    assert!(output(&clean) == output(&saved));
+}
+
+#[test]
+fn check_reports_drift_and_writes_nothing() {
+    let scratch = project();
+    scratch.gatewright(&["build", "--check"]).succeeded();
+    scratch
+        .write(REGO, scratch.read(REGO).replace('\n', "\r\n"))
+        .gatewright(&["build", "--check"])
+        .succeeded();
+    fs::remove_file(scratch.path().join("generated/docs/index.md")).unwrap();
+    scratch
+        .write(REGO, "edited")
+        .gatewright(&["build", "--check"])
+        .exited(1)
+        .said("outdated generated/rego/crm")
+        .said("missing  generated/docs/index.md");
+    assert_eq!(scratch.read(REGO), "edited");
+    scratch.gatewright(&["build"]).succeeded();
+    scratch.gatewright(&["build", "--check"]).succeeded();
+}
+
+#[test]
+fn stale_files_go_and_the_users_stay() {
+    let scratch = project();
+    scratch.write("generated/docs/notes.md", "mine").write("generated/rego/copy.rego", scratch.read(REGO));
+    scratch.write(SPEC, spec("ingress", DENIAL)).gatewright(&["build", "--check"]).exited(1).said("stale");
+    scratch.gatewright(&["build"]).succeeded().said("4 removed");
+    assert!(
+        !scratch.path().join("generated/rego/crm").exists()
+            && scratch.path().join("generated/rego/copy.rego").exists()
+    );
+    assert_eq!(scratch.read("generated/docs/notes.md"), "mine");
+}
+
+#[test]
+fn a_failed_build_leaves_the_old_output_whole() {
+    let scratch = project();
+    scratch.write("generated/docs/app/sample.md", "mine");
+    let (before, good) = (output(&scratch), scratch.read(SPEC).replace("max: 50,", "max: 60,"));
+    scratch.write(SPEC, good.replace("tiers", "teirs")).gatewright(&["build"]).exited(1);
+    scratch
+        .write(SPEC, &good)
+        .gatewright(&["build"])
+        .exited(1)
+        .said("a large page is cut down")
+        .said(r#"it becomes {"limit":60}"#);
+    scratch
+        .write(SPEC, spec("ingress", DENIAL))
+        .gatewright(&["build"])
+        .exited(2)
+        .said("sample.md is in the way");
+    assert!(output(&scratch) == before);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_step_that_fails_half_way_is_undone() {
+    let scratch = project();
+    let before = output(&scratch);
+    let link = scratch.path().join("generated/rust/src/app");
+    std::os::unix::fs::symlink("nowhere/at/all", &link).unwrap();
+    scratch
+        .write("specs/new.yaml", spec("ingress", DENIAL))
+        .gatewright(&["build"])
+        .exited(2)
+        .said("cannot move");
+    fs::remove_file(link).unwrap();
+    assert!(output(&scratch) == before);
+}
+
+#[test]
+fn building_one_spec_keeps_the_rest_of_the_project() {
+    let scratch = project();
+    scratch
+        .write("specs/new.yaml", spec("ingress", DENIAL))
+        .gatewright(&["build", "specs/new.yaml"])
+        .succeeded()
+        .said("0 removed");
+    scratch.gatewright(&["build", "--check"]).succeeded();
+}
+
+#[test]
+fn the_configuration_renames_groups_and_prefixes() {
+    let scratch = project();
+    scratch.write(
+        "specs/gatewright.yaml",
+        "identity: {claim: [realm, roles]}\ngroups: {crm-admins: [Ops, Root]}\nservers: {app: [gw-7]}",
+    );
+    scratch.gatewright(&["test"]).succeeded();
+    let call = |role: &str| {
+        format!(
+            r#"{{"resource":{{"name":"delete"}},"subject":{{"claims":{{"realm":{{"roles":["{role}"]}}}}}}}}"#
+        )
+    };
+    scratch.gatewright_with(&["eval", SPEC], call("Root")).said(r#""allow":true"#);
+    scratch.gatewright_with(&["eval", SPEC], call("crm-admins")).said(r#""allow":false"#);
+    scratch.write(
+        "specs/a.yaml",
+        spec("ingress", "tiers: [{name: a, tools: {exact: get}, allow: everyone}]\notherwise: deny"),
+    );
+    scratch
+        .gatewright_with(&["eval", "app/sample"], r#"{"resource":{"name":"gw-7-get"}}"#)
+        .said(r#""allow":true"#);
+    scratch
+        .gatewright_with(&["eval", "app/sample"], r#"{"resource":{"name":"app-get"}}"#)
+        .said(r#""allow":false"#);
+}
+
+#[test]
+fn a_page_shows_what_follows_from_the_rules() {
+    let page = project().read("generated/docs/crm/protect-records.md");
+    for part in [
+        "`crm.ingress.protect_records`",
+        "members of `crm-admins`",
+        "50 for a number above 50",
+        "> crm-delete_contact is for CRM admins.",
+        "```rego",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn what_cannot_run_exits_2() {
+    let scratch = Scratch::default();
+    scratch.gatewright(&["check"]).exited(2).said("gatewright init");
+    scratch.write("specs/readme.txt", "").gatewright(&["build"]).exited(2).said("no .yaml");
+    scratch.gatewright(&["test", "missing.yaml"]).exited(2).said("missing.yaml");
+}

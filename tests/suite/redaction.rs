@@ -1,0 +1,155 @@
+//! Redaction beyond the case files, on both engines.
+
+use serde_json::json;
+
+use crate::support::{CATALOGUE, compiled, decides, leaves, masks, on_responses, response, spec};
+
+fn custom(class: &str) -> gatewright_core::ir::Policy {
+    compiled(&spec(
+        "egress",
+        &format!("rules: [{{name: r, redact: {{classes: c}}}}]\nclasses: {{c: {{{class}}}}}"),
+    ))
+}
+
+#[test]
+fn a_label_covers_what_stands_under_it() {
+    let cases = [
+        (
+            "{\n  \"accounts\": [\n    \"n/a\",\n    \"12345678\",\n    23456789\n  ],\n  \"id\": 34567890\n}",
+            "{\n  \"accounts\": [\n    \"n/a\",\n    \"#\",\n    \"#\"\n  ],\n  \"id\": 34567890\n}",
+        ),
+        ("Accounts:\n- 12345678\n- 23456789\nTotal 34567890", "Accounts:\n- #\n- #\nTotal 34567890"),
+        ("Account number:                12345678", "Account number:                #"),
+        (r#"{"myAccount":[[12345678],[23456789]]}"#, r##"{"myAccount":[["#"],["#"]]}"##),
+        (r#"{"accounts":["12345678","2345678901"#, r##"{"accounts":["#","#"##),
+        (r#"{"account2":"12345678"}"#, r##"{"account2":"#"}"##),
+        ("subaccount 12345678", "subaccount 12345678"),
+    ];
+    masks(&on_responses("redact: {classes: bank_account, token: '#'}"), &cases);
+}
+
+#[test]
+fn json_inside_text_stays_valid() {
+    let nested = [
+        (r#"{"a":"{\"account\":-12345678.50}"}"#, r##"{"a":"{\"account\":\"-#.50\"}"}"##),
+        (r#"{"a":"{\u0022account\u0022:12345678}"}"#, r##"{"a":"{\u0022account\u0022:\"#\"}"}"##),
+        ("```json\n{\"account\": 12345678}\n```", "```json\n{\"account\": \"#\"}\n```"),
+        (r#"{"a":"5\" disk","b":"account: 12345678, ok"}"#, r#"{"a":"5\" disk","b":"account: #, ok"}"#),
+    ];
+    masks(&on_responses("redact: {classes: bank_account, token: '#'}"), &nested);
+    masks(
+        &custom(r"pattern: 'key=\S+', token: '#'"),
+        &[(r#"{"a":"key=x\\","b":1}"#, r##"{"a":"#\\","b":1}"##)],
+    );
+    masks(
+        &custom(r"pattern: '\d,\d|ru', token: '#'"),
+        &[(r#"{"a":[1,2],"b":true}"#, r##"{"a":["#","#"],"b":"t#e"}"##)],
+    );
+    masks(
+        &custom(r#"pattern: x, token: 'a"b'"#),
+        &[(r#"say "x""#, r#"say "a"b""#), (r#"["x"]"#, r#"["a\"b"]"#)],
+    );
+}
+
+#[test]
+fn no_escape_hides_an_identifier_and_the_others_keep_their_spelling() {
+    let cases = [
+        (r#""\u0041 \u0031\u00323-45-6789 \f123\u002d45-6789""#, r#""\u0041 # \f#""#),
+        (r"\u0041123-45-6789", r"\u0041123-45-6789"),
+        ("123-45-6789,123-45-6789", "#,#"),
+    ];
+    masks(&on_responses("redact: {classes: us_ssn, token: '#'}"), &cases);
+    masks(&custom(r"pattern: 'CORP\\\w+', token: '#'"), &[(r"CORP\ann CORP\\tom", "# #")]);
+}
+
+#[test]
+fn keys_that_mask_alike_stay_distinct() {
+    let policy = on_responses("redact: {classes: email, token: X}");
+    let cases = [
+        (json!({"b@x.org": 2, "a@x.org": 1, "X": 0}), r#"{"X":0,"X#2":1,"X#3":2}"#),
+        (json!({"a@x.org": 1, "X": 0, "X#2": 2}), r#"{"X":0,"X##2":1,"X#2":2}"#),
+    ];
+    decides(&policy, cases.map(|(payload, expected)| (response(&payload), expected)));
+}
+
+#[test]
+fn a_repeated_key_does_not_carry_its_first_value_through() {
+    let input = r#"{"payload":{"text":"a@x.org","text":"b@x.org"}}"#;
+    let decision = on_responses("redact: {classes: email, token: X}").evaluate(input.as_bytes()).unwrap();
+    assert_eq!(decision.payload(), Some(r#"{"text":"X"}"#));
+}
+
+#[test]
+fn a_key_hides_its_whole_value() {
+    let policy = on_responses("redact: {keys: [home_address, pin], token: X}");
+    let cases = [
+        (
+            r#"{"homeAddress": {"a": ["}"]}, "PIN": 12, "pins": 3, "pin": null}"#,
+            r#"{"homeAddress": "X", "PIN": "X", "pins": 3, "pin": null}"#,
+        ),
+        (r#"{"pin":"a\"b","c":"{\"pin\":\"d\"}"}"#, r#"{"pin":"X","c":"{\"pin\":\"X\"}"}"#),
+        (r#"{"pin": "cut sho"#, r#"{"pin": "X""#),
+    ];
+    masks(&policy, &cases);
+    decides(
+        &policy,
+        [(
+            response(&json!({"rows": [{"home-address": {"zip": 1}, "n": 2}]})),
+            r#"{"rows":[{"home-address":"X","n":2}]}"#,
+        )],
+    );
+}
+
+#[test]
+fn a_token_is_never_matched_again() {
+    masks(&custom("pattern: '[A-Z]{6,}'"), &[("[REDACTED-C] SECRET", "[REDACTED-C] [REDACTED-C]")]);
+    leaves(
+        &on_responses("redact: {classes: bank_account}"),
+        &["account [REDACTED-BANK-ACCOUNT], id 12345678"],
+    );
+}
+
+#[test]
+fn an_identifier_alone_is_not_base64() {
+    let image = response(&json!({"text": [{"type": "image", "data": "4111111111111111"}]}));
+    decides(
+        &on_responses("redact: {classes: card, token: X}"),
+        [(image, r#"{"text":[{"data":"X","type":"image"}]}"#)],
+    );
+}
+
+#[test]
+fn ordinary_records_pass_the_pii_policy_unchanged() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut record = || {
+        let day = format!("20{}-{:02}-{:02}", random.u8(10..30), random.u8(1..13), random.u8(1..29));
+        let uuid = format!(
+            "{:08}-{:04}-4{:03}-8{:03}-{:012}",
+            random.u32(..99_999_999),
+            random.u32(..9999),
+            random.u32(..999),
+            random.u32(..999),
+            random.u64(..1 << 39)
+        );
+        let note = format!(
+            "Call on {day} about v{}.{}.{} and {} units",
+            random.u8(..),
+            random.u8(..),
+            random.u8(..),
+            random.u16(..)
+        );
+        json!({"id": random.u32(..).to_string(), "card_made": random.u64(1_600_000_000_000..1_900_000_000_000), "at": format!("{day}T09:30:00+02:00"), "uuid": uuid, "note": note}).to_string()
+    };
+    let text: String = (0..300).map(|_| record()).collect();
+    leaves(CATALOGUE.policy("common/redact-pii").unwrap(), &[&text]);
+}
+
+/// The filter gives way to a plain automaton on such text, which must find the same.
+#[test]
+fn text_that_is_all_candidates_is_still_redacted() {
+    let text = format!("{}@ kim@example.org", "a.".repeat(3000));
+    masks(
+        &on_responses("redact: {classes: email, token: X}"),
+        &[(&text, &text.replace("kim@example.org", "X"))],
+    );
+}

@@ -1,0 +1,41 @@
+//! Each disagreement that `verify` has found.
+
+use crate::support::{answers, masks, on_args, on_requests, on_responses, request};
+
+#[test]
+fn an_iban_too_long_for_opas_arithmetic() {
+    masks(&on_responses("redact: {classes: iban}"), &[("sd740luYezty9lDu99", "[REDACTED-IBAN]")]);
+}
+
+#[test]
+fn one_number_spelt_two_ways_gives_one_reason() {
+    let policy = on_requests("fence: {arg: 'items[*].id', groups: {11: [hr]}}, reason: '{value}'");
+    assert_eq!(
+        answers(&policy, &[request("tool", r#"{"items":[{"id":11.0},{"id":11}]}"#)])[0].to_string(),
+        r#"denies: "11""#
+    );
+}
+
+#[test]
+fn a_converted_number_is_shown_by_its_value() {
+    let policy = on_requests("require: {arg: a, as: number, max: 5}, reason: '{value}'");
+    assert_eq!(answers(&policy, &[request("tool", r#"{"a":5000e1}"#)])[0].to_string(), r#"denies: "50000""#);
+}
+
+#[test]
+fn a_filter_drops_both_spellings_of_a_number() {
+    on_args("filter: {arg: a, drop: {equals: 1}}", &[(r#"{"a":[1,1.0,2]}"#, r#"{"a":[2]}"#)]);
+}
+
+#[test]
+fn a_glob_step_beside_a_list_raises_no_error() {
+    on_args("forbid: {arg: ['a[*].b', '*Id'], equals: 1}", &[(r#"{"a":[{}]}"#, "allow")]);
+}
+
+#[test]
+fn a_guard_and_a_condition_do_not_share_a_variable() {
+    on_args(
+        "when: {arg: a, equals: 1}, forbid: {arg: b, equals: 2}",
+        &[(r#"{"a":1,"b":2}"#, "deny"), (r#"{"a":2,"b":2}"#, "allow")],
+    );
+}
