@@ -13,6 +13,10 @@ pub mod common {
     pub mod redact_secrets;
 }
 
+pub mod examples {
+    pub mod pii_gateway;
+}
+
 pub mod github {
     pub mod block_secrets_commits;
 }
@@ -80,6 +84,7 @@ pub const POLICIES: &[(&str, Evaluator)] = &[
     ("airtable/cap-bulk-record-reads", airtable::cap_bulk_record_reads::evaluate),
     ("common/redact-pii", common::redact_pii::evaluate),
     ("common/redact-secrets", common::redact_secrets::evaluate),
+    ("examples/pii-gateway", examples::pii_gateway::evaluate),
     ("github/block-secrets-commits", github::block_secrets_commits::evaluate),
     ("gmail/filter-blocked-senders", gmail::filter_blocked_senders::evaluate),
     ("gmail/guard-external-send", gmail::guard_external_send::evaluate),

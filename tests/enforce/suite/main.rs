@@ -1,1 +1,4 @@
-//! End-to-end tests.
+//! End-to-end tests. Those that need the official MCP clients and servers are TypeScript, in `src`.
+
+mod audit_log;
+mod typescript;

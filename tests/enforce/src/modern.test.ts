@@ -1,0 +1,59 @@
+// The official client and server of revision 2026-07-28.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { eventually, type Json, ownServer, POLICY } from "./support/project.js";
+import { entrance, ROUTES, upstream } from "./support/routes.js";
+
+for (const [front, back] of ROUTES) {
+  test(`by ${front} to the proxy and ${back} to the server`, async (t) => {
+    const way = await entrance(t, front, [
+      POLICY,
+      ...(await upstream(t, back, [...ownServer("modern"), back])),
+    ]);
+    const client = new Client(
+      { name: "test", version: "1" },
+      { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode: { pin: "2026-07-28" } } },
+    );
+    const questions: string[] = [];
+    client.setRequestHandler("elicitation/create", ({ params }) => {
+      questions.push(params.message);
+      return { action: "accept", content: {} };
+    });
+    await client.connect(
+      way instanceof URL ? new StreamableHTTPClientTransport(way) : new StdioClientTransport(way),
+    );
+    t.after(() => client.close());
+    const call = (name: string, args: Json = {}, options: Json = {}): Promise<Json> =>
+      client.callTool({ name, arguments: args }, options);
+    const text = async (name: string, args: Json = {}): Promise<string> =>
+      (await call(name, args)).content[0].text;
+
+    const { tools } = await client.listTools();
+    assert.ok(!tools.some((tool) => tool.name === "wipe_notes"));
+    assert.equal(await text("wipe_notes"), "wipe_notes cannot be undone.");
+    assert.deepEqual((await call("customer")).structuredContent, {
+      mail: "[REDACTED-EMAIL]",
+      card: "[REDACTED-CARD]",
+    });
+    // Over HTTP the server rejects a call whose mirrored header was not rewritten too.
+    assert.equal(await text("page", { limit: 500 }), "limit 50");
+
+    assert.equal(await text("confirm"), "state true");
+    assert.deepEqual(questions, ["Write to [REDACTED-EMAIL]?"]);
+
+    const cancel = new AbortController();
+    const onprogress = ({ message }: Json): void => cancel.abort(message);
+    await assert.rejects(call("slow", {}, { signal: cancel.signal, onprogress }), /at \[REDACTED-EMAIL\]/);
+    await eventually(async () => (await text("cancellations")) === "1");
+
+    let changes = 0;
+    client.setNotificationHandler("notifications/tools/list_changed", () => void changes++);
+    const subscription = await client.listen({ toolsListChanged: true });
+    await call("announce");
+    await eventually(() => changes === 1);
+    await subscription.close();
+  });
+}
