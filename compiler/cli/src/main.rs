@@ -1,17 +1,19 @@
 //! The `gatewright` command: arguments, files and the terminal.
 
+mod ci;
 mod commands;
 mod documents;
 mod output;
 mod progress;
 mod report;
+mod watch;
 mod workspace;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{Status, build, check, diff, eval, init, test, verify};
+use commands::{Status, build, bundle, check, completions, diff, eval, init, site, test, verify};
 
 /// Compiles short YAML specs into MCP gateway policies: Rego, Markdown and Rust.
 #[derive(Parser)]
@@ -29,6 +31,10 @@ enum Command {
     Check(check::Arguments),
     /// Generate Rego, Markdown and Rust
     Build(build::Arguments),
+    /// Generate a static site about the policies
+    Site(site::Arguments),
+    /// Pack the policies as an OPA bundle, with an adapter for a gateway
+    Bundle(bundle::Arguments),
     /// Decide the JSON documents on standard input, one decision a line
     Eval(eval::Arguments),
     /// Run the examples in the specs
@@ -37,6 +43,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Show what a change to specs does, with a call for each effect
     Diff(diff::Arguments),
+    /// Print the completion script for a shell
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -44,6 +52,9 @@ fn main() -> ExitCode {
         Command::Init(arguments) => init::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
+        Command::Site(arguments) => site::run(&arguments),
+        Command::Bundle(arguments) => bundle::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),

@@ -7,9 +7,30 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use gatewright_core::emit::{BANNER, Files};
+use serde_json::{Value, json};
 
-/// Lists the files that the last run wrote, so that the stale ones can be told from the user's.
-const MANIFEST: &str = ".gatewright-files";
+use crate::report::count;
+
+const STAGE: &str = ".gatewright-stage";
+
+/// What a folder is written for. Each has its own manifest, so they can share a folder.
+#[derive(Debug, Clone, Copy)]
+pub enum Output {
+    Build,
+    Site,
+    Catalog,
+}
+
+impl Output {
+    /// Lists the files that the last run wrote, so that the stale ones can be told from the user's.
+    fn manifest(self) -> &'static str {
+        match self {
+            Self::Build => ".gatewright-files",
+            Self::Site => ".gatewright-site",
+            Self::Catalog => ".gatewright-catalog",
+        }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
@@ -30,7 +51,7 @@ impl Change {
 
 /// What it takes to make a folder hold some files.
 pub struct Update {
-    folder: PathBuf,
+    pub folder: PathBuf,
     files: Files,
     pub changes: Vec<(String, Change)>,
     /// Files in the way that Gatewright did not write.
@@ -38,10 +59,10 @@ pub struct Update {
 }
 
 /// The files that Gatewright last wrote in `folder`.
-pub fn written_files(folder: &Path) -> Result<BTreeSet<String>> {
+pub fn written_files(output: Output, folder: &Path) -> Result<BTreeSet<String>> {
     let is_inside =
         |path: &&str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-    let manifest = read(&folder.join(MANIFEST))?.unwrap_or_default();
+    let manifest = read(&folder.join(output.manifest()))?.unwrap_or_default();
     Ok(manifest
         .lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
@@ -51,7 +72,7 @@ pub fn written_files(folder: &Path) -> Result<BTreeSet<String>> {
 }
 
 /// A file's text, as Git may have checked it out.
-fn read(path: &Path) -> Result<Option<String>> {
+pub fn read(path: &Path) -> Result<Option<String>> {
     match fs::read(path) {
         Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -59,15 +80,27 @@ fn read(path: &Path) -> Result<Option<String>> {
     }
 }
 
+/// Replaces one file in a single step, so that a server that hands it out never reads half of it.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let stage = tempfile::Builder::new().prefix(STAGE).tempdir_in(folder)?;
+        fs::write(stage.path().join("new"), bytes)?;
+        fs::rename(stage.path().join("new"), path)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
 fn has_banner(text: &str) -> bool {
     text.lines().take(3).any(|line| line.contains(BANNER))
 }
 
 impl Update {
-    pub fn plan(folder: &Path, mut files: Files) -> Result<Self> {
-        let written = written_files(folder)?;
+    pub fn plan(output: Output, folder: &Path, mut files: Files) -> Result<Self> {
+        let written = written_files(output, folder)?;
         let listed: String = files.keys().map(|path| format!("{path}\n")).collect();
-        files.insert(MANIFEST.to_owned(), format!("# {BANNER}\n{listed}"));
+        files.insert(output.manifest().to_owned(), format!("# {BANNER}\n{listed}"));
         let (mut changes, mut foreign) = (Vec::new(), Vec::new());
         for (path, text) in &files {
             match read(&folder.join(path))? {
@@ -90,23 +123,36 @@ impl Update {
         Ok(Self { folder: folder.to_owned(), files, changes, foreign })
     }
 
-    /// Writes the new files beside the old, then swaps them in. If a step fails, all are undone.
-    pub fn apply(&self) -> Result<()> {
+    /// `3 files written, 1 removed`.
+    pub fn tally(&self) -> String {
+        let removed = self.changes.iter().filter(|(_, change)| *change == Change::Stale).count();
+        format!("{} written, {removed} removed", count(self.changes.len() - removed, "file"))
+    }
+
+    pub fn changes_as_json(&self) -> Value {
+        self.changes.iter().map(|(path, change)| json!({"path": path, "was": change.name()})).collect()
+    }
+
+    pub fn ensure_nothing_is_in_the_way(&self) -> Result<()> {
         if let Some(path) = self.foreign.first() {
             bail!(
                 "{} is in the way, and Gatewright did not write it: move it, or choose another --out",
                 self.folder.join(path).display()
             );
         }
+        Ok(())
+    }
+
+    /// Writes the new files beside the old, then swaps them in. If a step fails, all are undone.
+    pub fn apply(&self) -> Result<()> {
+        self.ensure_nothing_is_in_the_way()?;
         if self.changes.is_empty() {
             return Ok(());
         }
         let cannot_write = || format!("cannot write to {}", self.folder.display());
         fs::create_dir_all(&self.folder).with_context(cannot_write)?;
-        let stage = tempfile::Builder::new()
-            .prefix(".gatewright-stage")
-            .tempdir_in(&self.folder)
-            .with_context(cannot_write)?;
+        let stage =
+            tempfile::Builder::new().prefix(STAGE).tempdir_in(&self.folder).with_context(cannot_write)?;
         let mut moves = Vec::new();
         for (index, (path, change)) in self.changes.iter().enumerate() {
             if *change != Change::Missing {

@@ -1,15 +1,18 @@
 //! Finds specs and their `gatewright.yaml` on disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use gatewright_core::inventory::Inventory;
 use gatewright_core::ir::Policy;
 use gatewright_core::{Diagnostic, MAX_SPEC_BYTES, Place, Project, Source, Unit};
 use walkdir::WalkDir;
+
+use crate::output::{self, Output};
 
 pub const DEFAULT_SPECS: &str = "specs";
 const CONFIG_NAMES: [&str; 2] = ["gatewright.yaml", "gatewright.yml"];
@@ -70,6 +73,21 @@ pub fn enclosing_project(path: &Path) -> Result<Option<PathBuf>> {
     Ok(folder.filter(|folder| *folder != own).map(relative))
 }
 
+/// The files that [`load`] reads.
+pub fn inputs(path: &Path) -> Result<Vec<PathBuf>> {
+    let specs = spec_files(path)?;
+    let configs = specs
+        .chunk_by(|a, b| a.parent() == b.parent())
+        .filter_map(|folder| nearest_config(&folder[0]).transpose());
+    Ok([configs.collect::<Result<_>>()?, specs].concat())
+}
+
+/// A saved `tools/list` reply.
+pub fn load_inventory(path: &Path) -> Result<Inventory> {
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Inventory::read(&Source::new(path.display().to_string(), &text)).map_err(|error| anyhow!("{error}"))
+}
+
 fn spec_files(path: &Path) -> Result<Vec<PathBuf>> {
     let is_config =
         |path: &Path| path.file_name().is_some_and(|name| CONFIG_NAMES.iter().any(|config| name == *config));
@@ -80,16 +98,26 @@ fn spec_files(path: &Path) -> Result<Vec<PathBuf>> {
     let is_visible = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let mut files = Vec::new();
+    let (mut files, mut published) = (Vec::new(), HashSet::new());
     for entry in
         WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
     {
         let entry = entry?;
+        // A site and a catalog hold YAML too.
+        for output in [Output::Site, Output::Catalog].into_iter().filter(|_| entry.file_type().is_dir()) {
+            published.extend(
+                output::written_files(output, entry.path())?.iter().map(|file| entry.path().join(file)),
+            );
+        }
         let is_yaml = entry
             .path()
             .extension()
             .is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"));
-        if is_yaml && entry.file_type().is_file() && !is_config(entry.path()) {
+        if is_yaml
+            && entry.file_type().is_file()
+            && !is_config(entry.path())
+            && !published.contains(entry.path())
+        {
             files.push(entry.into_path());
         }
     }
@@ -114,7 +142,7 @@ fn nearest_config(spec: &Path) -> Result<Option<PathBuf>> {
     Ok(None)
 }
 
-fn relative(path: &Path) -> PathBuf {
+pub fn relative(path: &Path) -> PathBuf {
     let inside = std::env::current_dir().ok().and_then(|here| Some(path.strip_prefix(here).ok()?.to_owned()));
     inside.map_or(path.to_owned(), |inside| if inside.as_os_str().is_empty() { ".".into() } else { inside })
 }

@@ -1,14 +1,17 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use gatewright_core::ir::Policy;
 use gatewright_core::{Project, emit};
+use gatewright_publish::catalog::{self, Dating};
 use serde_json::json;
 
 use super::Status;
-use crate::output::{self, Change, Update};
+use crate::output::{self, Output, Update};
 use crate::report::{self, Format, Report, count};
-use crate::workspace;
+use crate::{watch, workspace};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,63 +24,111 @@ pub struct Arguments {
     /// Write nothing, and fail if the folder is not up to date
     #[arg(long)]
     check: bool,
+    /// Build again whenever a spec changes
+    #[arg(long, conflicts_with = "check")]
+    watch: bool,
+    /// Also write the layout that the DTwo policy store imports
+    #[arg(long, value_name = "DIR")]
+    catalog: Option<PathBuf>,
+    /// The catalog's `publishedAt` [default: the day on which each policy last changed there]
+    #[arg(long, value_name = "YYYY-MM-DD", requires = "catalog", value_parser = day)]
+    published_at: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
+fn day(text: &str) -> Result<String, &'static str> {
+    humantime::parse_rfc3339(&format!("{text}T00:00:00Z"))
+        .map(|_| text.to_owned())
+        .map_err(|_| "write a date as 2026-06-02")
+}
+
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let mut project =
-        with_earlier_output(workspace::load(&arguments.path)?, &arguments.path, &arguments.out)?;
+    if arguments.watch { watch::repeat(&arguments.path, || build(arguments)) } else { build(arguments) }
+}
+
+fn build(arguments: &Arguments) -> Result<Status> {
+    let mut project = with_earlier_output(workspace::load(&arguments.path)?, arguments)?;
     project.add_failed_examples();
     if project.has_errors() {
         return report::errors(&project.diagnostics, arguments.format);
     }
-    let update = Update::plan(&arguments.out, emit::all(&project.policies))?;
-    let (out, policies) = (arguments.out.display(), count(project.policies.len(), "policy"));
-    let summary = if update.changes.is_empty() {
+    let mut updates = vec![(
+        Update::plan(Output::Build, &arguments.out, emit::all(&project.policies))?,
+        project.policies.len(),
+    )];
+    if let Some(folder) = &arguments.catalog {
+        let specs = project.policies.iter().filter(|policy| !policy.is_pipeline()).count();
+        updates.push((plan_catalog(&project.policies, folder, arguments.published_at.as_deref())?, specs));
+    }
+    if !arguments.check {
+        updates.iter().try_for_each(|(update, _)| update.ensure_nothing_is_in_the_way())?;
+        updates.iter().try_for_each(|(update, _)| update.apply())?;
+    }
+    let summaries: Vec<_> =
+        updates.iter().map(|(update, policies)| summary(update, *policies, arguments.check)).collect();
+    let mut details = json!({"policies": project.policies.iter().map(Policy::id).collect::<Vec<_>>()});
+    for (key, (update, _)) in ["changes", "catalog_changes"].into_iter().zip(&updates) {
+        details[key] = update.changes_as_json();
+    }
+    let is_fine = !arguments.check || updates.iter().all(|(update, _)| update.changes.is_empty());
+    Report { diagnostics: &project.diagnostics, summary: summaries.join("\n"), details }
+        .print(arguments.format, is_fine)
+}
+
+fn plan_catalog(policies: &[Policy], folder: &Path, published_at: Option<&str>) -> Result<Update> {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let earlier = |path: &str| output::read(&folder.join(path)).ok().flatten();
+    let by_change = Dating::ByChange { today: now.split('T').next().unwrap_or_default(), earlier: &earlier };
+    Update::plan(
+        Output::Catalog,
+        folder,
+        catalog::files(policies, &published_at.map_or(by_change, Dating::On)),
+    )
+}
+
+fn summary(update: &Update, policies: usize, is_check: bool) -> String {
+    let (out, policies) = (update.folder.display(), count(policies, "policy"));
+    if update.changes.is_empty() {
         format!("{out} is up to date: {policies}")
-    } else if arguments.check {
+    } else if is_check {
         let lines: String = update
             .changes
             .iter()
-            .map(|(path, change)| format!("{:9}{}\n", change.name(), arguments.out.join(path).display()))
+            .map(|(path, change)| format!("{:9}{}\n", change.name(), update.folder.join(path).display()))
             .collect();
         format!("{lines}{out} has drifted from the specs: run `gatewright build`")
     } else {
-        update.apply()?;
-        let removed = update.changes.iter().filter(|(_, change)| *change == Change::Stale).count();
-        format!(
-            "built {policies} in {out}: {} written, {removed} removed",
-            count(update.changes.len() - removed, "file")
-        )
-    };
-    let changes: Vec<_> =
-        update.changes.iter().map(|(path, change)| json!({"path": path, "was": change.name()})).collect();
-    let details =
-        json!({"policies": project.policies.iter().map(Policy::id).collect::<Vec<_>>(), "changes": changes});
-    Report { diagnostics: &project.diagnostics, summary, details }
-        .print(arguments.format, !arguments.check || changes.is_empty())
+        format!("built {policies} in {out}: {}", update.tally())
+    }
 }
 
-/// Building a part of a project must not remove the rest of it from `out` as stale.
-fn with_earlier_output(part: Project, path: &Path, out: &Path) -> Result<Project> {
-    let written = output::written_files(out)?;
-    let Some(folder) =
-        workspace::enclosing_project(path)?.filter(|_| !written.is_empty() && !part.has_errors())
-    else {
-        return Ok(part);
-    };
-    let is_wanted = |policy: &Policy| {
-        written.contains(&format!("docs/{}.md", policy.id())) || part.policy(&policy.id()).is_some()
-    };
-    let pages = written
+/// The `app/name` of each policy that the output folders hold now.
+fn built_earlier(arguments: &Arguments) -> Result<BTreeSet<String>> {
+    let built = output::written_files(Output::Build, &arguments.out)?;
+    let listed = arguments
+        .catalog
+        .as_ref()
+        .map(|folder| output::written_files(Output::Catalog, folder))
+        .transpose()?;
+    let pages = built
         .iter()
         .filter_map(|file| file.strip_prefix("docs/")?.strip_suffix(".md"))
         .filter(|id| id.contains('/'));
-    if pages.into_iter().all(|id| part.policy(id).is_some()) {
+    Ok(pages
+        .chain(listed.iter().flatten().filter_map(|file| catalog::policy_in(file)))
+        .map(str::to_owned)
+        .collect())
+}
+
+/// Building a part of a project must not remove the rest of it from the output as stale.
+fn with_earlier_output(part: Project, arguments: &Arguments) -> Result<Project> {
+    let earlier = built_earlier(arguments)?;
+    let is_enough = part.has_errors() || earlier.iter().all(|id| part.policy(id).is_some());
+    let Some(folder) = workspace::enclosing_project(&arguments.path)?.filter(|_| !is_enough) else {
         return Ok(part);
-    }
+    };
     let mut whole = workspace::load(&folder)?;
-    whole.policies.retain(is_wanted);
+    whole.policies.retain(|policy| earlier.contains(&policy.id()) || part.policy(&policy.id()).is_some());
     Ok(whole)
 }

@@ -1,12 +1,25 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gatewright_core::ir::Policy;
+use gatewright_core::{Diagnostic, Project};
 use serde_json::json;
 
 use super::Status;
-use crate::report::{Format, Report, count, tally};
+use crate::ci::{github, sarif};
+use crate::report::{self, Report, count, tally};
 use crate::workspace;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,6 +29,9 @@ pub struct Arguments {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
+    /// Compare the specs with a server's saved `tools/list` reply. Repeat it for more servers
+    #[arg(long, value_name = "[APP=]FILE")]
+    tools: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -31,6 +47,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
             .collect();
         project.diagnostics.extend(failures);
     }
+    let mut notes = String::new();
+    for file in &arguments.tools {
+        let (warnings, note) = against_tools(&project, file)?;
+        project.diagnostics.extend(warnings);
+        notes += &note;
+    }
     let is_fine = if arguments.strict { project.diagnostics.is_empty() } else { !project.has_errors() };
     let checked = if project.has_errors() {
         String::new()
@@ -38,6 +60,36 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         format!("{}: ", count(project.policies.len(), "policy"))
     };
     let details = json!({"policies": project.policies.iter().map(Policy::id).collect::<Vec<_>>()});
-    Report { diagnostics: &project.diagnostics, summary: checked + &tally(&project.diagnostics), details }
-        .print(arguments.format, is_fine)
+    let summary = notes + &checked + &tally(&project.diagnostics);
+    let report = Report { diagnostics: &project.diagnostics, summary, details };
+    match arguments.format {
+        Format::Text => return report.print(report::Format::Text, is_fine),
+        Format::Json => return report.print(report::Format::Json, is_fine),
+        Format::Github => github::print(&report)?,
+        Format::Sarif => sarif::print(report.diagnostics)?,
+    }
+    Ok(Status::fine_if(is_fine))
+}
+
+/// Warnings, and a line that says which apps were compared: the one named, or else those that name
+/// any of the tools, or else all.
+fn against_tools(project: &Project, argument: &Path) -> Result<(Vec<Diagnostic>, String)> {
+    let named = argument.to_str().filter(|_| !argument.exists()).and_then(|text| text.split_once('='));
+    let file = named.map_or(argument, |(_, file)| Path::new(file));
+    let inventory = workspace::load_inventory(file)?;
+    if project.has_errors() {
+        return Ok(Default::default());
+    }
+    let mut apps: Vec<_> =
+        project.policies.chunk_by(|a, b| a.app == b.app).filter(|app| !app[0].is_pipeline()).collect();
+    let is_concerned = |app: &&[Policy]| app.iter().any(|policy| inventory.concerns(policy));
+    if let Some((wanted, _)) = named {
+        apps.retain(|app| app[0].app == wanted);
+        ensure!(!apps.is_empty(), "--tools names the app {wanted:?}, which no spec has");
+    } else if apps.iter().any(is_concerned) {
+        apps.retain(is_concerned);
+    }
+    let names: Vec<_> = apps.iter().map(|app| &*app[0].app).collect();
+    let note = format!("compared {} with the specs of {}\n", file.display(), names.join(", "));
+    Ok((inventory.check(&apps.into_iter().flatten().collect::<Vec<_>>()), note))
 }

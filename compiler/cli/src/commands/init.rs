@@ -1,17 +1,20 @@
-use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use gatewright_core::{Project, Source};
+use anyhow::{Result, bail, ensure};
+use gatewright_core::{Project, Source, emit};
 
 use super::Status;
+use crate::output::{self, Output, Update};
+use crate::{report, workspace};
 
 /// Each spec of the catalogue, by its `app/name`.
 const SPECS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 const CATALOGUE_CONFIG: &str = include_str!("../../catalogue/gatewright.yaml");
 const CONFIG: &str = include_str!("../../starter/gatewright.yaml");
 const STARTER: &str = include_str!("../../starter/protect-records.yaml");
+const WORKFLOW: &str = include_str!("../../starter/workflow.yml");
+const WORKFLOW_PATH: &str = ".github/workflows/policies.yml";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,10 +24,18 @@ pub struct Arguments {
     /// Copy this app's policies from the catalogue, or one `app/name`
     #[arg(long, value_name = "APP")]
     from: Vec<String>,
+    /// Draft tiers from a server's saved `tools/list` reply
+    #[arg(long, value_name = "FILE")]
+    from_tools: Option<PathBuf>,
+    /// The app that those tools belong to [default: the file's name]
+    #[arg(long, requires = "from_tools")]
+    app: Option<String>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let mut files: Vec<(String, &str)> = Vec::new();
+    let draft =
+        arguments.from_tools.as_deref().map(|file| draft(file, arguments.app.as_deref())).transpose()?;
+    let mut files: Vec<(String, &str)> = draft.iter().map(|(path, spec)| (path.clone(), &**spec)).collect();
     for wanted in &arguments.from {
         let found: Vec<_> =
             SPECS.iter().filter(|(id, _)| id == wanted || id.split('/').next() == Some(wanted)).collect();
@@ -50,15 +61,40 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     {
         files.insert(0, ("specs/gatewright.yaml".to_owned(), &config));
     }
+    if !arguments.dir.join(WORKFLOW_PATH).exists() {
+        files.push((WORKFLOW_PATH.to_owned(), WORKFLOW));
+    }
     let mut out = std::io::stdout();
     for (path, text) in files {
         let path = arguments.dir.join(path);
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
+        output::write_whole(&path, text.as_bytes())?;
         writeln!(out, "wrote {}", path.strip_prefix(".").unwrap_or(&path).display())?;
+    }
+    // The specs' first lines point editors at these.
+    let generated = arguments.dir.join("generated");
+    if !generated.exists() {
+        Update::plan(Output::Build, &generated, emit::schemas())?.apply()?;
     }
     writeln!(out, "\nNext, in that folder: `gatewright test`, then `gatewright build`.")?;
     Ok(Status::Fine)
+}
+
+/// The path and text of a spec for the tools in `file`.
+fn draft(file: &Path, app: Option<&str>) -> Result<(String, String)> {
+    let inventory = workspace::load_inventory(file)?;
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words =
+        stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !["", "tools", "list"].contains(word));
+    let from_name = words.collect::<Vec<_>>().join("-");
+    let app = app.unwrap_or(if from_name.is_empty() { "server" } else { &from_name });
+    let (path, (spec, warnings)) = (format!("specs/{app}/tool-access.yaml"), inventory.draft(app));
+    let project = Project::compile(None, &[Source::new(&path, &spec)]);
+    if project.has_errors() || project.policy(&format!("{app}/tool-access")).is_none() {
+        let cause = project.diagnostics.first().map_or("it is not a valid name", |error| &error.message);
+        bail!("cannot draft a spec for the app {app:?}: {cause}. Choose a lower-case name with --app");
+    }
+    report::diagnostics(&warnings)?;
+    Ok((path, spec))
 }
 
 /// The catalogue's pipelines whose members are all copied, as YAML.

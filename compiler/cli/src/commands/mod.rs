@@ -1,11 +1,14 @@
 //! One module for each command.
 
 pub mod build;
+pub mod bundle;
 pub mod check;
+pub mod completions;
 pub mod diff;
 mod differences;
 pub mod eval;
 pub mod init;
+pub mod site;
 pub mod test;
 pub mod verify;
 

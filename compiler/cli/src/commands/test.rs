@@ -4,8 +4,18 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Status;
-use crate::report::{self, Format, Report};
+use crate::ci::junit;
+use crate::report::{self, Report};
 use crate::workspace;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    /// JUnit XML, for a CI system's test report
+    Junit,
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,8 +28,13 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let project = workspace::load(&arguments.path)?;
+    let format = match arguments.format {
+        Format::Text => report::Format::Text,
+        Format::Json => report::Format::Json,
+        Format::Junit => return junit::print(&project),
+    };
     if project.has_errors() {
-        return report::errors(&project.diagnostics, arguments.format);
+        return report::errors(&project.diagnostics, format);
     }
     let (mut lines, mut results, mut failures) = (String::new(), Vec::new(), Vec::new());
     for policy in &project.policies {
@@ -38,5 +53,5 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         format!("{lines}{passed} passed, {failed} failed"),
         json!({"passed": passed, "failed": failed, "examples": results}),
     );
-    Report { diagnostics: &failures, summary, details }.print(arguments.format, failed == 0)
+    Report { diagnostics: &failures, summary, details }.print(format, failed == 0)
 }

@@ -28,14 +28,21 @@ pub fn all(policies: &[Policy]) -> Files {
     }
     files.insert("docs/index.md".to_owned(), markdown::index(policies));
     files.insert("docs/classes.md".to_owned(), markdown::classes());
-    files.insert("schema.json".to_owned(), format!("{:#}\n", *crate::SPEC_SCHEMA));
-    files.insert("config.schema.json".to_owned(), format!("{:#}\n", *crate::CONFIG_SCHEMA));
+    files.extend(schemas());
     files
+}
+
+/// What editors check a spec and a `gatewright.yaml` against.
+pub fn schemas() -> Files {
+    Files::from([
+        ("schema.json".to_owned(), format!("{:#}\n", *crate::SPEC_SCHEMA)),
+        ("config.schema.json".to_owned(), format!("{:#}\n", *crate::CONFIG_SCHEMA)),
+    ])
 }
 
 /// Templates that print their values as they are: the back end has escaped them.
 #[expect(clippy::expect_used, reason = "the templates are part of the compiler, and tests render each")]
-fn templates(sources: &[(&'static str, &'static str)]) -> Environment<'static> {
+pub fn templates(sources: &[(&'static str, &'static str)]) -> Environment<'static> {
     let mut environment = Environment::new();
     let syntax =
         SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
@@ -48,8 +55,9 @@ fn templates(sources: &[(&'static str, &'static str)]) -> Environment<'static> {
     environment
 }
 
+/// Renders one of [`templates`].
 #[expect(clippy::expect_used, reason = "the templates are part of the compiler, and tests render each")]
-fn render(environment: &Environment, name: &str, context: &impl serde::Serialize) -> String {
+pub fn render(environment: &Environment, name: &str, context: &impl serde::Serialize) -> String {
     let template = environment.get_template(name).expect("a known template");
     template.render(minijinja::value::Serde(context)).expect("a context that fits its template")
 }

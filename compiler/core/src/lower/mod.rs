@@ -25,6 +25,7 @@ use crate::yaml::{self, Node};
 pub(crate) use class::define_classes;
 pub(crate) use name::name_error;
 pub(crate) use pass::Cache;
+pub(crate) use tools::condition as tools_condition;
 
 /// A `gatewright.yaml`, read.
 #[derive(Default)]

@@ -59,7 +59,7 @@ impl Lowering<'_> {
     }
 }
 
-fn condition(list: &ToolList, is_wide: bool) -> Condition {
+pub(crate) fn condition(list: &ToolList, is_wide: bool) -> Condition {
     let spell = |name: &str| -> String {
         let spell = |c: char| match c {
             '*' => ".*".to_owned(),

@@ -7,8 +7,8 @@ pub mod syntax;
 
 use std::sync::LazyLock;
 
-use gatewright_eval::Decision;
 use gatewright_eval::json::{Document, Json, Kind, quote};
+use gatewright_eval::{Call, Decision};
 use indexmap::{IndexMap, IndexSet};
 use minijinja::Environment;
 use serde_json::{Value, json};
@@ -32,11 +32,17 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
 
 /// The page at `docs/<app>/<name>.md`. `all` are the policies that it can link to, sorted.
 pub fn page(policy: &Policy, all: &[Policy], rego: &str) -> String {
+    let body = body(policy, all, |id| format!("../{id}.md"));
+    format!("<!-- {BANNER} -->\n\n{body}\n## Rego\n\n{}\n", fenced("rego", rego))
+}
+
+/// A page without its code, for the site and the catalog too. `address` is where another policy is.
+pub fn body(policy: &Policy, all: &[Policy], address: fn(&str) -> String) -> String {
     let link = |id: &str| {
         let found = id
             .split_once('/')
             .and_then(|id| all.binary_search_by(|other| (&*other.app, &*other.name).cmp(&id)).ok());
-        found.map_or(code(id), |index| format!("[{}](../{id}.md)", text(&all[index].title)))
+        found.map_or(code(id), |index| format!("[{}]({})", text(&all[index].title), address(id)))
     };
     let pipelines = &all[all.partition_point(|other| *other.app < *crate::ir::PIPELINES)..];
     let pipelines = pipelines
@@ -57,7 +63,6 @@ pub fn page(policy: &Policy, all: &[Policy], rego: &str) -> String {
             .filter_map(|(_, rule)| if let Effect::Edit(edit) = &rule.effect { Some(edit) } else { None })
     };
     let context = json!({
-        "banner": BANNER,
         "title": text(&policy.title),
         "paragraphs": policy.summary.iter().chain(&policy.docs.description).flat_map(|text| text.split("\n\n")).map(prose).collect::<Vec<_>>(),
         "directions": policy.members.iter().map(|member| direction_name(member.direction)).collect::<IndexSet<_>>(),
@@ -76,7 +81,6 @@ pub fn page(policy: &Policy, all: &[Policy], rego: &str) -> String {
         "redacts": edits().any(|edit| matches!(edit.operation, Operation::Redact(_))),
         "names_tools": policy.members.iter().any(|member| member.otherwise.is_none() && (!member.tiers.is_empty() || member.rules.iter().any(|rule| rule.tools.is_some()))),
         "denies_responses": policy.members.iter().any(|member| member.direction == Direction::Egress && can_deny(member)),
-        "rego": fenced("rego", rego),
     });
     super::render(&TEMPLATES, "page", &context)
 }
@@ -199,6 +203,21 @@ fn example_context(policy: &Policy, example: &Example) -> Option<Value> {
         "reasons": decision.reasons().iter().map(|reason| line(reason)).collect::<Vec<_>>(),
         "payload": decision.payload().and_then(json_block),
     }))
+}
+
+/// The arguments or the response of an example that is rewritten, before and after.
+pub fn rewrite(policy: &Policy, example: &Example) -> Option<[String; 2]> {
+    let decision = policy.evaluate(example.input.as_bytes()).ok()?;
+    let after = Document::parse(decision.payload()?.as_bytes()).ok()?;
+    let input = Document::parse(example.input.as_bytes()).ok()?;
+    let call = Call::new(input.root());
+    let is_request =
+        policy.members.iter().find(|member| call.is(member.direction))?.direction == Direction::Ingress;
+    let before = input
+        .root()
+        .get("payload")
+        .and_then(|payload| if is_request { payload.get("args") } else { Some(payload) });
+    Some([before.map_or("{}".to_owned(), |before| indented(before, 0)), indented(after.root(), 0)])
 }
 
 /// JSON with short values on one line. Numbers keep their spelling.

@@ -22,7 +22,8 @@ use crate::ir::{
     Allow, Condition, Effect, Identity, Member, Part, Policy, Reason, Redaction, Rule, direction_name,
 };
 use crate::regex::{Node, Regex, set_of};
-use syntax::{comment, rule, string};
+pub use syntax::string;
+use syntax::{comment, rule};
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     super::templates(&[

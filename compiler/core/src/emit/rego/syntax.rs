@@ -6,7 +6,7 @@ use gatewright_eval::text::INVISIBLE;
 use crate::regex::view::RESERVED;
 
 /// A string literal. It is a YAML scalar too.
-pub(super) fn string(text: &str) -> String {
+pub fn string(text: &str) -> String {
     let is_unprintable = |c: char| {
         INVISIBLE
             .iter()

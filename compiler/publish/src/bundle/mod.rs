@@ -1,0 +1,68 @@
+//! An OPA bundle: the same policies and options always give the same bytes.
+
+mod adapter;
+mod fit;
+mod sign;
+
+use anyhow::{Result, ensure};
+use flate2::{Compression, write::GzEncoder};
+use gatewright_core::emit::{Files, rego};
+use gatewright_core::ir::Policy;
+use serde_json::json;
+
+pub use adapter::{Gateway, Target};
+pub use sign::Signer;
+
+pub struct Bundle {
+    pub revision: String,
+    /// The paths below `data` that the bundle owns: its packages, so that others can load beside it.
+    pub roots: Vec<String>,
+    files: Files,
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    hex::encode(ring::digest::digest(&ring::digest::SHA256, bytes))
+}
+
+impl Bundle {
+    /// The default revision is a hash of the content. Check [`Target::fit`] first.
+    pub fn new(policies: &[&Policy], target: Option<&Target>, revision: Option<&str>) -> Result<Self> {
+        let mut modules: Files =
+            policies.iter().map(|policy| (policy.package().join("/"), rego::policy(policy))).collect();
+        for (root, code) in target.iter().flat_map(|target| target.modules(policies)) {
+            let overlaps = |policy: &&&Policy| policy.package().join("/").starts_with(&format!("{root}/"));
+            let clash = policies.iter().find(overlaps);
+            ensure!(clash.is_none(), "the gateway reads the package `{root}`, so no app can have that name");
+            modules.insert(root, code);
+        }
+        let revision = revision
+            .map_or_else(|| sha256(json!(modules).to_string().as_bytes())[..32].to_owned(), str::to_owned);
+        ensure!(
+            !revision.is_empty()
+                && revision.chars().all(|c| c == ' ' || !(c.is_control() || c.is_whitespace())),
+            "a revision is one line of text, such as a commit's hash"
+        );
+        let roots: Vec<_> = modules.keys().cloned().collect();
+        let mut files: Files =
+            modules.into_iter().map(|(root, code)| (format!("{root}/policy.rego"), code)).collect();
+        // OPA hashes JSON with sorted keys and no spaces, so the manifest is written that way.
+        let manifest = json!({"rego_version": 1, "revision": revision, "roots": roots});
+        files.insert(".manifest".to_owned(), manifest.to_string());
+        Ok(Self { revision, roots, files })
+    }
+
+    /// The `.tar.gz`, with no time, owner or system in it.
+    pub fn archive(&self, signer: Option<&Signer>) -> Result<Vec<u8>> {
+        let signatures = signer.map(|signer| signer.sign(&self.files)).transpose()?;
+        let files = self.files.iter().map(|(path, text)| (&**path, text));
+        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
+        for (path, text) in signatures.iter().map(|text| (".signatures.json", text)).chain(files) {
+            let mut header = tar::Header::new_gnu();
+            header.set_entry_type(tar::EntryType::Regular);
+            header.set_mode(0o644);
+            header.set_size(text.len() as u64);
+            archive.append_data(&mut header, path, text.as_bytes())?;
+        }
+        Ok(archive.into_inner()?.finish()?)
+    }
+}

@@ -1,0 +1,95 @@
+//! A static site. Every address in it is relative, and it loads nothing from elsewhere.
+
+mod access;
+mod compliance;
+mod highlight;
+mod index;
+mod matrix;
+mod picture;
+mod prose;
+
+use std::sync::LazyLock;
+
+use gatewright_core::emit::{self, BANNER, Files, markdown, rego};
+use gatewright_core::ir::Policy;
+use minijinja::{AutoEscape, Environment};
+use serde_json::{Value, json};
+
+/// The folder of the policies' pages and downloads.
+pub const POLICIES: &str = "policies";
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    let mut templates = emit::templates(&[
+        ("layout", include_str!("templates/layout.html.j2")),
+        ("parts", include_str!("templates/parts.html.j2")),
+        ("index", include_str!("templates/index.html.j2")),
+        ("article", include_str!("templates/article.html.j2")),
+        ("access", include_str!("templates/access.html.j2")),
+        ("compliance", include_str!("templates/compliance.html.j2")),
+        ("pipelines", include_str!("templates/pipelines.html.j2")),
+    ]);
+    templates.set_auto_escape_callback(|_| AutoEscape::Html);
+    templates
+});
+
+/// Every file of the site. `policies` are sorted, and `name` heads each page.
+pub fn files(policies: &[Policy], name: &str) -> Files {
+    let mut files = Files::from([
+        ("site.css".to_owned(), format!("/* {BANNER} */\n{}", include_str!("assets/site.css"))),
+        ("site.js".to_owned(), format!("// {BANNER}\n{}", include_str!("assets/site.js"))),
+        // GitHub Pages would otherwise run the Markdown downloads through Jekyll.
+        (".nojekyll".to_owned(), format!("{BANNER}\n")),
+    ]);
+    let page = |path: String, template: &str, mut context: Value| {
+        context["root"] = json!("../".repeat(path.matches('/').count()));
+        (context["banner"], context["site"], context["path"]) = (json!(BANNER), json!(name), json!(path));
+        (path, emit::render(&TEMPLATES, template, &context))
+    };
+    let pipelines = policies.iter().filter(|policy| policy.is_pipeline());
+    let pictures: Vec<_> = pipelines.map(|pipeline| picture::context(pipeline, policies)).collect();
+    let classes = prose::article(&markdown::classes(), Vec::new());
+    files.extend([
+        page("index.html".to_owned(), "index", index::context(policies)),
+        page("access.html".to_owned(), "access", access::context(policies)),
+        page("compliance.html".to_owned(), "compliance", compliance::context(policies)),
+        page("pipelines.html".to_owned(), "pipelines", json!({"pictures": pictures})),
+        page(
+            "classes.html".to_owned(),
+            "article",
+            json!({"title": "Built-in classes", "article": classes, "policy": null}),
+        ),
+    ]);
+    for policy in policies {
+        let (stem, code) = (format!("{POLICIES}/{}", policy.id()), rego::policy(policy));
+        let rewrites = policy.examples.iter().filter_map(|example| markdown::rewrite(policy, example));
+        let body = markdown::body(policy, policies, |id| format!("../{id}.html"));
+        let context = json!({
+            "title": policy.title,
+            "article": prose::article(&body, rewrites.collect()),
+            "policy": {
+                "app": policy.app,
+                "name": policy.name,
+                "picture": policy.is_pipeline().then(|| picture::context(policy, policies)),
+                "yaml": highlight::block("yaml", &policy.source().text),
+                "rego": highlight::block("rego", &code),
+            },
+        });
+        files.extend([
+            page(format!("{stem}.html"), "article", context),
+            (format!("{stem}.md"), markdown::page(policy, policies, &code)),
+            (format!("{stem}.yaml"), policy.source().text.clone()),
+            (format!("{stem}.rego"), code),
+        ]);
+    }
+    files
+}
+
+/// Text that stays text in an element or a quoted attribute.
+fn escaped(text: &str) -> String {
+    minijinja::HtmlEscape(text).to_string()
+}
+
+/// What a template needs to link to a policy.
+fn link(policy: &Policy) -> Value {
+    json!({"id": policy.id(), "name": policy.name, "title": policy.title})
+}

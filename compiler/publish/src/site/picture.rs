@@ -1,0 +1,52 @@
+//! The steps of a call through a pipeline, for its picture.
+
+use gatewright_core::describe::one_line;
+use gatewright_core::ir::{Allow, Direction, Edit, Effect, Member, Operation, Policy};
+use serde_json::{Value, json};
+
+use super::link;
+
+/// What fits in a box.
+const LINE_CHARS: usize = 40;
+
+fn shortened(text: &str) -> String {
+    let line = one_line(text);
+    if line.chars().count() <= LINE_CHARS {
+        line
+    } else {
+        line.chars().take(LINE_CHARS - 1).chain(['…']).collect()
+    }
+}
+
+fn step(member: &Member, policy: &Policy) -> Value {
+    let refuses_tools =
+        member.otherwise.is_some() || member.tiers.iter().any(|tier| tier.allow != Allow::Everyone);
+    let verbs = member.rules.iter().map(|rule| match &rule.effect {
+        Effect::Deny(_) => "may deny",
+        Effect::Edit(Edit { operation: Operation::Redact(_), .. }) => "redacts",
+        Effect::Edit(_) => "rewrites",
+    });
+    let verbs: std::collections::BTreeSet<_> = verbs.chain(refuses_tools.then_some("may deny")).collect();
+    let (side, class) =
+        if member.direction == Direction::Ingress { ("Request", "ingress") } else { ("Response", "egress") };
+    json!({"link": link(policy), "label": shortened(&policy.title), "class": class, "note": format!("{side}: {}", Vec::from_iter(verbs).join(", "))})
+}
+
+pub(super) fn context(pipeline: &Policy, all: &[Policy]) -> Value {
+    let steps = |direction| {
+        let members = pipeline.members.iter().filter(move |member| member.direction == direction);
+        members.filter_map(|member| {
+            let id = member.id.split_once('/')?;
+            let index = all.binary_search_by(|policy| (&*policy.app, &*policy.name).cmp(&id)).ok()?;
+            Some(step(member, &all[index]))
+        })
+    };
+    let end = |label: &str| [json!({"link": null, "label": label})];
+    let steps = end("The agent calls")
+        .into_iter()
+        .chain(steps(Direction::Ingress))
+        .chain(end("The MCP server answers"))
+        .chain(steps(Direction::Egress))
+        .chain(end("The agent reads"));
+    json!({"link": link(pipeline), "steps": steps.collect::<Vec<_>>()})
+}
