@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
@@ -44,6 +44,7 @@ pub struct Lines {
 impl Lines {
     pub fn open(folder: &Path, name: &str) -> Result<Self> {
         let path = folder.join(name);
+        ensure!(path.is_file(), "{} is missing, or is not a regular file", path.display());
         let file = File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
         Ok(Self { reader: BufReader::with_capacity(1 << 16, file), length: 0, tail: Vec::new() })
     }

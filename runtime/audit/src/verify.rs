@@ -1,5 +1,6 @@
 //! Finds where a log differs from what was written.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
@@ -129,7 +130,8 @@ pub(crate) fn check(folder: &Path, trust: Trust, kept: &[Manifest]) -> Result<(H
     if let Some(Manifest { size, time, .. }) = claims.last() {
         return found(EVENTS_FILE, next, format!("the tail was cut off: at {time} there were {size} events"));
     }
-    if let Some(lost) = kept.iter().find(|kept| !manifests.contains(kept)) {
+    let by_link: HashMap<_, _> = manifests.iter().map(|manifest| (manifest.previous, manifest)).collect();
+    if let Some(lost) = kept.iter().find(|kept| by_link.get(&kept.previous) != Some(kept)) {
         let problem = format!("the kept manifest of {} is missing: the log was cut or replaced", lost.time);
         return found(MANIFESTS_FILE, manifests.len() as u64 + 1, problem);
     }

@@ -67,3 +67,14 @@ pub fn at<'a>(value: Option<Json<'a>>, keys: &[impl AsRef<str>]) -> Option<Json<
 pub fn text_at<'a>(value: Option<Json<'a>>, keys: &[&str]) -> Option<Cow<'a, str>> {
     at(value, keys)?.as_str()
 }
+
+/// `text` as a reader that ignores case sees it.
+pub fn folded(text: &str) -> String {
+    gatewright_eval::text::lower(&text.to_uppercase()).into_owned()
+}
+
+/// Go's decoder would take `Name`, or `paramſ`, for one of `keys`, although no policy saw it as one.
+pub fn has_lookalike(object: Json, keys: &[&str]) -> bool {
+    let mut others = object.entries().filter(|(key, _)| !keys.contains(&&**key)).map(|(key, _)| folded(&key));
+    others.any(|other| keys.iter().any(|key| key.eq_ignore_ascii_case(&other)))
+}

@@ -122,7 +122,10 @@ test("only a sound token is accepted, and it stays with the proxy", async (t) =>
   for (const [index, headers] of unsound.entries()) {
     const response = await post(url, request(1, "ping"), headers);
     assert.equal(response.status, 401, `token ${index}`);
-    assert.match(response.headers.get("www-authenticate") ?? "", /^Bearer/);
+    assert.match(
+      response.headers.get("www-authenticate") ?? "",
+      /^Bearer .*"https:..mcp.example.com..well-known.oauth-protected-resource.mcp"$/,
+    );
   }
   assert.deepEqual(server.received(), []);
   for (const alg of Object.keys(KEYS)) {

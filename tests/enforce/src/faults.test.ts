@@ -87,7 +87,7 @@ test("an oversized request is refused, and the next one is served", async (t) =>
 test("on a full disk calls fail, and the log stays sound", async (t) => {
   const [server, log] = [await scriptedServer(t, "http"), scratch()];
   // Past this size, writes stop short and then fail, as on a full disk.
-  const limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 16; exec "$@"', "bash"];
+  const limited = ["bash", "-c", ' ulimit -f 16; exec "$@"', "bash"];
   const proxy = new Peer(t, [...limited, BINARY, "proxy", POLICY, "--audit", log, ...server.upstream]);
   const call = (): Promise<{ error?: { message: string } }> =>
     proxy.call("find_note", { pad: "a ".repeat(500) });
@@ -170,4 +170,9 @@ test("after kill -9 under load, each released response has its event", async (t)
     released += answered.length;
   }
   t.diagnostic(`${released} responses were released`);
+});
+
+test("a call whose stream the server closes is taken up again", async (t) => {
+  const proxy = proxyPeer(t, [POLICY, ...(await scriptedServer(t, "http")).upstream]);
+  assert.deepEqual((await proxy.call("a", {}, "!resume")).result, textResult("resumed [REDACTED-EMAIL]"));
 });

@@ -325,3 +325,42 @@ test("piped requests are all answered before the proxy exits", async (t) => {
   assert.ok((await Promise.all(replies)).every((reply) => reply.result.content[0].text === "done"));
   assert.equal(await proxy.exited, 0);
 });
+
+test("only the protocol's own numbers, and real media, are left unread", async (t) => {
+  const [proxy] = await start(t);
+  const { result } = await proxy.call("a", {}, answer({ content: [], total: 4111111111111111 }));
+  assert.equal(result.total, "[REDACTED-CARD]");
+  const data = "AAAA/4111111111111111/AA";
+  const messages = ["image", "text"].map((type) => ({ role: "user", content: { type, data } }));
+  await proxy.call("a", {}, request("s1", "sampling/createMessage", { messages }), answer({}));
+  const sampled = JSON.parse(proxy.lines[1]).params.messages.map(({ content }: Json) => content.data);
+  assert.deepEqual(sampled, [data, "AAAA/[REDACTED-CARD]/AA"]);
+});
+
+test("rules on results withhold a tool's output, and leave the protocol working", async (t) => {
+  const spec = `{version: 1, app: a, name: b, direction: egress,
+    tiers: [{name: hr, tools: {exact: staff}, allow: {groups: [hr]}}],
+    rules: [{name: public, require: {result: public, equals: true}, reason: Not public.}]}`;
+  const [proxy] = await start(t, [scratch({ "b.yaml": spec })]);
+  for (const method of ["initialize", "ping"]) {
+    assert.deepEqual((await proxy.ask(method, scripted({}, answer({})))).result, {});
+  }
+  const changed = notification("notifications/tools/list_changed", {});
+  const log = notification("notifications/message", { data: "salaries" });
+  const staff = await proxy.call(
+    "staff",
+    {},
+    changed,
+    log,
+    answer(textResult('{"public":true,"of":"salaries"}')),
+  );
+  assert.equal(staff.result.isError, true);
+  assert.deepEqual(JSON.parse(proxy.lines[2]), changed);
+  assertLacks(proxy.lines, ["salaries"]);
+  const read = async (result: Json): Promise<Json> => (await proxy.call("a", {}, answer(result))).result;
+  assert.deepEqual(await read({ structuredContent: { public: false } }), {
+    ...textResult("Not public."),
+    isError: true,
+  });
+  assert.deepEqual(await read(textResult('{"public":true}')), textResult('{"public":true}'));
+});

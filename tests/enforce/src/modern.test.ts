@@ -2,10 +2,13 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { eventually, type Json, ownServer, POLICY } from "./support/project.js";
+import { Client, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/client/stdio";
+import { eventually, type Json, npmProgram, ownServer, POLICY } from "./support/project.js";
 import { entrance, ROUTES, upstream } from "./support/routes.js";
+
+const transport = (way: URL | StdioServerParameters): Transport =>
+  way instanceof URL ? new StreamableHTTPClientTransport(way) : new StdioClientTransport(way);
 
 for (const [front, back] of ROUTES) {
   test(`by ${front} to the proxy and ${back} to the server`, async (t) => {
@@ -22,9 +25,7 @@ for (const [front, back] of ROUTES) {
       questions.push(params.message);
       return { action: "accept", content: {} };
     });
-    await client.connect(
-      way instanceof URL ? new StreamableHTTPClientTransport(way) : new StdioClientTransport(way),
-    );
+    await client.connect(transport(way));
     t.after(() => client.close());
     const call = (name: string, args: Json = {}, options: Json = {}): Promise<Json> =>
       client.callTool({ name, arguments: args }, options);
@@ -55,5 +56,17 @@ for (const [front, back] of ROUTES) {
     await call("announce");
     await eventually(() => changes === 1);
     await subscription.close();
+  });
+}
+
+for (const [front, back] of ROUTES) {
+  test(`a new client falls back to an older server, by ${front} and ${back}`, async (t) => {
+    const server = back === "http" ? ownServer("loopback") : npmProgram("server-everything");
+    const way = await entrance(t, front, [POLICY, ...(await upstream(t, back, server))]);
+    const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode: "auto" } });
+    await client.connect(transport(way));
+    t.after(() => client.close());
+    const { content } = await client.callTool({ name: "echo", arguments: { message: "kim@example.org" } });
+    assert.deepEqual(content, [{ type: "text", text: "Echo: [REDACTED-EMAIL]" }]);
   });
 }

@@ -7,7 +7,8 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use gatewright_audit::{
-    EVENTS_FILE, Entry, Log, MANIFESTS_FILE, Occasion, Outcome, SECRET_VARIABLE, Secret, Sensitivity, Trust, verify,
+    EVENTS_FILE, Entry, Log, MANIFESTS_FILE, Occasion, Outcome, SECRET_VARIABLE, Secret, Sensitivity, Trust,
+    verify,
 };
 use gatewright_tests::{Ran, Scratch, binary, run};
 use serde_json::json;
@@ -76,7 +77,8 @@ fn any_changed_byte_is_detected_with_the_secret_and_with_the_public_key() {
     write_closed(log.path(), 3);
     let key = secret.public_key();
     let findings = || {
-        [Trust::Secret(&secret), Trust::PublicKey(&key)].map(|trust| verify(log.path(), trust, &[]).unwrap().finding.is_some())
+        [Trust::Secret(&secret), Trust::PublicKey(&key)]
+            .map(|trust| verify(log.path(), trust, &[]).unwrap().finding.is_some())
     };
     assert_eq!(findings(), [false; 2]);
     for file in [EVENTS_FILE, MANIFESTS_FILE] {
@@ -155,7 +157,8 @@ fn a_torn_write_is_dropped_and_the_chain_goes_on() {
     let last_line = events[..events.len() - 1].iter().rposition(|byte| *byte == b'\n').unwrap();
     for cut in (last_line + 1..events.len()).rev().step_by(23) {
         let log = Scratch::default();
-        log.write(EVENTS_FILE, &events[..cut]).write(MANIFESTS_FILE, &manifests[..manifests.len() - 1 - cut % 200]);
+        log.write(EVENTS_FILE, &events[..cut])
+            .write(MANIFESTS_FILE, &manifests[..manifests.len() - 1 - cut % 200]);
         write_closed(log.path(), 2);
         let report = verify(log.path(), Trust::Secret(&secret()), &[]).unwrap();
         assert!(report.finding.is_none() && report.is_closed && report.events == 7, "{report:?}");
@@ -208,12 +211,15 @@ fn scan_finds_plaintext_without_a_key_and_does_not_repeat_it() {
 #[test]
 fn a_log_of_format_1_opens_and_continues() {
     let (sample, log) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("data/log-format-1"), Scratch::default());
-    [EVENTS_FILE, MANIFESTS_FILE].iter().for_each(|file| _ = log.write(file, fs::read(sample.join(file)).unwrap()));
+    [EVENTS_FILE, MANIFESTS_FILE]
+        .iter()
+        .for_each(|file| _ = log.write(file, fs::read(sample.join(file)).unwrap()));
     audit(log.path(), None, &["scan", "."]).succeeded();
     let shown = audit(log.path(), Some(SECRET), &["show", ".", "--format", "json"]).succeeded().json();
     let events = shown["events"].as_array().unwrap();
     let tiers: Vec<_> = events.iter().map(|event| json!([event["tool"], event["sensitivity"]])).collect();
-    let expected = json!([["get_balance", "low"], ["search", "medium"], ["transfer", "high"], ["unlisted", "high"]]);
+    let expected =
+        json!([["get_balance", "low"], ["search", "medium"], ["transfer", "high"], ["unlisted", "high"]]);
     assert_eq!(json!(tiers), expected);
     assert_eq!(events[2]["payload"]["input"]["arguments"], json!({"to": "[REDACTED]", "cents": 2500}));
     assert!(!log.read(EVENTS_FILE).contains("cents"));

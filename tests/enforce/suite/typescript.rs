@@ -10,7 +10,8 @@ fn node_test(name: &str) {
     static FOLDER: LazyLock<&Path> = LazyLock::new(|| {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
         // `lint` checks the types.
-        run(Command::new(folder.join("node_modules/.bin/tsc")).arg("--noCheck").current_dir(folder), "").succeeded();
+        run(Command::new(folder.join("node_modules/.bin/tsc")).arg("--noCheck").current_dir(folder), "")
+            .succeeded();
         folder
     });
     let mut node = Command::new("node");
@@ -29,4 +30,4 @@ macro_rules! files {
     )*};
 }
 
-files!(access, conformance, faults, messages, modern, official, serve);
+files!(access, adapters, conformance, faults, messages, modern, official, serve);

@@ -10,21 +10,10 @@ use crate::object::{Object, array};
 
 /// Holds what the contract has no place for. Nested there, a `name` is read like any other text.
 const REST: &str = "_";
-/// Numbers that clients need as numbers, and that the protocol or a schema gives their meaning.
-const PROTOCOL_NUMBERS: [&str; 12] = [
-    "code",
-    "progress",
-    "total",
-    "size",
-    "ttl",
-    "ttlMs",
-    "pollInterval",
-    "pollIntervalMs",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-];
+/// Numbers that the protocol or a schema gives their meaning, and that clients need as numbers.
+const DURATIONS: [&str; 4] = ["ttl", "ttlMs", "pollInterval", "pollIntervalMs"];
+const NOTICE_NUMBERS: [&str; 3] = ["code", "progress", "total"];
+const DESCRIPTION_NUMBERS: [&str; 5] = ["size", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
 /// A result that has one of these in place of content only says how the call goes on.
 const INTERIM_KEYS: [&str; 4] = ["task", "taskId", "inputRequests", "requestState"];
 
@@ -49,6 +38,15 @@ impl Shape {
             Self::Resource => Some("contents"),
             _ => None,
         }
+    }
+
+    fn is_own_number(self, key: &str, value: Json) -> bool {
+        let own: &[&str] = match self {
+            Self::Notice | Self::Task => &NOTICE_NUMBERS,
+            Self::Description => &DESCRIPTION_NUMBERS,
+            _ => &[],
+        };
+        value.kind() == Kind::Number && (own.contains(&key) || DURATIONS.contains(&key))
     }
 
     /// The list as content blocks, which is what rules on blocks expect.
@@ -121,7 +119,7 @@ impl Egress<'_> {
                 let filtered = self.filter(nested, value)?;
                 is_changed |= filtered != value.raw();
                 settled.push(key, filtered);
-            } else if is_protocol_number(&key, value) {
+            } else if shape.is_own_number(&key, value) {
                 settled.push(key, value.raw());
             } else {
                 rest.push(key, value.raw());
@@ -154,17 +152,16 @@ impl Egress<'_> {
     /// Masks strings and numbers where they stand.
     fn values<'b>(&self, body: Json<'b>) -> Result<Cow<'b, str>, Denial> {
         let mut found = Vec::new();
-        leaves(body, "", &mut found);
-        // Each goes with its key, which may be its label.
-        let labelled = found.iter().map(|(key, leaf)| Object::default().with(key, leaf.raw()).text());
-        let payload = Object::default().with(REST, array(labelled));
+        leaves(body, "", None, &mut found);
+
+        let payload = Object::default().with(REST, array(found.iter().map(Leaf::in_context)));
         let Some(edited) = self.judge.ask(self.masks, Direction::Egress, payload)? else {
             return Ok(body.raw().into());
         };
         let edited = Document::parse(edited.as_bytes()).map_err(|_| misshapen())?;
         let mut masked = edited.root().get(REST).ok_or_else(misshapen)?.items();
         let (original, mut text, mut copied) = (body.raw(), String::new(), 0);
-        for (_, leaf) in found {
+        for Leaf { value: leaf, .. } in found {
             let (_, value) = masked.next().and_then(|pair| pair.entries().next()).ok_or_else(misshapen)?;
             let start = leaf.raw().as_ptr().addr() - original.as_ptr().addr();
             text.extend([&original[copied..start], value.raw()]);
@@ -174,23 +171,35 @@ impl Egress<'_> {
     }
 }
 
-fn is_protocol_number(key: &str, value: Json) -> bool {
-    value.kind() == Kind::Number && PROTOCOL_NUMBERS.contains(&key)
+/// A string or number that may hold data.
+struct Leaf<'a> {
+    value: Json<'a>,
+    /// The nearest key above it, which may be its label.
+    key: String,
+    /// The `type` beside a `data`, which tells an image's bytes from text.
+    block_type: Option<Json<'a>>,
 }
 
-/// The strings and numbers that may hold data, in order, each with the nearest key above it.
-fn leaves<'a>(value: Json<'a>, key: &str, found: &mut Vec<(String, Json<'a>)>) {
+impl Leaf<'_> {
+    fn in_context(&self) -> String {
+        let mut object = Object::default().with(&self.key, self.value.raw());
+        self.block_type.into_iter().for_each(|block_type| object.push("type", block_type.raw()));
+        object.text()
+    }
+}
+
+fn leaves<'a>(value: Json<'a>, key: &str, block_type: Option<Json<'a>>, found: &mut Vec<Leaf<'a>>) {
     const MAX_LABEL_CHARS: usize = 64;
     match value.kind() {
         Kind::Object => {
             let is_tool = key == "tools";
             for (key, child) in value.entries().filter(|(key, _)| !(is_tool && key == "name")) {
-                leaves(child, &key, found);
+                leaves(child, &key, (key == "data").then(|| value.get("type")).flatten(), found);
             }
         }
-        Kind::Array => value.items().for_each(|item| leaves(item, key, found)),
-        Kind::String | Kind::Number if !is_protocol_number(key, value) => {
-            found.push((key.chars().take(MAX_LABEL_CHARS).collect(), value));
+        Kind::Array => value.items().for_each(|item| leaves(item, key, None, found)),
+        Kind::String | Kind::Number if !Shape::Description.is_own_number(key, value) => {
+            found.push(Leaf { value, key: key.chars().take(MAX_LABEL_CHARS).collect(), block_type });
         }
         _ => {}
     }

@@ -181,13 +181,13 @@ impl Session {
                 return Err(invalid("there is no such task"));
             }
             Some(Purpose::Task | Purpose::TaskResult) => Topic::Tool(task.flatten()),
-            Some(Purpose::Other) => Topic::Tool(None),
+            Some(Purpose::TaskList) => Topic::Tool(None),
             _ => Topic::Resource,
         };
         if let Some(header) = arrival.headers.as_ref().and_then(|headers| request.mismatch(headers, true)) {
             return Err(contradiction(&header));
         }
-        let Some(purpose) = call.purpose.filter(|_| !(self.is_shared && request.method == "tasks/list"))
+        let Some(purpose) = call.purpose.filter(|purpose| !(self.is_shared && *purpose == Purpose::TaskList))
         else {
             let status = if call.is_modern { StatusCode::NOT_FOUND } else { StatusCode::OK };
             return Err(Answer::refused(status, UNKNOWN_METHOD, "its method is not known"));

@@ -13,7 +13,9 @@ use super::call::{Answer, Call, Outgoing, Sink};
 use super::egress::{Egress, Shape};
 use super::judge::{Caller, Denial, Judge, Topic};
 use super::message::{self, DENIED, Message, UNKNOWN_METHOD};
-use super::method::{CANCELLED, PROGRESS, Purpose, SERVER_NOTIFICATIONS, SERVER_REQUESTS};
+use super::method::{
+    CANCELLED, PROGRESS, Purpose, SERVER_NOTIFICATIONS, SERVER_REQUESTS, may_come_from_a_tool,
+};
 use super::mirror;
 use super::session::{Session, is_alias};
 use super::upstream::Outbound;
@@ -211,16 +213,13 @@ impl Session {
             .and_then(|origin| origin.key.map(str::to_owned))
             .or(by_token)
             .or(named.map(Json::canonical));
-        let task = text_at(params, &["taskId"]).and_then(|task| state.tasks.get(&task).cloned());
+        let tool = text_at(params, &["taskId"]).and_then(|task| state.tasks.get(&task).cloned()).flatten();
+        let topic = if may_come_from_a_tool(method) { Topic::Tool(tool) } else { Topic::Resource };
         if let Some(call) = key.and_then(|key| state.calls.get_mut(&key)) {
             call.deadline = call.deadline.map(|_| Instant::now() + self.gate.call_time);
             return Route {
                 caller: call.caller.clone(),
-                topic: if call.purpose.is_some_and(Purpose::is_call) {
-                    call.topic.clone()
-                } else {
-                    Topic::Tool(task.flatten())
-                },
+                topic: if call.purpose.is_some_and(Purpose::is_call) { call.topic.clone() } else { topic },
                 sink: Some(call.sink.clone()),
                 is_in_call: true,
                 id: Some(call.id.clone()),
@@ -234,8 +233,8 @@ impl Session {
             .filter(|call| origin.is_none() && call.purpose.is_some_and(Purpose::is_call));
         let newest = open.filter(|call| !call.sink.is_closed()).max_by_key(|call| call.started);
         Route {
-            caller: state.caller.clone(),
-            topic: Topic::Tool(task.flatten()),
+            caller: newest.map_or(&state.caller, |call| &call.caller).clone(),
+            topic,
             sink: newest.map(|call| call.sink.clone()).or(state.stream.clone()),
             is_in_call: newest.is_some(),
             id: None,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use gatewright_eval::json::{Json, Kind, quote};
 
-use crate::object::{Object, text_at};
+use crate::object::{Object, has_lookalike, text_at};
 
 pub const PARSE_ERROR: i32 = -32700;
 pub const INVALID_REQUEST: i32 = -32600;
@@ -16,7 +16,7 @@ pub const HEADER_MISMATCH: i32 = -32020;
 pub const DENIED: i32 = 403;
 
 const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
-const PARAMETER_KEYS: [&str; 5] = ["name", "arguments", "uri", "taskid", "_meta"];
+const PARAMETER_KEYS: [&str; 5] = ["name", "arguments", "uri", "taskId", "_meta"];
 
 pub enum Message<'a> {
     Request {
@@ -80,15 +80,6 @@ fn repeats_a_key(value: Json) -> bool {
         || value.entries().map(|(_, child)| child).chain(value.items()).any(repeats_a_key)
 }
 
-/// Go's decoder would take `Name`, or `paramſ`, for a key that the policy never saw.
-fn has_lookalike(object: Json, folded_keys: &[&str]) -> bool {
-    object.entries().any(|(key, _)| {
-        !folded_keys.contains(&&*key)
-            && key != "taskId"
-            && folded_keys.contains(&&*key.to_uppercase().to_lowercase())
-    })
-}
-
 /// The revision that a request names, as each does from 2026-07-28.
 pub fn stated_version(params: Option<Json>) -> Option<Cow<str>> {
     text_at(params, &["_meta", "io.modelcontextprotocol/protocolVersion"])
@@ -104,6 +95,10 @@ pub fn response(id: &str, part: &str, body: &str) -> String {
 
 pub fn error(code: i32, message: &str) -> String {
     format!(r#"{{"code":{code},"message":{}}}"#, quote(message))
+}
+
+pub fn denial_response(id: &str, reason: &str) -> String {
+    response(id, "error", &error(DENIED, reason))
 }
 
 /// A result that the model is shown. It has no structured content, which some clients would validate.

@@ -10,6 +10,7 @@ pub enum Purpose {
     /// A task's state, which may hold its result.
     Task,
     TaskResult,
+    TaskList,
     ToolList,
     /// What the server says of itself and of what it offers.
     Description,
@@ -28,13 +29,12 @@ impl Purpose {
             "resources/subscribe" => Self::Subscribe,
             "tasks/get" | "tasks/cancel" | "tasks/update" => Self::Task,
             "tasks/result" => Self::TaskResult,
+            "tasks/list" => Self::TaskList,
             "tools/list" => Self::ToolList,
             "prompts/list" | "resources/list" | "resources/templates/list" => Self::Description,
             "initialize" | "server/discover" => Self::Handshake,
             "subscriptions/listen" => Self::Listen,
-            "ping" | "logging/setLevel" | "completion/complete" | "resources/unsubscribe" | "tasks/list" => {
-                Self::Other
-            }
+            "ping" | "logging/setLevel" | "completion/complete" | "resources/unsubscribe" => Self::Other,
             _ => return None,
         })
     }
@@ -86,3 +86,9 @@ pub const SERVER_REQUESTS: [&str; 8] = [
     "tasks/list",
     "tasks/result",
 ];
+
+/// Whether a message of the server's can hold what a tool produced.
+pub fn may_come_from_a_tool(method: &str) -> bool {
+    !(matches!(method, "ping" | "roots/list")
+        || ["/list_changed", "/acknowledged", "/updated"].iter().any(|ending| method.ends_with(ending)))
+}

@@ -174,6 +174,7 @@ impl Mirrored<'_> {
             headers.extend(value.map(|value| (name.clone(), value)));
         }
         for (name, path) in self.bindings {
+            headers.remove(name);
             headers.extend(spelt(at(sent.arguments(), path)).map(|value| (name.clone(), value)));
         }
         headers

@@ -25,6 +25,7 @@ use anyhow::Result;
 use gatewright_audit::{Log, Occasion, Secret};
 use gatewright_core::ir::Policy;
 use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use crate::Limits;
@@ -32,6 +33,7 @@ pub use front::http::{Access, Listen};
 pub use front::jwt::Issuer;
 use guard::Guard;
 pub use judge::Caller;
+pub(crate) use message::denial_response;
 pub use scrub::{Scrubber, classes_of};
 pub use upstream::{Endpoint, Upstream};
 
@@ -102,11 +104,18 @@ pub fn run(settings: Settings) -> Result<()> {
     let sessions = watch::Sender::new(());
     let gate =
         Arc::new(Gate { guard, scrubber, revision, log, upstream, is_http, limits, call_time, sessions });
+    if gate.log.is_some() {
+        // The built-in classes are compiled on first use, which should not be the first call.
+        let gate = gate.clone();
+        std::thread::spawn(move || gate.scrubber.text("a"));
+    }
     // One client's messages are quickest on one thread.
     let runtime = if is_http { Builder::new_multi_thread() } else { Builder::new_current_thread() }
         .enable_all()
         .build()?;
     let served = runtime.block_on(async {
+        // A limit on file size then fails a write, as a full disk does, and does not kill the process.
+        let _file_size = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
         let served = match front {
             Front::Stdio(caller) => front::stdio::run(gate.clone(), caller).await,
             Front::Http(listen) => front::http::run(gate.clone(), listen).await,

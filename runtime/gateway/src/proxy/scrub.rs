@@ -19,6 +19,7 @@ use super::judge::{Caller, Judge, Topic};
 
 /// Stands for what cannot be made safe.
 const NOTHING: &str = "null";
+const PLAIN_TOKEN: &str = "[REDACTED]";
 
 pub struct Scrubber {
     masks: Policy,
@@ -33,7 +34,8 @@ fn response_of(json: &str) -> String {
 /// The policies' own classes as a spec defines them, and the names of the built-in ones.
 pub fn classes_of(policies: &[&Policy]) -> Value {
     let mut own = Map::new();
-    for class in policies.iter().flat_map(|policy| policy.classes()) {
+    let used = policies.iter().flat_map(|policy| policy.classes());
+    for class in used.clone() {
         let defined = definition(class);
         let is_known = LIBRARY.classes.get(&class.name).is_some_and(|known| known.patterns == class.patterns)
             || own.values().any(|known| *known == defined);
@@ -45,7 +47,12 @@ pub fn classes_of(policies: &[&Policy]) -> Value {
             );
         }
     }
-    json!({"own": own, "built_in": LIBRARY.classes.keys().collect::<Vec<_>>()})
+    let mut classes = json!({"own": own, "built_in": LIBRARY.classes.keys().collect::<Vec<_>>()});
+    // A policy that does not tell what kind of thing it masked gets a log that does not either.
+    if used.clone().any(|class| class.keys.is_empty() && class.mask == Mask::Token(PLAIN_TOKEN.into())) {
+        classes["token"] = PLAIN_TOKEN.into();
+    }
+    classes
 }
 
 fn definition(class: &Class) -> Value {
@@ -76,6 +83,9 @@ impl Scrubber {
         let mut spec = json!({"version": 1, "app": "audit", "name": "scrub", "direction": "egress"});
         // Built-in classes come first, since a broad pattern of the user's could split their matches.
         let mut rules = vec![json!({"name": "built-in", "redact": {"classes": classes["built_in"]}})];
+        if let Some(token) = classes.get("token") {
+            rules[0]["redact"]["token"] = token.clone();
+        }
         if let Some(own) = own {
             rules.push(json!({"name": "own", "redact": {"classes": own.keys().collect::<Vec<_>>()}}));
             spec["classes"] = classes["own"].clone();

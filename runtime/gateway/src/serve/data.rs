@@ -1,33 +1,45 @@
-//! The policies, as the tree of documents that OPA would make of their Rego.
+//! The policies and adapters, as the tree of documents that OPA would make of their Rego.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gatewright_core::ir::Policy;
-use gatewright_eval::InputError;
 use gatewright_eval::json::{Document, Json};
+use gatewright_eval::{Decision, InputError};
 
+use super::Loaded;
+use super::adapters::Adapter;
 use super::metrics::{Metrics, Tally};
 use crate::object::Object;
 
 #[derive(Default)]
 pub struct Data {
-    package: Option<Package>,
+    own: Option<Answerer>,
     children: BTreeMap<String, Data>,
 }
 
-struct Package {
-    policy: Policy,
+enum Answerer {
+    Policy(Arc<Package>),
+    Adapter(Adapter),
+}
+
+pub struct Package {
+    pub policy: Policy,
     tally: Arc<Tally>,
 }
 
 impl Data {
-    pub fn new(policies: Vec<Policy>, metrics: &Metrics) -> Self {
-        let mut root = Self::default();
-        for policy in policies {
-            let node = root.node(policy.package());
-            node.package = Some(Package { tally: metrics.tally(policy.id()), policy });
+    pub fn new(loaded: Loaded, metrics: &Metrics) -> Self {
+        let (mut root, mut asked) = (Self::default(), Vec::new());
+        for policy in loaded.policies {
+            let package = Arc::new(Package { tally: metrics.tally(policy.id()), policy });
+            asked.extend(loaded.for_adapters.contains(&package.policy.id()).then(|| package.clone()));
+            let path = package.policy.package();
+            root.node(path).own = Some(Answerer::Policy(package));
+        }
+        for (path, adapter) in Adapter::all(&asked, loaded.consumer_tags) {
+            root.node(path).own = Some(Answerer::Adapter(adapter));
         }
         root
     }
@@ -38,19 +50,17 @@ impl Data {
 
     /// The document at `path` as JSON text, unless it is undefined.
     pub fn query(&self, path: &[Cow<str>], input: Option<Json>) -> Result<Option<String>, InputError> {
-        if let Some((first, rest)) = path.split_first() {
-            if let Some(child) = self.children.get(&**first) {
-                return child.query(rest, input);
-            }
-            let Some(package) = &self.package else { return Ok(None) };
-            let document = package.decide(input)?;
-            return Ok(within(Document::parse(document.as_bytes())?.root(), path));
+        if let Some(child) = path.first().and_then(|first| self.children.get(&**first)) {
+            return child.query(&path[1..], input);
         }
-        let own = self.package.as_ref().map(|package| package.decide(input)).transpose()?;
-        if self.children.is_empty() && own.is_some() {
+        let own = self.own.as_ref().map(|own| own.answer(input)).transpose()?;
+        if path.is_empty() && self.children.is_empty() {
             return Ok(own);
         }
         let own = Document::parse(own.as_deref().unwrap_or("{}").as_bytes())?;
+        if !path.is_empty() {
+            return Ok(within(own.root(), path));
+        }
         let mut all = Object::of(own.root());
         for (name, child) in &self.children {
             all.push(name, child.query(&[], input)?.unwrap_or_default());
@@ -59,27 +69,29 @@ impl Data {
     }
 }
 
-impl Package {
-    fn decide(&self, input: Option<Json>) -> Result<String, InputError> {
-        let input = match input {
+impl Answerer {
+    fn answer(&self, input: Option<Json>) -> Result<String, InputError> {
+        let decision = match (self, input) {
+            (Self::Adapter(adapter), _) => return adapter.answer(input),
             // The evaluator would unwrap this once more, and Rego would not.
-            Some(input) if input.get("input").is_some() => Object::of(input).without("input").text().into(),
-            _ => Cow::Borrowed(input.map_or("null", Json::raw)),
+            (Self::Policy(package), Some(input)) if input.get("input").is_some() => {
+                package.decide(&Object::of(input).without("input").text())
+            }
+            (Self::Policy(package), _) => package.decide(input.map_or("null", Json::raw)),
         };
-        let decision = self.policy.evaluate(input.as_bytes())?;
-        self.tally.count(&decision);
-        Ok(decision.to_json())
+        Ok(decision?.to_json())
+    }
+}
+
+impl Package {
+    pub fn decide(&self, input: &str) -> Result<Decision, InputError> {
+        self.policy.evaluate(input.as_bytes()).inspect(|decision| self.tally.count(decision))
     }
 }
 
 fn within(document: Json, path: &[Cow<str>]) -> Option<String> {
-    let found = path.iter().try_fold(document, |value, key| match (&*path[0], key.parse()) {
-        // A set's members are their own keys.
-        ("reasons", _) if value.get(key).is_none() => {
-            value.items().find(|member| member.as_str().as_ref() == Some(key))
-        }
-        (_, Ok(index)) => value.items().nth(index).or(value.get(key)),
-        _ => value.get(key),
-    });
+    let found = path
+        .iter()
+        .try_fold(document, |value, key| value.get(key).or_else(|| value.items().nth(key.parse().ok()?)));
     found.map(|value| value.raw().to_owned())
 }

@@ -1,9 +1,12 @@
 //! A decision server that answers as OPA's Data API would with the generated Rego loaded.
 
+mod adapters;
 mod api;
 mod data;
+mod mcp;
 mod metrics;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
@@ -24,11 +27,20 @@ pub struct Settings {
     pub limits: Limits,
 }
 
+/// A set of policies to serve.
+pub struct Loaded {
+    pub policies: Vec<Policy>,
+    /// The ids of those that the gateways' entry points ask.
+    pub for_adapters: BTreeSet<String>,
+    /// Whether a Kong consumer's tags are its groups.
+    pub consumer_tags: bool,
+}
+
 /// Where the policies come from.
 pub trait Specs: Send + 'static {
     /// A value that changes whenever [`load`](Self::load) might give something else.
     fn fingerprint(&self) -> u64;
-    fn load(&self) -> Result<Vec<Policy>>;
+    fn load(&self) -> Result<Loaded>;
 }
 
 struct Server {
@@ -39,12 +51,12 @@ struct Server {
     metrics: Metrics,
 }
 
-/// Serves `policies`, which `specs` gave at `fingerprint`, until SIGTERM or SIGINT.
-pub fn run(settings: Settings, policies: Vec<Policy>, specs: impl Specs, fingerprint: u64) -> Result<()> {
+/// Serves `loaded`, which `specs` gave at `fingerprint`, until SIGTERM or SIGINT.
+pub fn run(settings: Settings, loaded: Loaded, specs: impl Specs, fingerprint: u64) -> Result<()> {
     let Settings { address, token, limits } = settings;
     ensure!(token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the bearer token is empty");
-    let (metrics, count) = (Metrics::default(), policies.len());
-    let data = Mutex::new(Arc::new(Data::new(policies, &metrics)));
+    let (metrics, count) = (Metrics::default(), loaded.policies.len());
+    let data = Mutex::new(Arc::new(Data::new(loaded, &metrics)));
     let token = token.map(|token| sha256(&[token.trim().as_bytes()]));
     let server = Arc::new(Server { data, token, limits, metrics });
     tokio::runtime::Runtime::new()?.block_on(async {
@@ -86,9 +98,9 @@ fn watch(server: &Weak<Server>, specs: &impl Specs, mut tried: u64) {
         tried = seen;
         let has_failed = loaded.is_err();
         match loaded {
-            Ok(policies) => {
-                let count = policies.len();
-                let data = Arc::new(Data::new(policies, &server.metrics));
+            Ok(loaded) => {
+                let count = loaded.policies.len();
+                let data = Arc::new(Data::new(loaded, &server.metrics));
                 let _old = std::mem::replace(&mut *locked(&server.data), data);
                 note(format_args!("reloaded (policies: {count})"));
             }

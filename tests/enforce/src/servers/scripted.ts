@@ -1,5 +1,6 @@
 // A server that does what each request's `_meta.script` says, and records what it receives.
-// A step is a line to send, or `!exit`, `!wait MS`, `!big BYTES`, `!stderr TEXT`, `!status CODE` or `!environment`.
+// A step is a line to send, or `!exit`, `!wait MS`, `!big BYTES`, `!stderr TEXT`, `!status CODE`,
+// `!resume` or `!environment`.
 
 import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -32,6 +33,7 @@ async function play(
     else if (verb === "!wait") await sleep(Number(operand), undefined, { ref: false });
     else if (verb === "!big") send(fill(result("kim@example.org ".repeat(Number(operand) / 16))));
     else if (verb === "!stderr") console.error(operand);
+    else if (verb === "!resume") send(`\nretry: 10\nid: ${message.id}`);
     else if (verb === "!status") status(Number(operand));
     else if (verb === "!environment") send(fill(result(Object.keys(process.env).join())));
     else send(fill(step));
@@ -44,8 +46,13 @@ if (transport === "stdio") {
   );
 } else {
   listen(async (request, response) => {
-    if (request.method !== "POST") return void response.writeHead(405).end();
     response.setHeader("content-type", "text/event-stream");
+    const resumed = request.headers["last-event-id"];
+    if (resumed)
+      return void response.end(
+        `data: ${result("resumed kim@example.org").replace('"$ID"', `${resumed}`)}\n\n`,
+      );
+    if (request.method !== "POST") return void response.writeHead(405).end();
     response.on("close", () => {
       if (!response.writableEnded) appendFileSync(record, '{"message":{"method":"hung up"}}\n');
     });

@@ -38,8 +38,7 @@ pub fn choose(specs: &[PathBuf], pipeline: Option<&str>) -> Result<Result<Chosen
         if project.has_errors() {
             return Ok(Err(project.diagnostics));
         }
-        let wanted =
-            pipeline.map(|name| format!("{PIPELINES}/{name}")).or(is_id.then(|| spec.display().to_string()));
+        let wanted = pipeline.map(pipeline_id).or(is_id.then(|| spec.display().to_string()));
         for policy in select(&project, wanted.as_deref())? {
             if policies
                 .iter()
@@ -64,7 +63,12 @@ pub fn choose(specs: &[PathBuf], pipeline: Option<&str>) -> Result<Result<Chosen
     Ok(Ok(Chosen { policy, revision }))
 }
 
-fn select<'p>(project: &'p Project, wanted: Option<&str>) -> Result<Vec<&'p Policy>> {
+pub fn pipeline_id(name: &str) -> String {
+    format!("{PIPELINES}/{name}")
+}
+
+/// The policy with the `wanted` id, or else every spec.
+pub fn select<'p>(project: &'p Project, wanted: Option<&str>) -> Result<Vec<&'p Policy>> {
     let Some(wanted) = wanted else {
         return Ok(project.policies.iter().filter(|policy| !policy.is_pipeline()).collect());
     };

@@ -3,8 +3,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use gatewright_core::ir::Policy;
-use gatewright_gateway::serve::{self, Settings, Specs, TOKEN_VARIABLE};
+use gatewright_core::Project;
+use gatewright_gateway::serve::{self, Loaded, Settings, Specs, TOKEN_VARIABLE};
 use walkdir::WalkDir;
 
 use super::{LimitArguments, Status, policies};
@@ -22,26 +22,46 @@ pub struct Arguments {
     /// A file with the bearer token that requests must carry
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Have the gateways' entry points ask only the policies of this pipeline
+    #[arg(long, value_name = "NAME")]
+    pipeline: Option<String>,
+    /// For Kong: take the authenticated consumer's tags for its groups
+    #[arg(long)]
+    consumer_tags: bool,
     #[command(flatten)]
     limits: LimitArguments,
 }
 
-struct OnDisk(PathBuf);
+struct OnDisk {
+    path: PathBuf,
+    pipeline: Option<String>,
+    consumer_tags: bool,
+}
+
+impl OnDisk {
+    fn prepare(&self, project: Project) -> Result<Loaded> {
+        let wanted = self.pipeline.as_deref().map(policies::pipeline_id);
+        let members =
+            policies::select(&project, wanted.as_deref())?.into_iter().flat_map(|policy| &policy.members);
+        let for_adapters = members.map(|member| member.id.clone()).collect();
+        Ok(Loaded { policies: project.policies, for_adapters, consumer_tags: self.consumer_tags })
+    }
+}
 
 impl Specs for OnDisk {
     fn fingerprint(&self) -> u64 {
-        let entries = WalkDir::new(&self.0).follow_links(true).sort_by_file_name().into_iter();
+        let entries = WalkDir::new(&self.path).follow_links(true).sort_by_file_name().into_iter();
         let entries = entries.filter_entry(|entry| {
             entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
         });
         let files = entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| {
-            *path == self.0
+            *path == self.path
                 || path.extension().is_some_and(|ending| {
                     ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")
                 })
         });
         let mut hasher = DefaultHasher::new();
-        for path in files.chain(policies::possible_configs(&self.0)) {
+        for path in files.chain(policies::possible_configs(&self.path)) {
             let file = path.metadata().ok().filter(std::fs::Metadata::is_file);
             // Unlike the time of modification, that of the last change cannot be set back.
             (path, file.map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
@@ -50,13 +70,13 @@ impl Specs for OnDisk {
         hasher.finish()
     }
 
-    fn load(&self) -> Result<Vec<Policy>> {
-        let project = workspace::load(&self.0)?;
+    fn load(&self) -> Result<Loaded> {
+        let project = workspace::load(&self.path)?;
         if project.has_errors() {
             report::diagnostics(&project.diagnostics)?;
         }
         ensure!(!project.has_errors(), "the specs have {}", report::tally(&project.diagnostics));
-        Ok(project.policies)
+        self.prepare(project)
     }
 }
 
@@ -67,11 +87,12 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         }
         None => std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().into_owned()),
     };
-    let specs = OnDisk(arguments.path);
-    let (fingerprint, project) = (specs.fingerprint(), workspace::load(&specs.0)?);
+    let specs =
+        OnDisk { path: arguments.path, pipeline: arguments.pipeline, consumer_tags: arguments.consumer_tags };
+    let (fingerprint, project) = (specs.fingerprint(), workspace::load(&specs.path)?);
     if project.has_errors() {
         return report::errors(&project.diagnostics, report::Format::Text);
     }
     let settings = Settings { address: arguments.addr, token, limits: arguments.limits.into() };
-    serve::run(settings, project.policies, specs, fingerprint).map(|()| Status::Fine)
+    serve::run(settings, specs.prepare(project)?, specs, fingerprint).map(|()| Status::Fine)
 }

@@ -62,9 +62,12 @@ struct Front {
     origins: Vec<String>,
     is_loopback: bool,
     max_sessions: usize,
-    /// By identity and session id, so that nobody finds another's. None once the proxy is stopping.
-    seats: Mutex<Option<HashMap<(Option<String>, Option<String>), Seat>>>,
+    /// None once the proxy is stopping.
+    seats: Mutex<Option<Seats>>,
 }
+
+/// By identity and session id, so that nobody finds another's.
+type Seats = HashMap<(Option<String>, Option<String>), Seat>;
 
 type Reply = Response<Either<Full<Bytes>, Events>>;
 
@@ -157,12 +160,11 @@ impl Front {
         let caller = match self.caller(&head.headers).await {
             Ok(caller) => caller,
             Err(cause) => {
-                let has_token = http::bearer_token(&head.headers).is_some();
-                let challenge = if has_token { r#"Bearer error="invalid_token""# } else { "Bearer" };
+                let challenge = self.challenge(http::bearer_token(&head.headers).is_some());
                 return with_header(
                     refusal((StatusCode::UNAUTHORIZED, cause.into())),
                     WWW_AUTHENTICATE,
-                    challenge,
+                    &challenge,
                 );
             }
         };
@@ -199,6 +201,22 @@ impl Front {
         headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_allowed))
             && (matches!(self.identities, Identities::Jwt(_))
                 || http::header(headers, HOST).is_some_and(is_local))
+    }
+
+    /// Tells a client where to learn how to get a token. The audience is this server's public URL.
+    fn challenge(&self, had_token: bool) -> String {
+        let mut challenge = r#"Bearer realm="mcp""#.to_owned();
+        if had_token {
+            challenge += r#", error="invalid_token""#;
+        }
+        if let Identities::Jwt(verifier) = &self.identities
+            && let Ok(url) = verifier.issuer.audience.parse::<Uri>()
+            && let (Some(scheme @ ("http" | "https")), Some(host)) = (url.scheme_str(), url.authority())
+        {
+            let path = url.path().trim_end_matches('/');
+            challenge += &format!(r#", resource_metadata="{scheme}://{host}{METADATA}{path}""#);
+        }
+        challenge
     }
 
     async fn caller(&self, headers: &HeaderMap) -> Result<Arc<Caller>, &'static str> {

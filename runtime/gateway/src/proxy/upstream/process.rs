@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::proxy::lines::Lines;
@@ -54,7 +55,11 @@ impl Process {
         let logging = tokio::spawn(async move {
             let mut lines = Lines::new(stderr, MAX_LOG_LINE);
             while let Some(line) = lines.next().await {
-                let text = line.map(|line| gate.scrubber.text(&String::from_utf8_lossy(&line)));
+                let gate = gate.clone();
+                // Off the thread that carries the calls, since the first line has the classes compiled.
+                let scrubbed =
+                    spawn_blocking(move || Some(gate.scrubber.text(&String::from_utf8_lossy(&line.ok()?))));
+                let text = scrubbed.await.ok().flatten();
                 crate::note(format_args!(
                     "server: {}",
                     text.as_deref().unwrap_or("(a line too long to check)")
