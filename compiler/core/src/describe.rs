@@ -208,7 +208,7 @@ pub fn condition(whole: &Condition) -> Phrase {
         }
         Condition::NoTool => "the call is for a prompt or a resource".into(),
         Condition::UnreadableResults => "the response has content but no JSON".into(),
-        Condition::Name(regex) | Condition::Words(regex) => {
+        Condition::Name { regex, .. } | Condition::Words(regex) => {
             phrase!["the name matches ", code(regex.for_rego())]
         }
         Condition::PlainName => "the name is plain ASCII".into(),

@@ -128,6 +128,9 @@ pub fn differences(
     })?;
     let mut kinds = simplest(judge(&inputs)?.into_iter().flatten().collect(), true);
     if !matches!(old, Side::Rego(_)) {
+        // Between two specs, an unusual call adds nothing to an ordinary one with the same cause.
+        let ordinary: Vec<_> = kinds.iter().filter(|one| one.traits.is_empty()).map(|one| (one.change, one.cause.clone())).collect();
+        kinds.retain(|one| one.traits.is_empty() || !ordinary.iter().any(|(change, cause)| *change == one.change && cause.starts_with(&one.cause)));
         kinds.dedup_by(|a, b| (a.change, &a.cause) == (b.change, &b.cause));
     }
     Ok(kinds)
@@ -223,10 +226,9 @@ fn hides_more(input: &str, first: &str, second: &str) -> bool {
         }
         counts
     };
-    let (original, first, second) = (words(input), words(first), words(second));
-    original
-        .iter()
-        .any(|(word, count)| first.get(word).unwrap_or(&0) < second.get(word).unwrap_or(&0).min(count))
+    let (original, first) = (Value::parse(input).iter().flat_map(Value::texts).collect::<String>(), words(first));
+    // A token's own words are not the input's.
+    words(second).into_iter().any(|(word, count)| first.get(&word).copied().unwrap_or(0) < count.min(original.matches(&word).count()))
 }
 
 /// What one side did to a call.
@@ -261,7 +263,7 @@ impl Acts {
 }
 
 fn loosely(name: &str) -> String {
-    name.to_lowercase().replace(['-', '_', '.', '/', ':', '*'], "")
+    gatewright_eval::text::lower(&gatewright_eval::text::visible(name)).replace(['-', '_', '.', '/', ':', '*'], "")
 }
 
 impl Witness<'_> {

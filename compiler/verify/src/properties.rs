@@ -1,7 +1,6 @@
 //! What must hold of any policy, since the engines could all be wrong together.
 
 use gatewright_core::ir::{Condition, Direction, Edit, Effect, Operation, Policy, Root, Site};
-use gatewright_core::regex::{Look, Node};
 use gatewright_eval::json::Document;
 use gatewright_eval::redact::Mask;
 use gatewright_eval::{Call, Decision};
@@ -164,10 +163,6 @@ fn damaged(policy: &Policy, input: &Value) -> Vec<(&'static str, Value)> {
     all
 }
 
-fn is_anchored(node: &Node) -> bool {
-    matches!(node, Node::Look(look) if *look != Look::Boundary) || node.children().iter().any(is_anchored)
-}
-
 /// Plants an identifier that the policy masks in plain text, in each way that a response can
 /// carry that text. Returns an input in which it survives.
 pub fn planted_survivor(
@@ -177,7 +172,7 @@ pub fn planted_survivor(
     case: usize,
 ) -> Option<(String, String)> {
     let classes = policy.classes();
-    let is_positional = classes.iter().flat_map(|class| &class.patterns).any(|(_, node)| is_anchored(node));
+    let is_positional = classes.iter().flat_map(|class| &class.patterns).any(|(_, node)| node.is_anchored());
     if !case.is_multiple_of(4) || is_positional || !only_masks_patterns(policy) {
         return None;
     }

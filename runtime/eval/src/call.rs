@@ -67,8 +67,8 @@ impl<'a> Call<'a> {
         let [mut action, mut kind, mut mode, mut resource, mut metadata, mut subject, mut payload] =
             [None; 7];
         let mut wrapped = None;
-        for (key, value) in input.entries() {
-            *match &*key {
+        for (key, value) in input.pairs() {
+            *match &*key.decoded() {
                 "action" => &mut action,
                 "kind" => &mut kind,
                 "mode" => &mut mode,

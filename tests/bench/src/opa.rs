@@ -19,7 +19,7 @@ impl Rego {
             .find_map(|line| line.strip_prefix("package ")?.split(' ').next())
             .context("no package")?;
         let fields = ["allow", "reason", "transform"].map(|rule| {
-            if code.contains(&format!("\n{rule} ")) { format!("[x | x := {rule}]") } else { "[]".to_owned() }
+            if rule == "allow" || code.contains(&format!("\n{rule} ")) { format!("[x | x := {rule}]") } else { "[]".to_owned() }
         });
         Ok(Self {
             code: format!("{code}\ndecision := [{}]\n", fields.join(", ")),

@@ -85,6 +85,10 @@ fn define(name: &str, spec: &spec::Class, node: &Node, diagnostics: &mut Vec<Dia
             diagnostics
                 .push(node.place.error("the pattern would mask a double quote or a noncharacter", hint));
         }
+        if !spec.label.is_empty() && parsed.is_anchored() {
+            let hint = r"a label already says where the value is: drop `^` and `$`, or write `\b`";
+            diagnostics.push(node.place.error("a labelled pattern cannot be anchored", hint));
+        }
         patterns.push((source.clone(), parsed));
     }
     let excepted: Vec<_> = (0..spec.except.len())

@@ -2,7 +2,7 @@
 
 use gatewright_eval::redact::Mend;
 
-use super::{CharSet, Node, has};
+use super::{CharSet, Look, Node, has};
 
 impl Node {
     /// The fewest characters in a match.
@@ -33,6 +33,11 @@ impl Node {
             Self::Repeat { min: 0, .. } => true,
             other => other.children().iter().all(|part| part.could_match_in(text)),
         }
+    }
+
+    /// Whether the pattern asks for the start or end of a text or line.
+    pub fn is_anchored(&self) -> bool {
+        [Look::Start, Look::End, Look::LineStart, Look::LineEnd].into_iter().any(|look| self.has(&Self::Look(look)))
     }
 
     pub(super) fn has(&self, wanted: &Self) -> bool {

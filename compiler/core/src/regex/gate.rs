@@ -1,35 +1,32 @@
 //! Quick tests that let Rego skip a pass.
 //!
-//! Go's matcher is slow unless a pattern starts with a literal. A gate is such a pattern, over a
-//! copy of the text in lower case with `0` for every digit, and every match contains one.
+//! Go's matcher is slow unless a pattern starts with a literal. A gate is such a pattern, over the
+//! outline of a whole value: its JSON text in lower case, with `0` for every digit. Every match
+//! contains one, unless an ordinary ASCII character is written as an escape.
 
+use super::print::{self, Dialect};
 use super::{CharSet, Node, chars, has, only_char, set_of, view};
 
 const MAX_PARTS: usize = 24;
 const MAX_GATES: usize = 12;
+/// An escape in the outline, at any depth.
+const ESCAPE: &str = r#"\\+(?:u....|["/bfnrt])?"#;
 
 impl Node {
-    /// Go patterns of which one matches the outline of any text that this view pattern matches.
+    /// Go patterns of which one matches the outline of any value in which this view pattern matches.
     pub(crate) fn gates(&self) -> Option<Vec<String>> {
+        let written_out = |sub: Box<Self>, min: u32| std::iter::repeat_n(*sub, min as usize);
         let outline = self.without_mask().map_sets(&fold).map(&|node| match node {
             Self::Look(_) => Self::sequence([]),
-            Self::Repeat { sub, min, max, is_greedy }
-                if (1..=16).contains(&min) && matches!(*sub, Self::Set(_)) =>
-            {
-                let rest = (max != Some(min)).then(|| Self::Repeat {
-                    sub: sub.clone(),
-                    min: 0,
-                    max: max.map(|max| max - min),
-                    is_greedy,
-                });
-                Self::sequence(std::iter::repeat_n(*sub, min as usize).chain(rest))
+            Self::Repeat { sub, min, max, is_greedy } if (1..=16).contains(&min) && sub.parts().len() <= 2 => {
+                let rest = (max != Some(min)).then(|| Self::Repeat { sub: sub.clone(), min: 0, max: max.map(|max| max - min), is_greedy });
+                Self::sequence(written_out(sub, min).chain(rest))
             }
-            Self::Repeat { sub, min, max, .. } if min <= 4 && max == Some(min) => {
-                Self::sequence(std::iter::repeat_n(*sub, min as usize))
-            }
+            Self::Repeat { sub, min, max, .. } if min <= 4 && max == Some(min) => Self::sequence(written_out(sub, min)),
             _ => node,
         });
-        let mut gates: Vec<_> = best(outline.parts(), 3)?.1.iter().map(view::untagged).collect();
+        let atom = |set: &CharSet| (if may_be_escaped(set) { format!("(?:{}|{ESCAPE})", print::class(set)) } else { print::class(set) }, true);
+        let mut gates: Vec<_> = best(outline.parts(), 3)?.1.iter().map(|gate| print::print(gate, Dialect::Go, &atom)).collect();
         gates.sort();
         gates.dedup();
         let is_word = |gate: &str| gate.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -39,63 +36,63 @@ impl Node {
     }
 }
 
+/// Whether some serialiser escapes a member of `set`.
+fn may_be_escaped(set: &CharSet) -> bool {
+    set.iter().any(|range| range.start() < ' ' || range.end() > '~') || "\"&'/<>\\".chars().any(|c| has(set, c))
+}
+
+/// The character, if `part` is one that always stands as itself.
+fn literal(part: &Node) -> Option<char> {
+    if let Node::Set(set) = part { only_char(set).filter(|_| !may_be_escaped(set)) } else { None }
+}
+
 fn fold(set: &mut CharSet) {
-    let mut wide = set.clone();
-    wide.difference(&set_of([('\0', '\x7f'), view::RESERVED]));
-    let outline = |c: char| {
-        if c.is_ascii_digit() {
-            '0'
-        } else {
-            gatewright_eval::text::lower(&c.to_string()).chars().next().unwrap_or(c)
-        }
-    };
-    let is_large = wide.iter().map(|range| range.len()).sum::<usize>() > 512;
     let mut listed = set.clone();
-    if is_large {
-        listed.difference(&wide);
-    }
+    let is_large = set.iter().map(|range| range.len()).sum::<usize>() > 600 || has(set, char::REPLACEMENT_CHARACTER);
+    listed.intersect(&set_of([('\0', if is_large { '\x7f' } else { char::MAX })]));
+    let outline = |c: char| match c {
+        '0'..='9' => '0',
+        _ if view::QUOTES.contains(&c) => '"',
+        _ => gatewright_eval::text::lower(&c.to_string()).chars().next().unwrap_or(c),
+    };
     *set = chars(listed.iter().flat_map(|range| range.start()..=range.end()).map(outline));
     if is_large {
-        set.union(&set_of([('i', 'i'), ('k', 'k'), ('\u{80}', '\u{fdcf}'), ('\u{fdf0}', char::MAX)]));
+        set.union(&set_of([('i', 'i'), ('k', 'k'), ('\u{80}', char::MAX)]));
     }
 }
 
 /// The gates that stop the most text, and an estimate of how often Go must look closely.
 fn best(parts: &[Node], choices_left: usize) -> Option<(f64, Vec<Node>)> {
     let option = |index: usize| match &parts[index] {
-        Node::Set(set) if only_char(set).is_some() => Some(literal_gate(&parts[index..])),
-        Node::Choice(branches) if choices_left > 0 && index < 3 => {
-            branches.iter().try_fold((0.0, Vec::new()), |(cost, gates), branch| {
-                let (more_cost, more) =
-                    best(&[branch.parts(), &parts[index + 1..]].concat(), choices_left - 1)?;
-                Some((cost + more_cost, [gates, more].concat()))
-            })
-        }
-        _ => None,
+        Node::Choice(branches) if choices_left > 0 && index < 3 => branches.iter().try_fold((0.0, Vec::new()), |(cost, gates), branch| {
+            let (more_cost, more) = best(&[branch.parts(), &parts[index + 1..]].concat(), choices_left - 1)?;
+            Some((cost + more_cost, [gates, more].concat()))
+        }),
+        part => literal(part).map(|_| literal_gate(&parts[index..])),
     };
     (0..parts.len().min(MAX_PARTS)).filter_map(option).min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
 fn literal_gate(parts: &[Node]) -> (f64, Vec<Node>) {
     let plain_set = |node: &Node| matches!(node, Node::Set(set) if !has(set, char::MAX));
-    let is_simple = |part: &&Node| {
-        plain_set(part) || matches!(part, Node::Repeat { sub, max: Some(_), .. } if plain_set(sub))
-    };
+    let is_simple = |part: &&Node| plain_set(part) || matches!(part, Node::Repeat { sub, max: Some(_), .. } if plain_set(sub));
     let mut gate: Vec<_> = parts.iter().take(MAX_PARTS).take_while(is_simple).cloned().collect();
+    let literals = gate.iter().take_while(|part| literal(part).is_some()).count();
+    // A long word is rare enough without what follows it.
+    if literals >= 6 && literal(&gate[0]) != Some('0') {
+        gate.truncate(literals);
+    }
     while gate.last().is_some_and(|last| last.shortest() == 0) {
         gate.pop();
     }
     let share = |part: &Node| match part {
-        Node::Set(set) if has(set, '0') => 0.5,
-        Node::Set(set) if has(set, 'a') && has(set, 'z') => 0.5,
+        Node::Set(set) if has(set, '0') || (has(set, 'a') && has(set, 'z')) => 0.5,
         Node::Set(set) if has(set, ' ') || has(set, '"') => 0.2,
         Node::Set(set) if has(set, '@') => 0.001,
         Node::Set(_) => 0.05,
         _ => 1.0,
     };
-    let is_literal = |part: &&Node| matches!(part, Node::Set(set) if only_char(set).is_some());
     // Passing the gate costs a search of the whole text, and matching its literal a few steps.
-    let cost = 1000.0 * gate.iter().map(share).product::<f64>()
-        + gate.iter().take_while(is_literal).map(share).product::<f64>();
+    let cost = 1000.0 * gate.iter().map(share).product::<f64>() + gate[..literals].iter().map(share).product::<f64>();
     (cost + 0.01, vec![Node::sequence(gate)])
 }

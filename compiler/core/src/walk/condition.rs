@@ -17,7 +17,7 @@ pub(super) struct Judge<'j, O> {
 /// Whether a condition on a tool's name holds.
 pub fn name_holds(condition: &Condition, tool: &Tool) -> bool {
     match condition {
-        Condition::Name(regex) => tool.matches(&regex.pattern),
+        Condition::Name { regex, .. } => tool.matches(&regex.pattern),
         Condition::Words(regex) => tool.words_match(&regex.pattern),
         Condition::PlainName => tool.is_plain(),
         Condition::Not(inner) => !name_holds(inner, tool),
@@ -59,7 +59,7 @@ impl<'j, O: Observer> Judge<'j, O> {
             }
             Condition::NoTool => self.tools.is_empty(),
             Condition::UnreadableResults => self.call.results_are_unreadable(),
-            Condition::Name(_) | Condition::Words(_) | Condition::PlainName => {
+            Condition::Name { .. } | Condition::Words(_) | Condition::PlainName => {
                 self.tools.iter().any(|tool| name_holds(condition, tool))
             }
         };

@@ -38,7 +38,7 @@ fn is_bound(member: &Member) -> bool {
 /// Patterns of which one must match for the condition to hold.
 fn needed_patterns(condition: &Condition) -> Vec<Node> {
     match condition {
-        Condition::Name(regex) | Condition::Words(regex) => vec![regex.node.clone()],
+        Condition::Name { regex, .. } | Condition::Words(regex) => vec![regex.node.clone()],
         Condition::Not(_) => Vec::new(),
         _ => condition.children().iter().flat_map(needed_patterns).collect(),
     }

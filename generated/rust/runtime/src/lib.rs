@@ -10,6 +10,7 @@ mod call;
 mod decision;
 pub mod edit;
 pub mod json;
+mod kernels;
 mod pattern;
 pub mod redact;
 #[cfg(feature = "sources")]

@@ -3,10 +3,11 @@
 //! Patterns read a string's [view], in which escapes are decoded and earlier matches are blanked,
 //! and only the matched bytes of the original are replaced.
 
+mod automaton;
+mod banks;
 mod check;
 mod finder;
 mod fingerprint;
-mod kernels;
 mod mend;
 mod scan;
 mod tree;

@@ -24,7 +24,7 @@ fn suffix(index: usize) -> String {
 }
 
 fn reads_tool(condition: &Condition) -> bool {
-    matches!(condition, Condition::Name(_) | Condition::Words(_) | Condition::PlainName)
+    matches!(condition, Condition::Name { .. } | Condition::Words(_) | Condition::PlainName)
         || condition.children().iter().any(reads_tool)
 }
 
@@ -68,7 +68,11 @@ impl Writer {
             }
             Condition::NoTool => "not is_tool_call".to_owned(),
             Condition::UnreadableResults => "results_are_unreadable".to_owned(),
-            Condition::Name(regex) => format!("regex.match({}, tool.folded)", pattern(&regex.for_rego())),
+            Condition::Name { endings: Some(endings), .. } => {
+                self.uses.insert("endings");
+                format!("strings.any_suffix_match(tool.ending, {})", list(endings.iter().map(String::as_str).chain(["\n"]).map(string)))
+            }
+            Condition::Name { regex, .. } => format!("regex.match({}, tool.folded)", pattern(&regex.for_rego())),
             Condition::Words(regex) => {
                 format!("regex.match({}, words_of(tool.name))", pattern(&regex.for_rego()))
             }

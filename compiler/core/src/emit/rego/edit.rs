@@ -3,7 +3,7 @@
 //! An edit returns the new value, null for no change, or one of the library's markers.
 
 use super::condition::separator_pattern;
-use super::syntax::{self, comment, object, pattern, rule, string, value};
+use super::syntax::{comment, object, pattern, rule, string, value};
 use super::{Scope, Writer};
 use crate::ir::{Direction, Edit, Member, Operation, Path, Rule, Site};
 
@@ -15,7 +15,7 @@ impl Writer {
         let stem = self.names.name(&format!("rule {}", spec.name));
         let scope = Scope { member, stem: &stem };
         let side = usize::from(member.direction == Direction::Egress);
-        let before = self.stages[side].last().map_or(ORIGINALS[side], String::as_str).to_owned();
+        let before = self.stages[side].last().map_or(ORIGINALS[side], |(after, _)| after).to_owned();
         let first_rule = self.rules.len();
         let edited = match (&edit.site, &edit.operation) {
             (Site::Args(path), _) => self.at(path, edit, &before, &scope),
@@ -27,20 +27,19 @@ impl Writer {
             }
             (Site::Payload, operation) => self.operation(operation, &before, "null", &scope),
         };
-        let (applies, body) = (self.names.name(&format!("{stem} applies")), self.applies(spec, &scope));
+        let (result, body) = (self.names.name(&format!("{stem} result")), self.applies(spec, &scope));
         let after = self.names.name(&format!("{} after {stem}", ORIGINALS[side]));
-        let stage = format!(
-            "{after} := applied({before}, {edited}) if {} else := {before}",
-            syntax::block(std::slice::from_ref(&applies))
-        );
-        self.rules.splice(
-            first_rule..first_rule,
-            [comment(&crate::emit::rule_summary(spec)) + &stage, rule(&applies, &body)],
-        );
+        let summary = comment(&crate::emit::rule_summary(spec));
+        let rules = [
+            format!("{summary}default {result} := null"),
+            rule(&format!("{result} := {edited}"), &body),
+            format!("{after} := applied({before}, {result})"),
+        ];
+        self.rules.splice(first_rule..first_rule, rules);
         if edit.site != Site::Payload {
-            self.refuse(&spec.reason.template(), &[applies, format!("is_set({after})")]);
+            self.refuse(&spec.reason.template(), &[format!("is_set({result})")]);
         }
-        self.stages[side].push(after);
+        self.stages[side].push((after, result));
     }
 
     fn refuse(&mut self, reason: &str, body: &[String]) {
@@ -127,12 +126,12 @@ impl Writer {
         let mut rules = Vec::new();
         let mut changed = Vec::new();
         for (original, stages) in ORIGINALS.into_iter().zip(&self.stages) {
-            let Some(last) = stages.last() else { continue };
-            rules.push(rule(
-                &format!("transform := {{\"transformed_payload\": {last}}}"),
-                &[format!("differs({last}, {original})"), "allow".to_owned()],
-            ));
-            changed.push(format!("differs({last}, {original})"));
+            let Some((last, last_edit)) = stages.last() else { continue };
+            // One edit says itself whether it changed anything. Several may have undone each other.
+            let differs = if stages.len() == 1 { format!("is_value({last_edit})") } else { format!("differs({last}, {original})") };
+            let result = if stages.len() == 1 { last_edit } else { last };
+            rules.push(rule(&format!("transform := {{\"transformed_payload\": {result}}}"), &[differs.clone(), "allow".to_owned()]));
+            changed.push(differs);
         }
         if changed.len() == 2 {
             self.refuse(

@@ -130,8 +130,8 @@ struct Writer {
     longest_path: usize,
     most_passes: usize,
     plans: HashMap<*const Redaction, String>,
-    /// For ingress and egress, the rules that hold the result of each edit.
-    stages: [Vec<String>; 2],
+    /// For ingress and egress, the rules that hold the value after each edit, and the edit's own result.
+    stages: [Vec<(String, String)>; 2],
 }
 
 /// What the statements of one rule body may refer to.

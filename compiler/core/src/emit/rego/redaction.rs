@@ -82,10 +82,8 @@ impl Writer {
             }),
             Some(("alphabet", pattern(&view::untagged(&Node::Set(alphabet))))),
         ];
-        if pass.key.is_none() {
-            let gates = outer.node.gates().unwrap_or_else(|| vec!["^".to_owned()]);
-            optional.push(Some(("gates", list(gates.iter().map(|gate| pattern(gate))))));
-        }
+        let gates = pass.key.as_ref().map_or(&outer.node, |key| &key.node).gates().unwrap_or_else(|| vec!["^".to_owned()]);
+        optional.push(Some(("gates", list(gates.iter().map(|gate| pattern(gate))))));
         let members: Vec<_> = optional.into_iter().flatten().collect();
         self.uses.extend(members.iter().map(|(key, _)| *key));
         self.uses.extend(pass.check.map(|check| if check == Check::Luhn { "luhn" } else { "iban" }));

@@ -61,9 +61,9 @@ impl Writer {
             }
             Condition::NoTool => quote!(tools.is_empty()),
             Condition::UnreadableResults => quote!(call.results_are_unreadable()),
-            Condition::Name(regex) | Condition::Words(regex) => {
+            Condition::Name { regex, .. } | Condition::Words(regex) => {
                 let method =
-                    ident(if matches!(condition, Condition::Name(_)) { "matches" } else { "words_match" });
+                    ident(if matches!(condition, Condition::Name { .. }) { "matches" } else { "words_match" });
                 let pattern = self.pattern(&format!("{} tools", scope.stem), &regex.pattern);
                 quote!(tool.#method(&#pattern))
             }

@@ -29,75 +29,66 @@ reasons contains min(edit_refusals)[1] if count(denials) == 0
 
 denials contains "The gateway's input is not a JSON object." if not has_input
 
-edit_refusals contains [1, "The rule small-pages cannot be applied to this call."] if {
-	rule_small_pages_applies
-	is_set(args_after_rule_small_pages)
-}
+edit_refusals contains [1, "The rule small-pages cannot be applied to this call."] if is_set(rule_small_pages_result)
 
-edit_refusals contains [2, "The rule small-pages cannot be applied to this call."] if {
-	rule_small_pages_2_applies
-	is_set(args_after_rule_small_pages_2)
-}
+edit_refusals contains [2, "The rule small-pages cannot be applied to this call."] if is_set(rule_small_pages_2_result)
 
-edit_refusals contains [3, "The rule no-formulas cannot be applied to this call."] if {
-	rule_no_formulas_applies
-	is_set(args_after_rule_no_formulas)
-}
+edit_refusals contains [3, "The rule no-formulas cannot be applied to this call."] if is_set(rule_no_formulas_result)
 
 # The rule `small-pages` sets argument `maxRecords` to `50` if it is absent. It covers tools ending in
 # `list_records`, `list_records_for_table` or `list_records_for_page`.
-args_after_rule_small_pages := applied(args, rule_small_pages_step(args)) if {
-	rule_small_pages_applies
-} else := args
+default rule_small_pages_result := null
 
-rule_small_pages_applies if {
+rule_small_pages_result := rule_small_pages_step(args) if {
 	rule_small_pages_covers_tool
 	is_ingress
 }
+
+args_after_rule_small_pages := applied(args, rule_small_pages_result)
 
 rule_small_pages_step(value) := put_back(value, "maxRecords", {key: defaulted(child, 50) | some key, child in targets(value, "maxRecords")})
 
 rule_small_pages_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:list[-./:_]records|list[-./:_]records[-./:_]for[-./:_]table|list[-./:_]records[-./:_]for[-./:_]page)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_list_records", "_list_records_for_table", "_list_records_for_page", "\n"])
 }
 
 # The rule `small-pages` limits argument `maxRecords`: 50 for a number above 50, 50 for a number below 1,
 # and 50 for what is not a number. It covers tools ending in `list_records`, `list_records_for_table`
 # or `list_records_for_page`.
-args_after_rule_small_pages_2 := applied(args_after_rule_small_pages, rule_small_pages_2_step(args_after_rule_small_pages)) if {
-	rule_small_pages_2_applies
-} else := args_after_rule_small_pages
+default rule_small_pages_2_result := null
 
-rule_small_pages_2_applies if {
+rule_small_pages_2_result := rule_small_pages_2_step(args_after_rule_small_pages) if {
 	rule_small_pages_2_covers_tool
 	is_ingress
 }
+
+args_after_rule_small_pages_2 := applied(args_after_rule_small_pages, rule_small_pages_2_result)
 
 rule_small_pages_2_step(value) := put_back(value, "maxRecords", {key: clamped(child, {"min": 1, "below": 50, "max": 50, "invalid": 50}) | some key, child in targets(value, "maxRecords")})
 
 rule_small_pages_2_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:list[-./:_]records|list[-./:_]records[-./:_]for[-./:_]table|list[-./:_]records[-./:_]for[-./:_]page)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_list_records", "_list_records_for_table", "_list_records_for_page", "\n"])
 }
 
 # The rule `no-formulas` removes argument `filterByFormula`. It covers tools ending in `list_records`,
 # `list_records_for_table` or `list_records_for_page`. It applies unless the caller is in `analyst`.
-args_after_rule_no_formulas := applied(args_after_rule_small_pages_2, rule_no_formulas_step(args_after_rule_small_pages_2)) if {
-	rule_no_formulas_applies
-} else := args_after_rule_small_pages_2
+default rule_no_formulas_result := null
 
-rule_no_formulas_applies if {
+rule_no_formulas_result := rule_no_formulas_step(args_after_rule_small_pages_2) if {
 	rule_no_formulas_covers_tool
 	is_ingress
 	not in_group({"analyst"})
 }
 
+args_after_rule_no_formulas := applied(args_after_rule_small_pages_2, rule_no_formulas_result)
+
 rule_no_formulas_step(value) := put_back(value, "filterByFormula", {key: removal(child) | some key, child in targets(value, "filterByFormula")})
 
 rule_no_formulas_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:list[-./:_]records|list[-./:_]records[-./:_]for[-./:_]table|list[-./:_]records[-./:_]for[-./:_]page)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_list_records", "_list_records_for_table", "_list_records_for_page", "\n"])
 }
 
 # --- The call ---
@@ -106,6 +97,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -137,16 +130,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []

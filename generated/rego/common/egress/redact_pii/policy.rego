@@ -17,8 +17,8 @@ allow if count(reasons) == 0
 
 reason := concat("; ", sort(reasons)) if count(reasons) > 0
 
-transform := {"transformed_payload": payload_after_rule_mask_pii} if {
-	differs(payload_after_rule_mask_pii, payload)
+transform := {"transformed_payload": rule_mask_pii_result} if {
+	is_value(rule_mask_pii_result)
 	allow
 }
 
@@ -26,11 +26,9 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The rule `mask-pii` masks `email`, `iban`, `payment_card`, `ipv6`, `ipv4`, `us_ssn`,
 # `international_phone`, `us_phone`, `labelled_phone` and `local_phone` in the whole response.
-payload_after_rule_mask_pii := applied(payload, redacted(payload, null, rule_mask_pii_plan)) if {
-	rule_mask_pii_applies
-} else := payload
+default rule_mask_pii_result := null
 
-rule_mask_pii_applies if is_egress
+rule_mask_pii_result := redacted(payload, null, rule_mask_pii_plan) if is_egress
 
 rule_mask_pii_plan := {
 	"passes": [pass_token, pass_token_2, pass_token_3, pass_token_4, pass_token_5, pass_token_6, pass_email, pass_iban, pass_payment_card, pass_payment_card_2, pass_payment_card_3, pass_payment_card_4, pass_payment_card_5, pass_payment_card_6, pass_ipv6, pass_ipv4, pass_us_ssn, pass_international_phone, pass_us_phone, pass_labelled_phone, pass_labelled_phone_2, pass_local_phone, pass_local_phone_2, pass_local_phone_3],
@@ -44,7 +42,7 @@ pass_token := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~C~A~R~D~\]`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-AC-ERT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]card\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-EMAIL]` from being matched again.
@@ -52,7 +50,7 @@ pass_token_2 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~E~M~A~I~L~\]`,
 	"mask": "\ufde1\ufdd1\ufde1",
 	"alphabet": `[-AC-EILMRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]email\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-IBAN]` from being matched again.
@@ -60,7 +58,7 @@ pass_token_3 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~I~B~A~N~\]`,
 	"mask": "\ufde1\ufdd2\ufde1",
 	"alphabet": `[-A-EINRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]iban\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-IP]` from being matched again.
@@ -68,7 +66,7 @@ pass_token_4 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~I~P~\]`,
 	"mask": "\ufde1\ufdd3\ufde1",
 	"alphabet": `[-AC-EIPRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]ip\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-PHONE]` from being matched again.
@@ -76,7 +74,7 @@ pass_token_5 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~H~O~N~E~\]`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[-AC-EHN-PRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]phone\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-SSN]` from being matched again.
@@ -84,7 +82,7 @@ pass_token_6 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~S~N~\]`,
 	"mask": "\ufde1\ufdd5\ufde1",
 	"alphabet": `[-AC-ENR-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]ssn\]`],
+	"gates": [`\[redacted`],
 }
 
 # Finds the class `email`:
@@ -123,7 +121,7 @@ pass_payment_card_2 := {
 	"check": "luhn",
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[- 0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000[- \x{A0}\x{2010}\x{2011}]0000[- \x{A0}\x{2010}\x{2011}]0000[- \x{A0}\x{2010}\x{2011}]0000[- \x{A0}\x{2010}\x{2011}]000`],
+	"gates": [`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)000`],
 }
 
 # Finds the class `payment_card`: `\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
@@ -133,7 +131,7 @@ pass_payment_card_3 := {
 	"check": "luhn",
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000[- .\x{A0}\x{2010}\x{2011}]0000[- .\x{A0}\x{2010}\x{2011}]0000[- .\x{A0}\x{2010}\x{2011}]0000`, `0000[- \x{A0}\x{2010}\x{2011}]000000[- \x{A0}\x{2010}\x{2011}]0000`],
+	"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
 }
 
 # Finds the class `payment_card`: `\b\d{4}[ -](?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
@@ -143,7 +141,7 @@ pass_payment_card_4 := {
 	"check": "luhn",
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000[- \x{2010}\x{2011}]0000[- \x{2010}\x{2011}]0000[- \x{2010}\x{2011}]0000[- \x{2010}\x{2011}]0000`],
+	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
 }
 
 # Finds the class `payment_card`: `\b(?:\d{4}[ -]){2,}(?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
@@ -153,7 +151,7 @@ pass_payment_card_5 := {
 	"check": "luhn",
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000[- \x{2010}\x{2011}]0000[- \x{2010}\x{2011}]0000[- \x{2010}\x{2011}]0000`],
+	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
 }
 
 # Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
@@ -190,7 +188,7 @@ pass_us_ssn := {
 	"pattern": `\b(?:~\d){3}~[-\x{2010}\x{2011}](?:~\d){2}~[-\x{2010}\x{2011}](?:~\d){4}\b`,
 	"mask": "\ufde1\ufdd5\ufde1",
 	"alphabet": `[-0-9\x{2010}\x{2011}]`,
-	"gates": [`000[-\x{2010}\x{2011}]00[-\x{2010}\x{2011}]0000`],
+	"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
 }
 
 # Finds the class `international_phone`: `\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
@@ -199,7 +197,7 @@ pass_international_phone := {
 	"except": `^(?:\+\d+\.\d{1,2}|\+\d{1,3}\.\d{3,7})$`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[- ()+.0-9etx\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`\+0`],
+	"gates": [`\+0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0`],
 }
 
 # Finds the class `us_phone`: `(?:(?:\+1[-. ]?|\b(?:00)?1[-. ]|\b)\d{3}[-. ]|(?:\+1[-. ]?|\b1[-. ]?)?\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
@@ -207,27 +205,28 @@ pass_us_phone := {
 	"pattern": `(?:(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b(?:~0~0)?~1~[- .\x{2010}\x{2011}]|\b)(?:~\d){3}~[- .\x{2010}\x{2011}]|(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b~1(?:~[- .\x{2010}\x{2011}])?)?~\((?:~\d){3}~\)(?:~[- .\x{2010}\x{2011}])?)(?:~\d){3}~[- .\x{2010}\x{2011}](?:~\d){4}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[- ()+.0-9etx\x{2010}\x{2011}]`,
-	"gates": [`000[- .\x{2010}\x{2011}]000[- .\x{2010}\x{2011}]0000`, `\(000\)[- .\x{2010}\x{2011}]?000[- .\x{2010}\x{2011}]0000`],
+	"gates": [`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)000(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`, `\(000\)(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?000(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
 }
 
 # Finds the class `labelled_phone` under a labelled key: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
 pass_labelled_phone := {
 	"key": `(?:(?:^|[^0-9A-Za-z])(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])(?s:.){0,9}$`,
-	"scope": `(?P<before>^(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~\](?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)?|(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)*)`,
+	"scope": `(?P<before>^(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~\](?:~[-\t\n\x0C\r #:=\x{2010}\x{2011}]){0,3}(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)?|(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)*)`,
 	"pattern": `(?P<mask>(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)`,
 	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|1\d{12,}|\d+\.\d+)$`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+	"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
 }
 
 # Finds the class `labelled_phone` after a label: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
 pass_labelled_phone_2 := {
-	"scope": `(?P<before>(?:\b(?:~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Tt]~[Ee]~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Cc]~[Ee]~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Mm]~[Oo]~[Bb]~[Ii]~[Ll]~[Ee]|~[Ff]~[Aa]~[Xx]|~[Ww]~[Hh]~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~[Mm]~[Ss]~[Ii]~[Ss]~[Dd]~[Nn])|~[0-9a-z](?:~P~H~[Oo]~[Nn]~[Ee]|~T~E~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~C~E~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~M~O~[Bb]~[Ii]~[Ll]~[Ee]|~F~A~[Xx]|~W~H~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~M~S~[Ii]~[Ss]~[Dd]~[Nn])|~P~h~[Oo]~[Nn]~[Ee]|~T~e~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~\t~[Ee]~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~C~e~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~M~o~[Bb]~[Ii]~[Ll]~[Ee]|~F~a~[Xx]|~\x0C~[Aa]~[Xx]|~W~h~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~M~s~[Ii]~[Ss]~[Dd]~[Nn])(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~\](?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)?|(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)*)`,
+	"scope": `(?P<before>(?:\b(?:~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Tt]~[Ee]~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Cc]~[Ee]~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Mm]~[Oo]~[Bb]~[Ii]~[Ll]~[Ee]|~[Ff]~[Aa]~[Xx]|~[Ww]~[Hh]~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~[Mm]~[Ss]~[Ii]~[Ss]~[Dd]~[Nn])|~[0-9a-z](?:~P~H~[Oo]~[Nn]~[Ee]|~T~E~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~C~E~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~M~O~[Bb]~[Ii]~[Ll]~[Ee]|~F~A~[Xx]|~W~H~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~M~S~[Ii]~[Ss]~[Dd]~[Nn])|~P~h~[Oo]~[Nn]~[Ee]|~T~e~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~\t~[Ee]~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~C~e~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~M~o~[Bb]~[Ii]~[Ll]~[Ee]|~F~a~[Xx]|~\x0C~[Aa]~[Xx]|~W~h~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~M~s~[Ii]~[Ss]~[Dd]~[Nn])(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~\](?:~[-\t\n\x0C\r #:=\x{2010}\x{2011}]){0,3}(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)?|(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)*)`,
 	"pattern": `(?P<mask>(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)`,
 	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|1\d{12,}|\d+\.\d+)$`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`\telephone`, `\x0Cax`, `fax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
+	"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
 }
 
 # Finds the class `local_phone`:
@@ -247,7 +246,7 @@ pass_local_phone_2 := {
 	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`\(0`, `cell`, `fax`, `mobile`, `office`],
+	"gates": [`0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?){0,2}0`],
 }
 
 # Finds the class `local_phone`: `(?:\d[ .-])?(?:\(0\d{1,4}\) ?|\b0[1-9]\d{0,3}[ .-])\d(?:[ .-]?\d){6,8}\b(?:-\w)?`.
@@ -256,7 +255,7 @@ pass_local_phone_3 := {
 	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[- ().0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`000{0,3}[- .\x{2010}\x{2011}]0`, `\(000{0,3}\) ?0`],
+	"gates": [`000{0,3}(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0`, `\(000{0,3}\) ?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?0`],
 }
 
 # --- The call ---
@@ -265,6 +264,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_egress if {
+	input.action == "tool_post_invoke"
+} else if {
 	says_egress
 } else if {
 	has_input
@@ -291,6 +292,11 @@ default payload := null
 
 payload := input.payload
 
+# No JSON value is a set, so sets can mark what is not a value.
+is_value(value) if not type_name(value) in {"null", "set"}
+
+is_container(value) if type_name(value) in {"array", "object"}
+
 # The last key of a path, which may be a label.
 nearest_key(path, fallback) := keys[count(keys) - 1] if {
 	keys := [key | some key in path; is_string(key)]
@@ -300,31 +306,43 @@ nearest_key(path, fallback) := keys[count(keys) - 1] if {
 
 without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
-# --- Edits ---
-
-# An edit gives a new value, null for no change, {"removed"}, or {"unreadable"} if it cannot be applied.
-applied(value, edit) := value if {
-	edit == null
-} else := edit
-
-differs(edited, original) if json.marshal(edited) != json.marshal(original)
-
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := value if {
+redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
+	not is_set(value)
+} else := value if {
 	is_set(value)
-} else := assembled(nodes, texts, names) if {
+} else := null
+
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
+# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_plan(value, label, plan) := plan if {
+	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+} else := object.union(plan, {"passes": passes}) if {
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
+	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+	passes != []
+}
+
+has_gate(outline, gates) if {
+	some gate in gates
+	regex.match(gate, outline)
+}
+
+with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	nodes := [[path, node] | walk(value, [path, node])]
 	texts := {path: masked_leaf(value, path, node, label, plan) | some [path, node] in nodes}
 	names := {path: masked_keys(node, plan) | some [path, node] in nodes; is_object(node)}
 	count(texts) + count(names) > 0
-} else := null
+}
 
 masked_leaf(value, path, node, label, plan) := masked_text(text, nearest_key(path, label), plan) if {
-	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
+	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
+	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
 is_tool_name(["name"], node, null) if is_string(node)
@@ -362,9 +380,14 @@ numbered(name, mark, earlier) := name if {
 	earlier == 0
 } else := concat("", [name, mark, format_int(earlier + 1, 10)])
 
-# Rego has no recursion, so the new value is written as JSON in the order of its paths, with a line break
-# after each value. Those before a closing bracket are dropped, and the others become commas.
-assembled(nodes, texts, names) := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
+# `json.patch` is quadratic in the number of changes, and Rego has no recursion. So with many, the value is
+# written as JSON in the order of its paths, with a line break after each member that then becomes a comma.
+assembled(value, nodes, texts, names) := json.patch(value, changes) if {
+	names == {}
+	count(texts) <= 4
+	is_container(value)
+	changes := [{"op": "replace", "path": path, "value": text} | some path, text in texts]
+} else := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
 	parts := sort([part |
 		some [path, node] in nodes
 		some part in json_parts(path, key_text(path, names), object.get(texts, [path], node))
@@ -385,21 +408,43 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 cuts, and \ufde4-\ufde6 are nested quotes.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
+# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	escapes := escapes_of(text)
-	view := view_of(text, escapes)
-	outline := outline_of(view, escapes)
-	passes := [tagged(pass, escapes) | some pass in plan.passes; may_match(pass, outline, key)]
+	[view, spellings, chars] := view_of(text)
+	passes := [[pass, tag] |
+		some pass in plan.passes
+		is_under_key(pass, key)
+		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
+	]
 	masked := apply_64(view, passes, 0)
 	masked != view
-	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-# A text's own noncharacters are treated as escapes. Looking for their bytes is quicker than a pattern.
+is_under_key(pass, _) if not pass.key
+
+is_under_key(pass, key) if {
+	is_string(key)
+	regex.match(pass.key, key)
+}
+
+# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
+view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
+	not contains(view, `\`)
+} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	escapes := escapes_of(text)
+	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
+	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
+	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
+}
+
+# A text's own noncharacters are treated as escapes.
 escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
 	contains(hex.encode(text), "efb7")
 } else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
@@ -426,35 +471,6 @@ marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | som
 
 all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf", "")
 
-view_of(text, escapes) := replace(text, "_", "\ufde0") if {
-	escapes == []
-} else := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0")) if {
-	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
-}
-
-# The view without tags, in lower case, with 0 for every digit.
-outline_of(view, escapes) := lower(strings.replace_n(zeros, plain)) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	plain := strings.replace_n({escape.view: escape.char | some escape in escapes}, view)
-}
-
-# Every match of a pass holds one of its gates, which Go finds far more quickly.
-may_match(pass, outline, _) if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
-
-may_match(pass, _, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# `~` is where a pattern skips a tag. That is slow, so it is dropped if no escape can be part of a match.
-tagged(pass, escapes) := object.union(pass, {part: replace(pass[part], "~", tag) | some part in ["pattern", "scope"]}) if {
-	chars := concat("", [escape.char | some escape in escapes])
-	tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-}
-
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 apply_64(view, passes, first) := apply_16(third, passes, first + 48) if {
@@ -475,27 +491,24 @@ apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
 	third := apply_1(second, passes, first + 2)
 } else := view
 
-apply_1(view, passes, index) := searched(view, passes[index]) if {
-	index < count(passes)
+apply_1(view, passes, index) := searched(view, pass, tag) if {
+	[pass, tag] := passes[index]
 } else := view
 
-searched(view, pass) := concat("", [text |
-	some index, part in cut(view, pass.scope)
-	text := replaced_if(index % 2, part, pass)
-]) if {
-	pass.scope
-} else := replaced(view, pass)
+# All that a label covers is searched at once, and put back in its places.
+searched(view, pass, tag) := sprintf(frame, array.slice(found, 1, count(found))) if {
+	marked := marked_by(view, replace(pass.scope, "~", tag))
+	frame := regex.replace(replace(marked, "%", "%%"), `\x{FDE2}[^\x{FDE2}]*\x{FDE2}`, "%s")
+	scopes := replace(concat("", regex.find_n(`\x{FDE2}[^\x{FDE2}]*\x{FDE2}`, marked, -1)), "\ufde2\ufde2", "\ufde7")
+	found := split(replaced(replace(trim_suffix(scopes, "\ufde2"), "\ufde2", "\ufde7"), pass, tag), "\ufde7")
+} else := replaced(view, pass, tag)
 
-replaced_if(0, part, _) := part
+marked_by(view, pattern) := regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}")
 
-replaced_if(1, part, pass) := replaced(part, pass)
-
-# What a pattern would mask stands at the odd places.
-cut(view, pattern) := split(regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
-
-replaced(view, pass) := concat("", [judged(index, part, pass) | some index, part in cut(view, pass.pattern)]) if {
+replaced(view, pass, tag) := concat("", [judged(index, part, pass) | some index, part in parts]) if {
 	object.keys(pass) & {"check", "except", "keep"} != set()
-} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+	parts := split(marked_by(view, replace(pass.pattern, "~", tag)), "\ufde2")
+} else := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
 
 judged(index, part, pass) := pass.mask if {
 	index % 2 == 1

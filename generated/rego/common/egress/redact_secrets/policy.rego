@@ -28,11 +28,11 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 # `*secret_key`, `*secret_access_key`, `*api_key`, `*private_key`, `token`, `*api_token`,
 # `*access_token`, `*auth_token`, `*refresh_token`, `*session_token` and `authorization` in the whole
 # response.
-payload_after_rule_mask_secrets := applied(payload, redacted(payload, null, rule_mask_secrets_plan)) if {
-	rule_mask_secrets_applies
-} else := payload
+default rule_mask_secrets_result := null
 
-rule_mask_secrets_applies if is_egress
+rule_mask_secrets_result := redacted(payload, null, rule_mask_secrets_plan) if is_egress
+
+payload_after_rule_mask_secrets := applied(payload, rule_mask_secrets_result)
 
 rule_mask_secrets_plan := {
 	"passes": [pass_keys, pass_keys_2, pass_keys_3],
@@ -69,11 +69,11 @@ pass_keys_3 := {
 # The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
 # `slack_token`, `stripe_key`, `google_key`, `openai_key` and `password_assignment` in the whole
 # response.
-payload_after_rule_mask_secrets_2 := applied(payload_after_rule_mask_secrets, redacted(payload_after_rule_mask_secrets, null, rule_mask_secrets_2_plan)) if {
-	rule_mask_secrets_2_applies
-} else := payload_after_rule_mask_secrets
+default rule_mask_secrets_2_result := null
 
-rule_mask_secrets_2_applies if is_egress
+rule_mask_secrets_2_result := redacted(payload_after_rule_mask_secrets, null, rule_mask_secrets_2_plan) if is_egress
+
+payload_after_rule_mask_secrets_2 := applied(payload_after_rule_mask_secrets, rule_mask_secrets_2_result)
 
 rule_mask_secrets_2_plan := {
 	"passes": [pass_token, pass_token_2, pass_token_3, pass_token_4, pass_token_5, pass_token_6, pass_token_7, pass_token_8, pass_token_9, pass_token_10, pass_private_key, pass_url_password, pass_jwt, pass_aws_key, pass_aws_key_2, pass_github_token, pass_slack_token, pass_stripe_key, pass_google_key, pass_openai_key, pass_password_assignment, pass_password_assignment_2],
@@ -88,7 +88,7 @@ pass_token := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~A~P~I~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-AC-EIKPRTY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]api[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-AWS-KEY]` from being matched again.
@@ -96,7 +96,7 @@ pass_token_2 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~A~W~S~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd1\ufde1",
 	"alphabet": `[-AC-EKR-TWY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]aws[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-GITHUB-TOKEN]` from being matched again.
@@ -104,7 +104,7 @@ pass_token_3 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~G~I~T~H~U~B~[-\x{2010}\x{2011}]~T~O~K~E~N~\]`,
 	"mask": "\ufde1\ufdd2\ufde1",
 	"alphabet": `[-A-EG-IKNORTU\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]github[-\x{2010}\x{2011}]token\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-GOOGLE-KEY]` from being matched again.
@@ -112,7 +112,7 @@ pass_token_4 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~G~O~O~G~L~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd3\ufde1",
 	"alphabet": `[-AC-EGKLORTY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]google[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-JWT]` from being matched again.
@@ -120,7 +120,7 @@ pass_token_5 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~J~W~T~\]`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[-AC-EJRTW\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]jwt\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-PASSWORD]` from being matched again.
@@ -128,7 +128,7 @@ pass_token_6 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~A~S~S~W~O~R~D~\]`,
 	"mask": "\ufde1\ufdd5\ufde1",
 	"alphabet": `[-AC-EOPR-TW\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]password\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-PRIVATE-KEY]` from being matched again.
@@ -136,7 +136,7 @@ pass_token_7 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~R~I~V~A~T~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd6\ufde1",
 	"alphabet": `[-AC-EIKPRTVY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]private[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-SECRET]` from being matched again.
@@ -144,7 +144,7 @@ pass_token_8 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~E~C~R~E~T~\]`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[-AC-ER-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]secret\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-SLACK-TOKEN]` from being matched again.
@@ -152,7 +152,7 @@ pass_token_9 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~L~A~C~K~[-\x{2010}\x{2011}]~T~O~K~E~N~\]`,
 	"mask": "\ufde1\ufdd8\ufde1",
 	"alphabet": `[-AC-EKLNOR-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]slack[-\x{2010}\x{2011}]token\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-STRIPE-KEY]` from being matched again.
@@ -160,7 +160,7 @@ pass_token_10 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~T~R~I~P~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd9\ufde1",
 	"alphabet": `[-AC-EIKPR-TY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]stripe[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Finds the class `private_key`: `-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s:,.]|-[A-Za-z0-9])*(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?`.
@@ -177,7 +177,7 @@ pass_url_password := {
 	"except": `^(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*>|\$\{?[0-9A-Za-z\x{FDE0}]+\}?|\*+)$`,
 	"mask": "\ufde1\ufdd5\ufde1",
 	"alphabet": `[^\t\n\x0C\r #?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`://`],
+	"gates": [`:(?:/|\\+(?:u....|["/bfnrt])?)(?:/|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `jwt`: `\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?`.
@@ -185,7 +185,7 @@ pass_jwt := {
 	"pattern": `\b~e~y~J(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){8,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){2,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])*(?:~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+)?`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`eyj[-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}]`],
+	"gates": [`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `aws_key`: `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b`.
@@ -212,7 +212,7 @@ pass_github_token := {
 	"pattern": `\b(?:~g~h~[oprsu]~\x{FDE0}(?:~[0-9A-Za-z]){36,}|~g~i~t~h~u~b~\x{FDE0}~p~a~t~\x{FDE0}(?:~[0-9A-Za-z\x{FDE0}]){22,})`,
 	"mask": "\ufde1\ufdd2\ufde1",
 	"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-	"gates": [`gh[oprsu]\x{FDE0}`, `github\x{FDE0}pat\x{FDE0}`],
+	"gates": [`gh[oprsu]_`, `github_pat_`],
 }
 
 # Finds the class `slack_token`:
@@ -221,7 +221,7 @@ pass_slack_token := {
 	"pattern": `\b(?:~x~o~x~[abeprs]|~x~a~p~p)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}]){10,}|~h~o~o~k~s~\.~s~l~a~c~k~\.~c~o~m~/(?:~s~e~r~v~i~c~e~s|~w~o~r~k~f~l~o~w~s|~t~r~i~g~g~e~r~s)~/(?:~[/-9A-Za-z]){20,}`,
 	"mask": "\ufde1\ufdd8\ufde1",
 	"alphabet": `[-.-9A-Za-z\x{2010}\x{2011}]`,
-	"gates": [`hooks\.slack\.com/`, `xapp[-\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}]`, `xox[abeprs][-\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}]`],
+	"gates": [`hooks\.slack\.com`, `xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`, `xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `stripe_key`: `\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}`.
@@ -229,7 +229,7 @@ pass_stripe_key := {
 	"pattern": `\b(?:~[rs]~k~\x{FDE0}(?:~l~i~v~e|~t~e~s~t)|~w~h~s~e~c)~\x{FDE0}(?:~[0-9A-Za-z]){16,}`,
 	"mask": "\ufde1\ufdd9\ufde1",
 	"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-	"gates": [`\x{FDE0}[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
+	"gates": [`_[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
 }
 
 # Finds the class `google_key`: `\b(?:AIza[\w-]{35,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,})`.
@@ -237,7 +237,7 @@ pass_google_key := {
 	"pattern": `\b(?:~A~I~z~a(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){35,}|~G~O~C~S~P~X~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,}|~y~a~2~9~\.(?:~[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,})`,
 	"mask": "\ufde1\ufdd3\ufde1",
 	"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`aiza`, `gocspx[-\x{2010}\x{2011}]`, `ya00\.`],
+	"gates": [`aiza`, `gocspx`, `ya00\.`],
 }
 
 # Finds the class `openai_key`: `\bsk-(?:(?:proj|ant|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{20,})`.
@@ -245,7 +245,7 @@ pass_openai_key := {
 	"pattern": `\b~s~k~[-\x{2010}\x{2011}](?:(?:~p~r~o~j|~a~n~t|~s~v~c~a~c~c~t|~a~d~m~i~n|~o~r)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,}|(?:~[0-9A-Za-z]){20,})`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`sk[-\x{2010}\x{2011}]`],
+	"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `password_assignment`:
@@ -255,7 +255,7 @@ pass_password_assignment := {
 	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`acce[s\x{17F}][s\x{17F}][- \x{2010}\x{2011}\x{FDE0}]?key`, `api[- \x{2010}\x{2011}\x{FDE0}]?key`, `ecret`, `ecret[- \x{2010}\x{2011}\x{FDE0}]?key`, `pa[s\x{17F}][s\x{17F}]w`, `private[- \x{2010}\x{2011}\x{FDE0}]?key`, `token`],
+	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)w`, `token`],
 }
 
 # Finds the class `password_assignment`:
@@ -265,7 +265,7 @@ pass_password_assignment_2 := {
 	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-	"gates": [`acce[s\x{17F}][s\x{17F}][- \x{2010}\x{2011}\x{FDE0}]?key`, `api[- \x{2010}\x{2011}\x{FDE0}]?key`, `ecret`, `ecret[- \x{2010}\x{2011}\x{FDE0}]?key`, `pa[s\x{17F}][s\x{17F}]w`, `private[- \x{2010}\x{2011}\x{FDE0}]?key`, `token`],
+	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)w`, `token`],
 }
 
 # --- The call ---
@@ -274,6 +274,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_egress if {
+	input.action == "tool_post_invoke"
+} else if {
 	says_egress
 } else if {
 	has_input
@@ -319,9 +321,31 @@ differs(edited, original) if json.marshal(edited) != json.marshal(original)
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := value if {
+redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
+	not is_set(value)
+} else := value if {
 	is_set(value)
-} else := assembled(nodes, texts, names) if {
+} else := null
+
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
+# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_plan(value, label, plan) := plan if {
+	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+} else := plan if {
+	plan.hidden_keys
+} else := object.union(plan, {"passes": passes}) if {
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
+	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+	passes != []
+}
+
+has_gate(outline, gates) if {
+	some gate in gates
+	regex.match(gate, outline)
+}
+
+with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	nodes := [[path, node] |
 		walk(value, [path, found])
 		not is_hidden(array.slice(path, 0, count(path) - 1), plan)
@@ -330,7 +354,7 @@ redacted(value, label, plan) := value if {
 	texts := {path: masked_leaf(value, path, node, label, plan) | some [path, node] in nodes}
 	names := {path: masked_keys(node, plan) | some [path, node] in nodes; is_object(node)}
 	count(texts) + count(names) > 0
-} else := null
+}
 
 is_hidden(path, plan) if {
 	some key in path
@@ -351,9 +375,10 @@ masked_leaf(value, path, node, label, plan) := plan.hidden_token if {
 	not is_tool_name(path, node, label)
 } else := masked_text(text, nearest_key(path, label), plan) if {
 	not is_hidden(path, plan)
-	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
+	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
+	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
 is_tool_name(["name"], node, null) if is_string(node)
@@ -391,9 +416,14 @@ numbered(name, mark, earlier) := name if {
 	earlier == 0
 } else := concat("", [name, mark, format_int(earlier + 1, 10)])
 
-# Rego has no recursion, so the new value is written as JSON in the order of its paths, with a line break
-# after each value. Those before a closing bracket are dropped, and the others become commas.
-assembled(nodes, texts, names) := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
+# `json.patch` is quadratic in the number of changes, and Rego has no recursion. So with many, the value is
+# written as JSON in the order of its paths, with a line break after each member that then becomes a comma.
+assembled(value, nodes, texts, names) := json.patch(value, changes) if {
+	names == {}
+	count(texts) <= 4
+	is_container(value)
+	changes := [{"op": "replace", "path": path, "value": text} | some path, text in texts]
+} else := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
 	parts := sort([part |
 		some [path, node] in nodes
 		some part in json_parts(path, key_text(path, names), object.get(texts, [path], node))
@@ -414,21 +444,43 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 cuts, and \ufde4-\ufde6 are nested quotes.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
+# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	escapes := escapes_of(text)
-	view := view_of(text, escapes)
-	outline := outline_of(view, escapes)
-	passes := [tagged(pass, escapes) | some pass in plan.passes; may_match(pass, outline, key)]
+	[view, spellings, chars] := view_of(text)
+	passes := [[pass, tag] |
+		some pass in plan.passes
+		is_under_key(pass, key)
+		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
+	]
 	masked := apply_64(view, passes, 0)
 	masked != view
-	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-# A text's own noncharacters are treated as escapes. Looking for their bytes is quicker than a pattern.
+is_under_key(pass, _) if not pass.key
+
+is_under_key(pass, key) if {
+	is_string(key)
+	regex.match(pass.key, key)
+}
+
+# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
+view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
+	not contains(view, `\`)
+} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	escapes := escapes_of(text)
+	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
+	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
+	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
+}
+
+# A text's own noncharacters are treated as escapes.
 escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
 	contains(hex.encode(text), "efb7")
 } else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
@@ -455,35 +507,6 @@ marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | som
 
 all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf", "")
 
-view_of(text, escapes) := replace(text, "_", "\ufde0") if {
-	escapes == []
-} else := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0")) if {
-	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
-}
-
-# The view without tags, in lower case, with 0 for every digit.
-outline_of(view, escapes) := lower(strings.replace_n(zeros, plain)) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	plain := strings.replace_n({escape.view: escape.char | some escape in escapes}, view)
-}
-
-# Every match of a pass holds one of its gates, which Go finds far more quickly.
-may_match(pass, outline, _) if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
-
-may_match(pass, _, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# `~` is where a pattern skips a tag. That is slow, so it is dropped if no escape can be part of a match.
-tagged(pass, escapes) := object.union(pass, {part: replace(pass[part], "~", tag) | some part in ["pattern", "scope"]}) if {
-	chars := concat("", [escape.char | some escape in escapes])
-	tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-}
-
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 apply_64(view, passes, first) := apply_16(third, passes, first + 48) if {
@@ -504,16 +527,16 @@ apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
 	third := apply_1(second, passes, first + 2)
 } else := view
 
-apply_1(view, passes, index) := replaced(view, passes[index]) if {
-	index < count(passes)
+apply_1(view, passes, index) := replaced(view, pass, tag) if {
+	[pass, tag] := passes[index]
 } else := view
 
-# What a pattern would mask stands at the odd places.
-cut(view, pattern) := split(regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
+marked_by(view, pattern) := regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}")
 
-replaced(view, pass) := concat("", [judged(index, part, pass) | some index, part in cut(view, pass.pattern)]) if {
+replaced(view, pass, tag) := concat("", [judged(index, part, pass) | some index, part in parts]) if {
 	object.keys(pass) & {"check", "except", "keep"} != set()
-} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+	parts := split(marked_by(view, replace(pass.pattern, "~", tag)), "\ufde2")
+} else := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
 
 judged(index, part, pass) := pass.mask if {
 	index % 2 == 1

@@ -47,7 +47,7 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 
 rule_files_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:create[-./:_]or[-./:_]update[-./:_]file|push[-./:_]files|create[-./:_]gist|update[-./:_]gist)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_or_update_file", "_push_files", "_create_gist", "_update_gist", "\n"])
 }
 
 rule_files_plan := {
@@ -95,7 +95,7 @@ pass_token := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~A~P~I~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-AC-EIKPRTY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]api[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-AWS-KEY]` from being matched again.
@@ -103,7 +103,7 @@ pass_token_2 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~A~W~S~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd1\ufde1",
 	"alphabet": `[-AC-EKR-TWY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]aws[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-GITHUB-TOKEN]` from being matched again.
@@ -111,7 +111,7 @@ pass_token_3 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~G~I~T~H~U~B~[-\x{2010}\x{2011}]~T~O~K~E~N~\]`,
 	"mask": "\ufde1\ufdd2\ufde1",
 	"alphabet": `[-A-EG-IKNORTU\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]github[-\x{2010}\x{2011}]token\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-GOOGLE-KEY]` from being matched again.
@@ -119,7 +119,7 @@ pass_token_4 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~G~O~O~G~L~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd3\ufde1",
 	"alphabet": `[-AC-EGKLORTY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]google[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-JWT]` from being matched again.
@@ -127,7 +127,7 @@ pass_token_5 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~J~W~T~\]`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[-AC-EJRTW\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]jwt\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-PASSWORD]` from being matched again.
@@ -135,7 +135,7 @@ pass_token_6 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~A~S~S~W~O~R~D~\]`,
 	"mask": "\ufde1\ufdd5\ufde1",
 	"alphabet": `[-AC-EOPR-TW\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]password\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-PRIVATE-KEY]` from being matched again.
@@ -143,7 +143,7 @@ pass_token_7 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~R~I~V~A~T~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd6\ufde1",
 	"alphabet": `[-AC-EIKPRTVY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]private[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-SECRET]` from being matched again.
@@ -151,7 +151,7 @@ pass_token_8 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~E~C~R~E~T~\]`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[-AC-ER-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]secret\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-SLACK-TOKEN]` from being matched again.
@@ -159,7 +159,7 @@ pass_token_9 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~L~A~C~K~[-\x{2010}\x{2011}]~T~O~K~E~N~\]`,
 	"mask": "\ufde1\ufdd8\ufde1",
 	"alphabet": `[-AC-EKLNOR-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]slack[-\x{2010}\x{2011}]token\]`],
+	"gates": [`\[redacted`],
 }
 
 # Keeps the token `[REDACTED-STRIPE-KEY]` from being matched again.
@@ -167,7 +167,7 @@ pass_token_10 := {
 	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~T~R~I~P~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
 	"mask": "\ufde1\ufdd9\ufde1",
 	"alphabet": `[-AC-EIKPR-TY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted[-\x{2010}\x{2011}]stripe[-\x{2010}\x{2011}]key\]`],
+	"gates": [`\[redacted`],
 }
 
 # Finds the class `private_key`: `-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s:,.]|-[A-Za-z0-9])*(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?`.
@@ -184,7 +184,7 @@ pass_url_password := {
 	"except": `^(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*>|\$\{?[0-9A-Za-z\x{FDE0}]+\}?|\*+)$`,
 	"mask": "\ufde1\ufdd5\ufde1",
 	"alphabet": `[^\t\n\x0C\r #?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`://`],
+	"gates": [`:(?:/|\\+(?:u....|["/bfnrt])?)(?:/|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `jwt`: `\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?`.
@@ -192,7 +192,7 @@ pass_jwt := {
 	"pattern": `\b~e~y~J(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){8,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){2,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])*(?:~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+)?`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`eyj[-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}][-0a-z\x{2010}\x{2011}\x{FDE0}]`],
+	"gates": [`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `aws_key`: `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b`.
@@ -219,7 +219,7 @@ pass_github_token := {
 	"pattern": `\b(?:~g~h~[oprsu]~\x{FDE0}(?:~[0-9A-Za-z]){36,}|~g~i~t~h~u~b~\x{FDE0}~p~a~t~\x{FDE0}(?:~[0-9A-Za-z\x{FDE0}]){22,})`,
 	"mask": "\ufde1\ufdd2\ufde1",
 	"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-	"gates": [`gh[oprsu]\x{FDE0}`, `github\x{FDE0}pat\x{FDE0}`],
+	"gates": [`gh[oprsu]_`, `github_pat_`],
 }
 
 # Finds the class `slack_token`:
@@ -228,7 +228,7 @@ pass_slack_token := {
 	"pattern": `\b(?:~x~o~x~[abeprs]|~x~a~p~p)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}]){10,}|~h~o~o~k~s~\.~s~l~a~c~k~\.~c~o~m~/(?:~s~e~r~v~i~c~e~s|~w~o~r~k~f~l~o~w~s|~t~r~i~g~g~e~r~s)~/(?:~[/-9A-Za-z]){20,}`,
 	"mask": "\ufde1\ufdd8\ufde1",
 	"alphabet": `[-.-9A-Za-z\x{2010}\x{2011}]`,
-	"gates": [`hooks\.slack\.com/`, `xapp[-\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}]`, `xox[abeprs][-\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}][-0a-z\x{2010}\x{2011}]`],
+	"gates": [`hooks\.slack\.com`, `xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`, `xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `stripe_key`: `\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}`.
@@ -236,7 +236,7 @@ pass_stripe_key := {
 	"pattern": `\b(?:~[rs]~k~\x{FDE0}(?:~l~i~v~e|~t~e~s~t)|~w~h~s~e~c)~\x{FDE0}(?:~[0-9A-Za-z]){16,}`,
 	"mask": "\ufde1\ufdd9\ufde1",
 	"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-	"gates": [`\x{FDE0}[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
+	"gates": [`_[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
 }
 
 # Finds the class `google_key`: `\b(?:AIza[\w-]{35,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,})`.
@@ -244,7 +244,7 @@ pass_google_key := {
 	"pattern": `\b(?:~A~I~z~a(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){35,}|~G~O~C~S~P~X~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,}|~y~a~2~9~\.(?:~[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,})`,
 	"mask": "\ufde1\ufdd3\ufde1",
 	"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`aiza`, `gocspx[-\x{2010}\x{2011}]`, `ya00\.`],
+	"gates": [`aiza`, `gocspx`, `ya00\.`],
 }
 
 # Finds the class `openai_key`: `\bsk-(?:(?:proj|ant|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{20,})`.
@@ -252,7 +252,7 @@ pass_openai_key := {
 	"pattern": `\b~s~k~[-\x{2010}\x{2011}](?:(?:~p~r~o~j|~a~n~t|~s~v~c~a~c~c~t|~a~d~m~i~n|~o~r)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,}|(?:~[0-9A-Za-z]){20,})`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`sk[-\x{2010}\x{2011}]`],
+	"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # Finds the class `password_assignment`:
@@ -262,7 +262,7 @@ pass_password_assignment := {
 	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`acce[s\x{17F}][s\x{17F}][- \x{2010}\x{2011}\x{FDE0}]?key`, `api[- \x{2010}\x{2011}\x{FDE0}]?key`, `ecret`, `ecret[- \x{2010}\x{2011}\x{FDE0}]?key`, `pa[s\x{17F}][s\x{17F}]w`, `private[- \x{2010}\x{2011}\x{FDE0}]?key`, `token`],
+	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)w`, `token`],
 }
 
 # Finds the class `password_assignment`:
@@ -272,7 +272,7 @@ pass_password_assignment_2 := {
 	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-	"gates": [`acce[s\x{17F}][s\x{17F}][- \x{2010}\x{2011}\x{FDE0}]?key`, `api[- \x{2010}\x{2011}\x{FDE0}]?key`, `ecret`, `ecret[- \x{2010}\x{2011}\x{FDE0}]?key`, `pa[s\x{17F}][s\x{17F}]w`, `private[- \x{2010}\x{2011}\x{FDE0}]?key`, `token`],
+	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)w`, `token`],
 }
 
 rule_discussions_lists(tool) if {
@@ -282,7 +282,7 @@ rule_discussions_lists(tool) if {
 
 rule_discussions_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:create[-./:_]pull[-./:_]request|update[-./:_]pull[-./:_]request|create[-./:_]pull[-./:_]request[-./:_]review|pull[-./:_]request[-./:_]review[-./:_]write|add[-./:_]comment[-./:_]to[-./:_]pending[-./:_]review|add[-./:_]reply[-./:_]to[-./:_]pull[-./:_]request[-./:_]comment|add[-./:_]issue[-./:_]comment|discussion[-./:_]comment[-./:_]write|create[-./:_]issue|update[-./:_]issue|issue[-./:_]write)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_pull_request", "_update_pull_request", "_create_pull_request_review", "_pull_request_review_write", "_add_comment_to_pending_review", "_add_reply_to_pull_request_comment", "_add_issue_comment", "_discussion_comment_write", "_create_issue", "_update_issue", "_issue_write", "\n"])
 	not rule_discussions_lists(tool)
 }
 
@@ -292,6 +292,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -323,16 +325,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
@@ -481,6 +492,24 @@ without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # --- Redaction ---
 
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
+# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_plan(value, label, plan) := plan if {
+	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+} else := plan if {
+	plan.hidden_keys
+} else := object.union(plan, {"passes": passes}) if {
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
+	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+	passes != []
+}
+
+has_gate(outline, gates) if {
+	some gate in gates
+	regex.match(gate, outline)
+}
+
 is_hidden(path, plan) if {
 	some key in path
 	is_string(key)
@@ -494,7 +523,7 @@ has_class(item, plans) := "yes" if {
 	is_string(text_of(item.value))
 } else := "unreadable"
 
-finds(text, key, plan) if masked_text(text, key, plan)
+finds(text, key, plan) if masked_text(text, key, live_plan(text, key, plan))
 
 finds(text, key, plan) if {
 	is_hidden([key], plan)
@@ -503,21 +532,43 @@ finds(text, key, plan) if {
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 cuts, and \ufde4-\ufde6 are nested quotes.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
+# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	escapes := escapes_of(text)
-	view := view_of(text, escapes)
-	outline := outline_of(view, escapes)
-	passes := [tagged(pass, escapes) | some pass in plan.passes; may_match(pass, outline, key)]
+	[view, spellings, chars] := view_of(text)
+	passes := [[pass, tag] |
+		some pass in plan.passes
+		is_under_key(pass, key)
+		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
+	]
 	masked := apply_64(view, passes, 0)
 	masked != view
-	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-# A text's own noncharacters are treated as escapes. Looking for their bytes is quicker than a pattern.
+is_under_key(pass, _) if not pass.key
+
+is_under_key(pass, key) if {
+	is_string(key)
+	regex.match(pass.key, key)
+}
+
+# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
+view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
+	not contains(view, `\`)
+} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	escapes := escapes_of(text)
+	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
+	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
+	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
+}
+
+# A text's own noncharacters are treated as escapes.
 escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
 	contains(hex.encode(text), "efb7")
 } else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
@@ -544,35 +595,6 @@ marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | som
 
 all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf", "")
 
-view_of(text, escapes) := replace(text, "_", "\ufde0") if {
-	escapes == []
-} else := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0")) if {
-	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
-}
-
-# The view without tags, in lower case, with 0 for every digit.
-outline_of(view, escapes) := lower(strings.replace_n(zeros, plain)) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	plain := strings.replace_n({escape.view: escape.char | some escape in escapes}, view)
-}
-
-# Every match of a pass holds one of its gates, which Go finds far more quickly.
-may_match(pass, outline, _) if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
-
-may_match(pass, _, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# `~` is where a pattern skips a tag. That is slow, so it is dropped if no escape can be part of a match.
-tagged(pass, escapes) := object.union(pass, {part: replace(pass[part], "~", tag) | some part in ["pattern", "scope"]}) if {
-	chars := concat("", [escape.char | some escape in escapes])
-	tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-}
-
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 apply_64(view, passes, first) := apply_16(third, passes, first + 48) if {
@@ -593,16 +615,16 @@ apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
 	third := apply_1(second, passes, first + 2)
 } else := view
 
-apply_1(view, passes, index) := replaced(view, passes[index]) if {
-	index < count(passes)
+apply_1(view, passes, index) := replaced(view, pass, tag) if {
+	[pass, tag] := passes[index]
 } else := view
 
-# What a pattern would mask stands at the odd places.
-cut(view, pattern) := split(regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
+marked_by(view, pattern) := regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}")
 
-replaced(view, pass) := concat("", [judged(index, part, pass) | some index, part in cut(view, pass.pattern)]) if {
+replaced(view, pass, tag) := concat("", [judged(index, part, pass) | some index, part in parts]) if {
 	object.keys(pass) & {"check", "except", "keep"} != set()
-} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+	parts := split(marked_by(view, replace(pass.pattern, "~", tag)), "\ufde2")
+} else := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
 
 judged(index, part, pass) := pass.mask if {
 	index % 2 == 1

@@ -46,37 +46,34 @@ denials contains "The rule emptied-threads needs JSON, and the response has none
 denials contains "The gateway's input is not a JSON object." if not has_input
 
 edit_refusals contains [1, "The rule blocked-messages cannot be applied to this call."] if {
-	rule_blocked_messages_2_applies
-	is_set(payload_after_rule_blocked_messages_2)
+	is_set(rule_blocked_messages_2_result)
 }
 
 edit_refusals contains [2, "The rule blocked-messages cannot be applied to this call."] if {
-	rule_blocked_messages_3_applies
-	is_set(payload_after_rule_blocked_messages_3)
+	is_set(rule_blocked_messages_3_result)
 }
 
 edit_refusals contains [3, "The rule emptied-threads cannot be applied to this call."] if {
-	rule_emptied_threads_2_applies
-	is_set(payload_after_rule_emptied_threads_2)
+	is_set(rule_emptied_threads_2_result)
 }
 
 rule_blocked_messages_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
 }
 
 # The rule `blocked-messages` drops each member of `threads[*].messages` in each JSON block if some
 # value of field `sender` (in lower case) is unreadable or contains `@vendor.example` or
 # `old-address@example.com`, and then sets `notice` to `"Blocked senders removed."`. It covers tools
 # ending in `search_threads`, `get_thread` or `get_message`.
-payload_after_rule_blocked_messages_2 := applied(payload, with_results(payload, {place: with_notice(rule_blocked_messages_2_step(block), "notice", "Blocked senders removed.") | some place, block in json_blocks(payload)})) if {
-	rule_blocked_messages_2_applies
-} else := payload
+default rule_blocked_messages_2_result := null
 
-rule_blocked_messages_2_applies if {
+rule_blocked_messages_2_result := with_results(payload, {place: with_notice(rule_blocked_messages_2_step(block), "notice", "Blocked senders removed.") | some place, block in json_blocks(payload)}) if {
 	rule_blocked_messages_2_covers_tool
 	is_egress
 }
+
+payload_after_rule_blocked_messages_2 := applied(payload, rule_blocked_messages_2_result)
 
 rule_blocked_messages_2_step(value) := put_back(value, "threads", {key: rule_blocked_messages_2_step_2(child) | some key, child in targets(value, "threads")})
 
@@ -93,21 +90,21 @@ rule_blocked_messages_2_step_3(value) := put_back(value, "messages", {key: rule_
 
 rule_blocked_messages_2_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
 }
 
 # The rule `blocked-messages` drops each member of `messages` in each JSON block if some value of
 # field `sender` (in lower case) is unreadable or contains `@vendor.example` or
 # `old-address@example.com`, and then sets `notice` to `"Blocked senders removed."`. It covers tools
 # ending in `search_threads`, `get_thread` or `get_message`.
-payload_after_rule_blocked_messages_3 := applied(payload_after_rule_blocked_messages_2, with_results(payload_after_rule_blocked_messages_2, {place: with_notice(rule_blocked_messages_3_step(block), "notice", "Blocked senders removed.") | some place, block in json_blocks(payload_after_rule_blocked_messages_2)})) if {
-	rule_blocked_messages_3_applies
-} else := payload_after_rule_blocked_messages_2
+default rule_blocked_messages_3_result := null
 
-rule_blocked_messages_3_applies if {
+rule_blocked_messages_3_result := with_results(payload_after_rule_blocked_messages_2, {place: with_notice(rule_blocked_messages_3_step(block), "notice", "Blocked senders removed.") | some place, block in json_blocks(payload_after_rule_blocked_messages_2)}) if {
 	rule_blocked_messages_3_covers_tool
 	is_egress
 }
+
+payload_after_rule_blocked_messages_3 := applied(payload_after_rule_blocked_messages_2, rule_blocked_messages_3_result)
 
 rule_blocked_messages_3_holds(member) if {
 	some item in present(converted(values_at(member, [["sender"]]), ["lower"]))
@@ -120,25 +117,25 @@ rule_blocked_messages_3_step(value) := put_back(value, "messages", {key: rule_bl
 
 rule_blocked_messages_3_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
 }
 
 rule_emptied_threads_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
 }
 
 # The rule `emptied-threads` drops each member of `threads` in each JSON block if some value of field
 # `messages` (counted) is unreadable or is at most 0. It covers tools ending in `search_threads`,
 # `get_thread` or `get_message`.
-payload_after_rule_emptied_threads_2 := applied(payload_after_rule_blocked_messages_3, with_results(payload_after_rule_blocked_messages_3, {place: rule_emptied_threads_2_step(block) | some place, block in json_blocks(payload_after_rule_blocked_messages_3)})) if {
-	rule_emptied_threads_2_applies
-} else := payload_after_rule_blocked_messages_3
+default rule_emptied_threads_2_result := null
 
-rule_emptied_threads_2_applies if {
+rule_emptied_threads_2_result := with_results(payload_after_rule_blocked_messages_3, {place: rule_emptied_threads_2_step(block) | some place, block in json_blocks(payload_after_rule_blocked_messages_3)}) if {
 	rule_emptied_threads_2_covers_tool
 	is_egress
 }
+
+payload_after_rule_emptied_threads_2 := applied(payload_after_rule_blocked_messages_3, rule_emptied_threads_2_result)
 
 rule_emptied_threads_2_holds(member) if {
 	some item in present(counted(values_at(member, [["messages"]])))
@@ -151,7 +148,7 @@ rule_emptied_threads_2_step(value) := put_back(value, "threads", {key: rule_empt
 
 rule_emptied_threads_2_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
 }
 
 # --- The call ---
@@ -160,6 +157,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_egress if {
+	input.action == "tool_post_invoke"
+} else if {
 	says_egress
 } else if {
 	has_input
@@ -191,16 +190,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []

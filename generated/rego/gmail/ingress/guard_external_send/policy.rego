@@ -32,7 +32,7 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 
 rule_internal_recipients_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:send[-./:_]email|send[-./:_]gmail[-./:_]message)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_send_email", "_send_gmail_message", "\n"])
 }
 
 rule_internal_recipients_values := converted(converted(converted(values_at(root(args), [["to"], ["cc"], ["bcc"]]), ["split", `[,;]`]), ["capture", `^[\t\n\x0C\r ]*(?:[^\n\r,;<>@]*<)?[^\t\n\x0C\r -"%(),:-<>@\\]+@([-0-9A-Za-z]+(?:\.[-0-9A-Za-z]+)*)\.?>?[\t\n\x0C\r ]*$`]), ["lower"])
@@ -45,6 +45,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -76,16 +78,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []

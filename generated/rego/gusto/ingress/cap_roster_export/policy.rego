@@ -29,49 +29,45 @@ reasons contains min(edit_refusals)[1] if count(denials) == 0
 
 denials contains "The gateway's input is not a JSON object." if not has_input
 
-edit_refusals contains [1, "The rule small-pages cannot be applied to this call."] if {
-	rule_small_pages_applies
-	is_set(args_after_rule_small_pages)
-}
+edit_refusals contains [1, "The rule small-pages cannot be applied to this call."] if is_set(rule_small_pages_result)
 
 edit_refusals contains [2, "The rule no-custom-fields cannot be applied to this call."] if {
-	rule_no_custom_fields_applies
-	is_set(args_after_rule_no_custom_fields)
+	is_set(rule_no_custom_fields_result)
 }
 
 # The rule `small-pages` limits argument `per`: 25 for a number above 25, 25 for a number below 1, and 25
 # for what is not a number. It covers tools ending in `list_company_employees` or
 # `list_company_contractors`. It applies unless the caller is in `hr-payroll-admins`.
-args_after_rule_small_pages := applied(args, rule_small_pages_step(args)) if {
-	rule_small_pages_applies
-} else := args
+default rule_small_pages_result := null
 
-rule_small_pages_applies if {
+rule_small_pages_result := rule_small_pages_step(args) if {
 	rule_small_pages_covers_tool
 	is_ingress
 	not in_group({"hr-payroll-admins"})
 }
 
+args_after_rule_small_pages := applied(args, rule_small_pages_result)
+
 rule_small_pages_step(value) := put_back(value, "per", {key: clamped(child, {"min": 1, "below": 25, "max": 25, "invalid": 25}) | some key, child in targets(value, "per")})
 
 rule_small_pages_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:list[-./:_]company[-./:_]employees|list[-./:_]company[-./:_]contractors)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_list_company_employees", "_list_company_contractors", "\n"])
 }
 
 # The rule `no-custom-fields` drops each member of argument `include` (split at `,`) if some value of
 # the member (in lower case) is unreadable or is `custom_fields`. It covers tools ending in
 # `list_company_employees` or `list_company_contractors`. It applies unless the caller is in
 # `hr-payroll-admins`.
-args_after_rule_no_custom_fields := applied(args_after_rule_small_pages, rule_no_custom_fields_step(args_after_rule_small_pages)) if {
-	rule_no_custom_fields_applies
-} else := args_after_rule_small_pages
+default rule_no_custom_fields_result := null
 
-rule_no_custom_fields_applies if {
+rule_no_custom_fields_result := rule_no_custom_fields_step(args_after_rule_small_pages) if {
 	rule_no_custom_fields_covers_tool
 	is_ingress
 	not in_group({"hr-payroll-admins"})
 }
+
+args_after_rule_no_custom_fields := applied(args_after_rule_small_pages, rule_no_custom_fields_result)
 
 rule_no_custom_fields_holds(member) if {
 	some item in present(converted(values_at(member, [[]]), ["lower"]))
@@ -84,7 +80,7 @@ rule_no_custom_fields_step(value) := put_back(value, "include", {key: rule_no_cu
 
 rule_no_custom_fields_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:list[-./:_]company[-./:_]employees|list[-./:_]company[-./:_]contractors)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_list_company_employees", "_list_company_contractors", "\n"])
 }
 
 # --- The call ---
@@ -93,6 +89,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -124,16 +122,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []

@@ -32,7 +32,7 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 # `list_company_contractor_payment_groups`, `get_contractor_payment_group`,
 # `list_employee_terminations` or `get_employee_rehire`.
 tier_pay_data(tool) := concat("", [shown_name(tool), " returns pay data, which is for payroll admins."]) if {
-	regex.match(`(?:^|[-./:_])(?:get[-./:_]compensation|list[-./:_]job[-./:_]compensations|get[-./:_]payroll|list[-./:_]company[-./:_]payrolls|list[-./:_]company[-./:_]contractor[-./:_]payments|get[-./:_]contractor[-./:_]payment|list[-./:_]company[-./:_]contractor[-./:_]payment[-./:_]groups|get[-./:_]contractor[-./:_]payment[-./:_]group|list[-./:_]employee[-./:_]terminations|get[-./:_]employee[-./:_]rehire)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_get_compensation", "_list_job_compensations", "_get_payroll", "_list_company_payrolls", "_list_company_contractor_payments", "_get_contractor_payment", "_list_company_contractor_payment_groups", "_get_contractor_payment_group", "_list_employee_terminations", "_get_employee_rehire", "\n"])
 	not in_group({"hr-payroll-admins"})
 }
 
@@ -42,6 +42,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -73,24 +75,35 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
 
-shown_name(tool) := shown(tool.name) if {
-	tool.name != ""
-} else := "(unnamed tool)"
+shown_name(tool) := "(unnamed tool)" if {
+	tool.name == ""
+} else := substring(tool.name, 0, 64) if {
+	tool.name == tool.folded
+} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

@@ -6,7 +6,7 @@
 # custom:
 #   policy: "hubspot/read-only-except-call-notes"
 #   directions: [ingress]
-package hubspot.ingress.read_only_except_call_notes
+package hubspot.ingress.read_only_except_call_notes # regal ignore:file-length
 
 # METADATA
 # description: Whether the call may go on. It is always defined.
@@ -86,7 +86,7 @@ tier_writes_lists_2(tool) if {
 
 rule_only_creating_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])manage[-./:_]crm[-./:_]objects$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_manage_crm_objects", "\n"])
 }
 
 rule_only_creating_holds_2 if {
@@ -106,7 +106,7 @@ rule_only_creating_holds if {
 
 rule_notes_on_contacts_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])manage[-./:_]crm[-./:_]objects$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_manage_crm_objects", "\n"])
 }
 
 rule_notes_on_contacts_holds_2(member) if {
@@ -189,7 +189,7 @@ rule_notes_on_contacts_holds if {
 
 rule_engagements_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])create[-./:_]engagement$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_engagement", "\n"])
 }
 
 rule_engagements_holds_2 if {
@@ -224,6 +224,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -255,24 +257,35 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
 
-shown_name(tool) := shown(tool.name) if {
-	tool.name != ""
-} else := "(unnamed tool)"
+shown_name(tool) := "(unnamed tool)" if {
+	tool.name == ""
+} else := substring(tool.name, 0, 64) if {
+	tool.name == tool.folded
+} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

@@ -49,18 +49,14 @@ denials contains "The search names a protected project." if {
 denials contains "The gateway's input is not a JSON object." if not has_input
 
 edit_refusals contains [1, "The rule always-a-query cannot be applied to this call."] if {
-	rule_always_a_query_applies
-	is_set(args_after_rule_always_a_query)
+	is_set(rule_always_a_query_result)
 }
 
-edit_refusals contains [2, "The query's quotes or brackets do not balance."] if {
-	rule_confined_search_applies
-	is_set(args_after_rule_confined_search)
-}
+edit_refusals contains [2, "The query's quotes or brackets do not balance."] if is_set(rule_confined_search_result)
 
 rule_view_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])getjiraissue$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_getjiraissue", "\n"])
 }
 
 rule_view_holds_2 if {
@@ -83,43 +79,43 @@ rule_view_holds if {
 
 rule_named_in_search_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])searchjiraissuesusingjql$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_searchjiraissuesusingjql", "\n"])
 }
 
 # The rule `always-a-query` sets argument `jql` to `" "` if it is absent. It covers tools ending in
 # `searchJiraIssuesUsingJql`.
-args_after_rule_always_a_query := applied(args, rule_always_a_query_step(args)) if {
-	rule_always_a_query_applies
-} else := args
+default rule_always_a_query_result := null
 
-rule_always_a_query_applies if {
+rule_always_a_query_result := rule_always_a_query_step(args) if {
 	rule_always_a_query_covers_tool
 	is_ingress
 }
+
+args_after_rule_always_a_query := applied(args, rule_always_a_query_result)
 
 rule_always_a_query_step(value) := put_back(value, "jql", {key: defaulted(child, " ") | some key, child in targets(value, "jql")})
 
 rule_always_a_query_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])searchjiraissuesusingjql$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_searchjiraissuesusingjql", "\n"])
 }
 
 # The rule `confined-search` rewrites argument `jql` as `project NOT IN (PROJA, PROJB) AND ({value})`,
 # if its quotes and brackets balance. It covers tools ending in `searchJiraIssuesUsingJql`.
-args_after_rule_confined_search := applied(args_after_rule_always_a_query, rule_confined_search_step(args_after_rule_always_a_query)) if {
-	rule_confined_search_applies
-} else := args_after_rule_always_a_query
+default rule_confined_search_result := null
 
-rule_confined_search_applies if {
+rule_confined_search_result := rule_confined_search_step(args_after_rule_always_a_query) if {
 	rule_confined_search_covers_tool
 	is_ingress
 }
+
+args_after_rule_confined_search := applied(args_after_rule_always_a_query, rule_confined_search_result)
 
 rule_confined_search_step(value) := put_back(value, "jql", {key: wrapped(child, {"before": "project NOT IN (PROJA, PROJB) AND (", "after": ")", "empty": "project NOT IN (PROJA, PROJB)", "tail": `^(?:[^"'\x60]|'[^']*'|"[^"]*"|\x60[^\x60]*\x60)*?(\b[Oo][Rr][Dd][Ee][Rr][\t\n\x0C\r ]+[Bb][Yy]\b(?s:.)*)`}) | some key, child in targets(value, "jql")})
 
 rule_confined_search_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])searchjiraissuesusingjql$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_searchjiraissuesusingjql", "\n"])
 }
 
 # --- The call ---
@@ -128,6 +124,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -159,16 +157,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []

@@ -17,8 +17,8 @@ allow if count(reasons) == 0
 
 reason := concat("; ", sort(reasons)) if count(reasons) > 0
 
-transform := {"transformed_payload": payload_after_rule_mask_identifiers} if {
-	differs(payload_after_rule_mask_identifiers, payload)
+transform := {"transformed_payload": rule_mask_identifiers_result} if {
+	is_value(rule_mask_identifiers_result)
 	allow
 }
 
@@ -34,7 +34,7 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 # The tier `directory` is for members of `monday-admins`. It covers tools ending in
 # `list_users_and_teams`.
 tier_directory(tool) := concat("", [shown_name(tool), " lists everyone in the account, so it is for monday admins. Read one board instead."]) if {
-	regex.match(`(?:^|[-./:_])list[-./:_]users[-./:_]and[-./:_]teams$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_list_users_and_teams", "\n"])
 	not in_group({"monday-admins"})
 }
 
@@ -42,11 +42,9 @@ tier_directory(tool) := concat("", [shown_name(tool), " lists everyone in the ac
 # covers tools ending in `get_board_items_page`, `get_full_board_data`, `get_updates`, `read_docs`,
 # `search`, `fetch_file_content`, `get_items_by_id`, `list_items_in_groups` or `get_item_updates`. It
 # applies unless the caller is in `pii-full`.
-payload_after_rule_mask_identifiers := applied(payload, redacted(payload, null, rule_mask_identifiers_plan)) if {
-	rule_mask_identifiers_applies
-} else := payload
+default rule_mask_identifiers_result := null
 
-rule_mask_identifiers_applies if {
+rule_mask_identifiers_result := redacted(payload, null, rule_mask_identifiers_plan) if {
 	rule_mask_identifiers_covers_tool
 	is_egress
 	not in_group({"pii-full"})
@@ -72,7 +70,7 @@ pass_us_ssn := {
 	"pattern": `\b(?:~\d){3}~[-\x{2010}\x{2011}](?:~\d){2}~[-\x{2010}\x{2011}](?:~\d){4}\b`,
 	"mask": "\ufde1\ufdd1\ufde1",
 	"alphabet": `[-0-9\x{2010}\x{2011}]`,
-	"gates": [`000[-\x{2010}\x{2011}]00[-\x{2010}\x{2011}]0000`],
+	"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
 }
 
 # Finds the class `us_phone`: `(?:(?:\+1[-. ]?|\b(?:00)?1[-. ]|\b)\d{3}[-. ]|(?:\+1[-. ]?|\b1[-. ]?)?\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
@@ -80,7 +78,7 @@ pass_us_phone := {
 	"pattern": `(?:(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b(?:~0~0)?~1~[- .\x{2010}\x{2011}]|\b)(?:~\d){3}~[- .\x{2010}\x{2011}]|(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b~1(?:~[- .\x{2010}\x{2011}])?)?~\((?:~\d){3}~\)(?:~[- .\x{2010}\x{2011}])?)(?:~\d){3}~[- .\x{2010}\x{2011}](?:~\d){4}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b`,
 	"mask": "\ufde1\ufdd2\ufde1",
 	"alphabet": `[- ()+.0-9etx\x{2010}\x{2011}]`,
-	"gates": [`000[- .\x{2010}\x{2011}]000[- .\x{2010}\x{2011}]0000`, `\(000\)[- .\x{2010}\x{2011}]?000[- .\x{2010}\x{2011}]0000`],
+	"gates": [`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)000(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`, `\(000\)(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?000(?:[- .\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
 }
 
 # Finds the class `uk_nino`: `\b[A-Za-z]{2}(?: ?\d\d){3} ?[A-Za-z]\b`.
@@ -93,7 +91,7 @@ pass_uk_nino := {
 
 rule_mask_identifiers_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|get[-./:_]updates|read[-./:_]docs|search|fetch[-./:_]file[-./:_]content|get[-./:_]items[-./:_]by[-./:_]id|list[-./:_]items[-./:_]in[-./:_]groups|get[-./:_]item[-./:_]updates)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_get_board_items_page", "_get_full_board_data", "_get_updates", "_read_docs", "_search", "_fetch_file_content", "_get_items_by_id", "_list_items_in_groups", "_get_item_updates", "\n"])
 }
 
 # --- The call ---
@@ -102,6 +100,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_egress if {
+	input.action == "tool_post_invoke"
+} else if {
 	says_egress
 } else if {
 	has_input
@@ -133,24 +133,35 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
 
-shown_name(tool) := shown(tool.name) if {
-	tool.name != ""
-} else := "(unnamed tool)"
+shown_name(tool) := "(unnamed tool)" if {
+	tool.name == ""
+} else := substring(tool.name, 0, 64) if {
+	tool.name == tool.folded
+} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 
@@ -178,36 +189,53 @@ default payload := null
 
 payload := input.payload
 
+# No JSON value is a set, so sets can mark what is not a value.
+is_value(value) if not type_name(value) in {"null", "set"}
+
+is_container(value) if type_name(value) in {"array", "object"}
+
 # The last key of a path, which may be a label.
 nearest_key(path, fallback) := keys[count(keys) - 1] if {
 	keys := [key | some key in path; is_string(key)]
 } else := fallback
 
-# --- Edits ---
-
-# An edit gives a new value, null for no change, {"removed"}, or {"unreadable"} if it cannot be applied.
-applied(value, edit) := value if {
-	edit == null
-} else := edit
-
-differs(edited, original) if json.marshal(edited) != json.marshal(original)
-
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := value if {
+redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
+	not is_set(value)
+} else := value if {
 	is_set(value)
-} else := assembled(nodes, texts, names) if {
+} else := null
+
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
+# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_plan(value, label, plan) := plan if {
+	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+} else := object.union(plan, {"passes": passes}) if {
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
+	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+	passes != []
+}
+
+has_gate(outline, gates) if {
+	some gate in gates
+	regex.match(gate, outline)
+}
+
+with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	nodes := [[path, node] | walk(value, [path, node])]
 	texts := {path: masked_leaf(value, path, node, label, plan) | some [path, node] in nodes}
 	names := {path: masked_keys(node, plan) | some [path, node] in nodes; is_object(node)}
 	count(texts) + count(names) > 0
-} else := null
+}
 
 masked_leaf(value, path, node, label, plan) := masked_text(text, nearest_key(path, label), plan) if {
-	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
+	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
+	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
 is_tool_name(["name"], node, null) if is_string(node)
@@ -245,9 +273,14 @@ numbered(name, mark, earlier) := name if {
 	earlier == 0
 } else := concat("", [name, mark, format_int(earlier + 1, 10)])
 
-# Rego has no recursion, so the new value is written as JSON in the order of its paths, with a line break
-# after each value. Those before a closing bracket are dropped, and the others become commas.
-assembled(nodes, texts, names) := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
+# `json.patch` is quadratic in the number of changes, and Rego has no recursion. So with many, the value is
+# written as JSON in the order of its paths, with a line break after each member that then becomes a comma.
+assembled(value, nodes, texts, names) := json.patch(value, changes) if {
+	names == {}
+	count(texts) <= 4
+	is_container(value)
+	changes := [{"op": "replace", "path": path, "value": text} | some path, text in texts]
+} else := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
 	parts := sort([part |
 		some [path, node] in nodes
 		some part in json_parts(path, key_text(path, names), object.get(texts, [path], node))
@@ -268,21 +301,43 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 cuts, and \ufde4-\ufde6 are nested quotes.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
+# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	escapes := escapes_of(text)
-	view := view_of(text, escapes)
-	outline := outline_of(view, escapes)
-	passes := [tagged(pass, escapes) | some pass in plan.passes; may_match(pass, outline, key)]
+	[view, spellings, chars] := view_of(text)
+	passes := [[pass, tag] |
+		some pass in plan.passes
+		is_under_key(pass, key)
+		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
+	]
 	masked := apply_4(view, passes, 0)
 	masked != view
-	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
 	result := strings.replace_n(object.union(spellings, plan.tokens), masked)
 	result != text
 }
 
-# A text's own noncharacters are treated as escapes. Looking for their bytes is quicker than a pattern.
+is_under_key(pass, _) if not pass.key
+
+is_under_key(pass, key) if {
+	is_string(key)
+	regex.match(pass.key, key)
+}
+
+# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
+view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
+	not contains(view, `\`)
+} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	escapes := escapes_of(text)
+	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
+	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
+	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
+}
+
+# A text's own noncharacters are treated as escapes.
 escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
 	contains(hex.encode(text), "efb7")
 } else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
@@ -309,46 +364,17 @@ marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | som
 
 all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf", "")
 
-view_of(text, escapes) := replace(text, "_", "\ufde0") if {
-	escapes == []
-} else := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0")) if {
-	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
-}
-
-# The view without tags, in lower case, with 0 for every digit.
-outline_of(view, escapes) := lower(strings.replace_n(zeros, plain)) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	plain := strings.replace_n({escape.view: escape.char | some escape in escapes}, view)
-}
-
-# Every match of a pass holds one of its gates, which Go finds far more quickly.
-may_match(pass, outline, _) if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
-
-may_match(pass, _, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# `~` is where a pattern skips a tag. That is slow, so it is dropped if no escape can be part of a match.
-tagged(pass, escapes) := object.union(pass, {part: replace(pass[part], "~", tag) | some part in ["pattern", "scope"]}) if {
-	chars := concat("", [escape.char | some escape in escapes])
-	tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-}
-
 apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
 	first < count(passes)
 	second := apply_1(apply_1(view, passes, first), passes, first + 1)
 	third := apply_1(second, passes, first + 2)
 } else := view
 
-apply_1(view, passes, index) := replaced(view, passes[index]) if {
-	index < count(passes)
+apply_1(view, passes, index) := replaced(view, pass, tag) if {
+	[pass, tag] := passes[index]
 } else := view
 
-replaced(view, pass) := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+replaced(view, pass, tag) := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
 
 # --- Origin ---
 

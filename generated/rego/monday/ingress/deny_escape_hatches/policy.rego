@@ -29,7 +29,7 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 # The tier `raw-graphql` is for nobody. It covers tools matching `*all_monday_api`, `*all_api_read` or
 # `*all_api_write`.
 tier_raw_graphql(tool) := concat("", [shown_name(tool), " runs raw GraphQL, which no policy can judge. Use the tool made for the task."]) if {
-	regex.match(`(?:all[-./:_]monday[-./:_]api|all[-./:_]api[-./:_]read|all[-./:_]api[-./:_]write)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["all_monday_api", "all_api_read", "all_api_write", "\n"])
 }
 
 # --- The call ---
@@ -38,6 +38,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -69,24 +71,35 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
 
-shown_name(tool) := shown(tool.name) if {
-	tool.name != ""
-} else := "(unnamed tool)"
+shown_name(tool) := "(unnamed tool)" if {
+	tool.name == ""
+} else := substring(tool.name, 0, 64) if {
+	tool.name == tool.folded
+} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

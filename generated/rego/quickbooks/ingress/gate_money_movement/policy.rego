@@ -69,13 +69,13 @@ reasons contains "The gateway's input is not a JSON object." if not has_input
 # `create_payment`, `create_bill_payment`, `create_refund_receipt`, `create_transfer` or
 # `create_deposit`.
 tier_finance_only(tool) := concat("", [shown_name(tool), " moves money, which is for finance and accounting."]) if {
-	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
 	not in_group({"finance", "accounting"})
 }
 
 rule_stated_amount_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
 }
 
 rule_stated_amount_holds if {
@@ -88,7 +88,7 @@ rule_stated_amount_holds if {
 
 rule_total_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
 }
 
 rule_total_values := converted(values_at(root(args), [["amount"], ["total"], ["total_amt"], ["TotalAmt"], ["total_amount"]]), ["number"])
@@ -100,7 +100,7 @@ rule_total_test(item) if {
 
 rule_line_items_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
 }
 
 rule_line_items_values := summed(multiplied(values_at(root(args), [["line_items"]]), ["qty", "unit_price"]))
@@ -112,7 +112,7 @@ rule_line_items_test(item) if {
 
 rule_lines_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
 }
 
 rule_lines_values := summed(values_at(root(args), [["Line", ["*"], "Amount"]]))
@@ -128,6 +128,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -159,24 +161,35 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
 
-shown_name(tool) := shown(tool.name) if {
-	tool.name != ""
-} else := "(unnamed tool)"
+shown_name(tool) := "(unnamed tool)" if {
+	tool.name == ""
+} else := substring(tool.name, 0, 64) if {
+	tool.name == tool.folded
+} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

@@ -17,8 +17,8 @@ allow if count(reasons) == 0
 
 reason := concat("; ", sort(reasons)) if count(reasons) > 0
 
-transform := {"transformed_payload": args_after_rule_work_notes_only} if {
-	differs(args_after_rule_work_notes_only, args)
+transform := {"transformed_payload": rule_work_notes_only_result} if {
+	is_value(rule_work_notes_only_result)
 	allow
 }
 
@@ -30,17 +30,14 @@ reasons contains min(edit_refusals)[1] if count(denials) == 0
 denials contains "The gateway's input is not a JSON object." if not has_input
 
 edit_refusals contains [1, "The rule work-notes-only cannot be applied to this call."] if {
-	rule_work_notes_only_applies
-	is_set(args_after_rule_work_notes_only)
+	is_set(rule_work_notes_only_result)
 }
 
 # The rule `work-notes-only` sets argument `is_work_note` to `true`. It covers tools ending in
 # `add_comment`. It applies unless the caller is in `service-desk`.
-args_after_rule_work_notes_only := applied(args, rule_work_notes_only_step(args)) if {
-	rule_work_notes_only_applies
-} else := args
+default rule_work_notes_only_result := null
 
-rule_work_notes_only_applies if {
+rule_work_notes_only_result := rule_work_notes_only_step(args) if {
 	rule_work_notes_only_covers_tool
 	is_ingress
 	not in_group({"service-desk"})
@@ -50,7 +47,7 @@ rule_work_notes_only_step(value) := put_back(value, "is_work_note", {key: forced
 
 rule_work_notes_only_covers_tool if {
 	some tool in tools
-	regex.match(`(?:^|[-./:_])add[-./:_]comment$|^$`, tool.folded)
+	strings.any_suffix_match(tool.ending, ["_add_comment", "\n"])
 }
 
 # --- The call ---
@@ -59,6 +56,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_ingress if {
+	input.action == "tool_pre_invoke"
+} else if {
 	says_ingress
 } else if {
 	has_input
@@ -90,16 +89,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+# Its ending is a line break, which no other has and every list of endings includes.
+default tools := [{"name": "", "folded": "", "ending": "\n"}]
 
-tools := [] if {
+# Most calls give one plain name, twice.
+tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+	not input.tool_metadata
+	name := input.resource.name
+	is_string(name)
+	name == input.payload.name
+	regex.match(`^[-./0-9:_a-z]+$`, name)
+} else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
@@ -129,6 +137,9 @@ args := payload.args if {
 object_or_empty(value) := value if is_object(value)
 
 object_or_empty(null) := {}
+
+# No JSON value is a set, so sets can mark what is not a value.
+is_value(value) if not type_name(value) in {"null", "set"}
 
 is_container(value) if type_name(value) in {"array", "object"}
 
@@ -184,11 +195,6 @@ decimal(text) := text if {
 without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # --- Edits ---
-
-# An edit gives a new value, null for no change, {"removed"}, or {"unreadable"} if it cannot be applied.
-applied(value, edit) := value if {
-	edit == null
-} else := edit
 
 differs(edited, original) if json.marshal(edited) != json.marshal(original)
 

@@ -132,7 +132,7 @@ impl<'a> Json<'a> {
         kept(self.decoded(), arena)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decoded(self) -> Cow<'a, str> {
         match self.nodes[0].escapes {
             Escapes::None => Cow::Borrowed(self.between_quotes()),
@@ -150,7 +150,7 @@ impl<'a> Json<'a> {
         Cow::Owned(body)
     }
 
-    #[inline]
+    #[inline(always)]
     fn between_quotes(self) -> &'a str {
         &self.text[self.nodes[0].start as usize + 1..self.nodes[0].end as usize - 1]
     }
@@ -158,14 +158,18 @@ impl<'a> Json<'a> {
     /// An array's members. Any other value has none.
     #[inline]
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
-        self.children(Kind::Array)
+        let mut rest = if self.kind() == Kind::Array { &self.nodes[1..] } else { &[] };
+        std::iter::from_fn(move || {
+            let nodes;
+            (nodes, rest) = rest.split_at(rest.first()?.descendants as usize + 1);
+            Some(Json { text: self.text, nodes })
+        })
     }
 
     /// An object's keys and values as they were written, repeated keys included.
-    #[inline]
+    #[inline(always)]
     pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
-        let mut children = self.children(Kind::Object);
-        std::iter::from_fn(move || Some((children.next()?.decoded(), children.next()?)))
+        self.pairs().map(|(key, value)| (key.decoded(), value))
     }
 
     /// An object's keys and values. Of two equal keys only the last counts.
@@ -188,16 +192,28 @@ impl<'a> Json<'a> {
 
     #[inline]
     pub fn get(self, key: &str) -> Option<Json<'a>> {
-        self.entries().filter(|(name, _)| name == key).last().map(|(_, value)| value)
+        self.pairs().filter(|(name, _)| name.is(key)).last().map(|(_, value)| value)
     }
 
-    #[inline]
-    fn children(self, kind: Kind) -> impl Iterator<Item = Json<'a>> {
-        let mut rest = if self.kind() == kind { &self.nodes[1..] } else { &[] };
+    /// As [`entries`](Self::entries), with the keys not yet decoded.
+    #[inline(always)]
+    pub(crate) fn pairs(self) -> impl Iterator<Item = (Json<'a>, Json<'a>)> {
+        let mut rest = if self.kind() == Kind::Object { &self.nodes[1..] } else { &[] };
         std::iter::from_fn(move || {
-            let (nodes, after) = rest.split_at(rest.first()?.descendants as usize + 1);
-            rest = after;
-            Some(Json { text: self.text, nodes })
+            let (key, value) = (rest.get(..1)?, rest.get(1..rest.get(1)?.descendants as usize + 2)?);
+            rest = &rest[1 + value.len()..];
+            Some((Json { text: self.text, nodes: key }, Json { text: self.text, nodes: value }))
         })
     }
+
+    /// Whether a string's text is `text`.
+    #[inline(always)]
+    fn is(self, text: &str) -> bool {
+        let node = self.nodes[0];
+        match node.escapes {
+            Escapes::None => (node.end - node.start) as usize == text.len() + 2 && self.between_quotes() == text,
+            _ => self.decoded() == text,
+        }
+    }
+
 }

@@ -4,7 +4,8 @@
 
 use std::fmt;
 
-use super::{Escapes, Kind, Node, string};
+use super::{Escapes, Kind, Node};
+use crate::kernels;
 
 /// The largest input that an evaluator reads.
 pub const MAX_BYTES: usize = 64 << 20;
@@ -105,7 +106,9 @@ impl Parser<'_> {
 
     #[inline(always)]
     fn string(&mut self, start: usize) -> Result<usize, Failed> {
-        match string::closing_quote(self.bytes, start + 1) {
+        if let Some(quote) = kernels::short_plain_string(self.bytes, start + 1) {
+ return Ok(self.push(Kind::String, start, quote + 1, Escapes::None)); }
+ match kernels::closing_quote(self.bytes, start + 1) {
             Ok((quote, escapes)) => Ok(self.push(Kind::String, start, quote + 1, escapes)),
             Err(at) => Err(self.fail(at, "a bad escape or a control character in a string")),
         }

@@ -6,6 +6,7 @@
 //! No mask covers a quote, so the text is taken piece by piece between its quotes, and a piece
 //! cell by cell between JSON's punctuation.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Mend;
@@ -71,32 +72,48 @@ fn pieces(view: &[u8]) -> impl Iterator<Item = Piece> {
     })
 }
 
-/// What to replace in the unmasked `view`, in order. Replacements come and go escaped `own_depth` times.
+/// What replaces each of a list of edits.
+#[derive(Default)]
+pub(super) struct Replacements {
+    texts: Vec<String>,
+    /// For each edit, its text. A text that recurs is stored once.
+    indices: Vec<u32>,
+}
+
+impl Replacements {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.indices.iter().map(|&index| self.texts[index as usize].as_str())
+    }
+}
+
+/// The start and end of each edit to the unmasked `view`, in order, and what replaces each.
+/// Replacements come and go escaped `own_depth` times.
 pub(super) fn edits<'r>(
     mend: Mend,
     view: &[u8],
     mut spans: &[Span],
     own_depth: usize,
     replacement: impl Fn(Span) -> &'r str,
-) -> impl Iterator<Item = (Range<usize>, String)> {
+) -> (Vec<u32>, Replacements) {
     let is_json = matches!(view.iter().find(|byte| !is_space(byte)), Some(b'[' | b'{'));
-    pieces(view).flat_map(move |piece| {
+    let (mut offsets, mut replacements, mut known) = (Vec::new(), Replacements::default(), BTreeMap::new());
+    for piece in pieces(view) {
         let own;
-        (own, spans) =
-            spans.split_at(spans.iter().take_while(|span| span.range().start < piece.range.end).count());
-        let depth = if is_json { piece.depth } else { 0 };
-        let quote = || escaped("\"", piece.depth + own_depth);
-        let mut edits = Vec::new();
+        (own, spans) = spans.split_at(spans.iter().take_while(|span| span.range().start < piece.range.end).count());
         for change in changes(mend, view, &piece, own) {
-            edits.push(match change {
-                Change::Quote(at) => (at..at, quote()),
-                Change::Mask { span, is_quoted } => {
-                    (span.range(), escaped(replacement(span), depth + usize::from(is_quoted)))
-                }
+            let (range, span, depth) = match change {
+                Change::Quote(at) => (at..at, None, piece.depth + own_depth),
+                Change::Mask { span, is_quoted } => (span.range(), Some(span), usize::from(is_json) * piece.depth + usize::from(is_quoted)),
+            };
+            let index = known.entry((span.map(|span| span.replacement), depth)).or_insert_with(|| {
+                replacements.texts.push(escaped(span.map_or("\"", &replacement), depth));
+                replacements.texts.len() as u32 - 1
             });
+            replacements.indices.push(*index);
+            offsets.extend([range.start as u32, range.end as u32]);
         }
-        edits
-    })
+    }
+    (offsets, replacements)
 }
 
 enum Change {

@@ -6,14 +6,15 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use regex_automata::util::pool::Pool;
-use regex_syntax::hir::Look;
+use regex_syntax::hir::{Hir, Look};
 
 use super::finder::{Finder, States};
-use super::fingerprint::{Filter, Lead};
-use super::kernels::{self, BUCKETS, Hits, Tables};
+use super::banks::{self, Candidates};
+use super::fingerprint::Filter;
 use super::view::View;
 use super::{Mask, Pass, Redactor, check, mend};
 use crate::json;
+use crate::kernels::{self, Hits, Tables};
 
 /// Buffers that grew for a text larger than this are not kept for the next one.
 const MAX_KEPT_BYTES: usize = 4 << 20;
@@ -60,7 +61,7 @@ thread_local! {
 #[derive(Debug)]
 enum Places {
     Start,
-    Fingerprints { bank: usize, buckets: Range<usize>, lead: Lead },
+    Fingerprints(Candidates),
     Everywhere,
 }
 
@@ -93,38 +94,21 @@ impl std::fmt::Debug for Scanner {
 
 impl Scanner {
     pub(super) fn new(passes: &[Pass]) -> Self {
-        let mut banks: Vec<Tables> = Vec::new();
-        let mut used = BUCKETS;
-        let mut place = |filter: Filter| {
-            if used + filter.fingerprints.len() > BUCKETS {
-                banks.push(Tables::default());
-                used = 0;
-            }
-            let (bank, buckets) = (banks.len() - 1, used..used + filter.fingerprints.len());
-            filter
-                .fingerprints
-                .iter()
-                .zip(buckets.clone())
-                .for_each(|(print, bucket)| print.add_to(&mut banks[bank], bucket));
-            used = buckets.end;
-            Places::Fingerprints { bank, buckets, lead: filter.lead }
-        };
-        let search = |pass: &Pass| {
-            let outer = pass.scope.as_ref().unwrap_or(&pass.pattern);
-            let (hir, own_hir) = (outer.hir(), pass.pattern.hir());
-            let is_anchored = hir.properties().look_set_prefix().contains(Look::Start);
+        let outer = |pass: &'_ Pass| pass.scope.as_ref().unwrap_or(&pass.pattern).hir();
+        let patterns: Vec<_> = passes.iter().map(outer).collect();
+        let is_anchored = |hir: &Hir| hir.properties().look_set_prefix().contains(Look::Start);
+        let filters: Vec<_> = patterns.iter().map(|hir| if is_anchored(hir) { None } else { Filter::derive(hir) }).collect();
+        let (banks, candidates) = banks::pack(&filters);
+        let search = |((pass, hir), candidates): ((&Pass, &Hir), Option<Candidates>)| {
+            let own_hir = pass.scope.as_ref().map(|_| pass.pattern.hir());
             Search {
-                outer: Finder::new(outer, &hir),
-                inner: pass.scope.as_ref().map(|_| Finder::new(&pass.pattern, &own_hir)),
-                places: if is_anchored {
-                    Places::Start
-                } else {
-                    Filter::derive(&hir).map_or(Places::Everywhere, &mut place)
-                },
-                shortest: own_hir.properties().minimum_len().unwrap_or(0).max(1),
+                outer: Finder::new(pass.scope.as_ref().unwrap_or(&pass.pattern), hir),
+                inner: own_hir.as_ref().map(|own_hir| Finder::new(&pass.pattern, own_hir)),
+                places: candidates.map_or(if is_anchored(hir) { Places::Start } else { Places::Everywhere }, Places::Fingerprints),
+                shortest: hir.properties().minimum_len().unwrap_or(0).max(own_hir.and_then(|own| own.properties().minimum_len()).unwrap_or(1)),
             }
         };
-        let searches: Vec<_> = passes.iter().map(search).collect();
+        let searches: Vec<_> = passes.iter().zip(&patterns).zip(candidates).map(search).collect();
         let token = |pass: &Pass| {
             if let Mask::Token(token) = &pass.mask {
                 [0, 1].map(|depth| mend::escaped(token, depth))
@@ -181,13 +165,17 @@ impl Scanner {
             None => &kept[span.replacement as usize - self.tokens.len()],
         };
         if !needs_mending {
-            return splice(view, subject, spans.iter().map(|&span| (span.range(), replacement(span))), out);
+            let mut offsets: Vec<_> = spans.iter().flat_map(|span| [span.start, span.end]).collect();
+            return splice(view, subject, &mut offsets, spans.iter().map(|&span| replacement(span)), out);
         }
         view.read(source.as_bytes(), is_escaped);
-        let start = out.len();
-        let edits = mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), replacement);
+        let (mut offsets, edits) = mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), replacement);
+        if source.len() > MAX_KEPT_BYTES {
+            view.drop_bytes();
+        }
         // Mending can put back what a mask took.
-        let changed = splice(view, subject, edits, out) && out[start..] != *source;
+        let start = out.len();
+        let changed = splice(view, subject, &mut offsets, edits.iter(), out) && out[start..] != *source;
         out.truncate(if changed { out.len() } else { start });
         changed
     }
@@ -245,12 +233,13 @@ impl Scanner {
             match &search.places {
                 Places::Start => search.outer.find(states, text, |at| (at == 0).then_some(0..1), found),
                 Places::Everywhere => search.outer.find_from(text, 0, found),
-                Places::Fingerprints { bank, buckets, lead } => {
-                    if loaded_bank.replace(*bank) != Some(*bank) {
-                        kernels::find_fingerprints(&self.banks[*bank], view.padded_bytes(), hits);
+                Places::Fingerprints(candidates) => {
+                    if loaded_bank.replace(candidates.bank) != Some(candidates.bank) {
+                        hits.clear();
+                        kernels::find_fingerprints(&self.banks[candidates.bank], view.padded_bytes(), hits);
                     }
                     if !hits.is_empty() {
-                        search.outer.find(states, text, starts(hits, buckets.clone(), lead, text), found);
+                        search.outer.find(states, text, candidates.starts(hits, text), found);
                     }
                 }
             }
@@ -260,62 +249,19 @@ impl Scanner {
     }
 }
 
-/// For each fingerprint in `buckets`, the places before it where its match can start.
-fn starts(
-    hits: &[Hits],
-    buckets: Range<usize>,
-    lead: &Lead,
-    text: &[u8],
-) -> impl FnMut(usize) -> Option<Range<usize>> {
-    let wanted: [u32; BUCKETS] =
-        std::array::from_fn(|bucket| if buckets.contains(&bucket) { u32::MAX } else { 0 });
-    let (mut hits, mut offset, mut positions) = (hits.iter(), 0, 0_u32);
-    move |untried| loop {
-        while positions == 0 {
-            let block = hits.next()?;
-            offset = block.offset as usize;
-            positions =
-                block.buckets.iter().zip(wanted).fold(0, |all, (bucket, wanted)| all | bucket & wanted);
-        }
-        let position = offset + positions.trailing_zeros() as usize;
-        positions &= positions - 1;
-        if (untried + lead.shortest..text.len()).contains(&position) {
-            let earliest = untried.max(position.saturating_sub(lead.longest));
-            let reach = text[earliest..position]
-                .iter()
-                .rev()
-                .take_while(|&&byte| lead.alphabet.contains(byte))
-                .count();
-            if reach >= lead.shortest {
-                return Some(position - reach..position - lead.shortest + 1);
-            }
-        }
-    }
-}
-
-/// Appends the text with `edits`, which are in view offsets and in order, unless they change nothing.
-fn splice(
-    view: &View,
-    Subject { source: body, is_escaped, .. }: Subject,
-    edits: impl Iterator<Item = (Range<usize>, impl AsRef<str>)>,
-    out: &mut String,
-) -> bool {
-    let before = out.len();
-    out.reserve(body.len() + body.len() / 4 + 64);
-    let mut source_offset = view.source_offsets();
+/// Appends the text with its `edits`, unless they change nothing. `offsets` has their ends in the view, in order.
+fn splice<'e>(view: &View, subject: Subject, offsets: &mut [u32], edits: impl Iterator<Item = &'e str>, out: &mut String) -> bool {
+    let (source, before) = (subject.source, out.len());
+    out.reserve(source.len() + source.len() / 4 + 64);
+    view.to_source_offsets(offsets);
     let (mut copied, mut changed) = (0, false);
-    for (range, replacement) in edits {
-        let (start, end) = (source_offset(range.start), source_offset(range.end));
-        changed = changed || differs(&body[start..end], replacement.as_ref(), is_escaped);
-        out.push_str(&body[copied..start]);
-        out.push_str(replacement.as_ref());
-        copied = end;
+    for (&[start, end], replacement) in offsets.as_chunks().0.iter().zip(edits) {
+        changed = changed || differs(&source[start as usize..end as usize], replacement, subject.is_escaped);
+        out.push_str(&source[copied..start as usize]);
+        out.push_str(replacement);
+        copied = end as usize;
     }
-    if changed {
-        out.push_str(&body[copied..])
-    } else {
-        out.truncate(before)
-    }
+    if changed { out.push_str(&source[copied..]) } else { out.truncate(before) }
     changed
 }
 

@@ -5,8 +5,8 @@
 //! Responses hold JSON inside text, to any depth, so a run of backslashes and the escape after it
 //! read as the one character they stand for. A few bytes that UTF-8 never uses mark the rest.
 
-use super::kernels;
-use crate::json::string::{bits, block_at, equal, escape, ones, short_escape};
+use crate::json::string::{escape, short_escape};
+use crate::kernels::{self, PADDING, ViewParts, ones};
 
 /// Stands for `_`, which must not count as part of a word.
 pub const UNDERSCORE: u8 = 0xfe;
@@ -15,8 +15,6 @@ pub const MASKED: u8 = 0xff;
 /// The double quote of JSON at each depth of nesting. The last stands for deeper ones too.
 pub const QUOTES: [u8; 4] = [b'"', 0xf9, 0xfa, 0xfb];
 
-/// How far a kernel may read past the end.
-pub(super) const PADDING: usize = 64;
 
 #[derive(Default)]
 pub(super) struct View {
@@ -38,25 +36,9 @@ impl View {
         }
         self.kept.resize(blocks, 0);
         self.escapes.clear();
-        let mut padded = [0; 64];
-        let mut all_backslashes = 0;
-        let copies = self.buffer.as_chunks_mut::<64>().0.iter_mut();
-        for (index, (copy, kept)) in copies.zip(&mut self.kept).enumerate() {
-            let at = index * 64;
-            let block = block_at(source, at, &mut padded);
-            *copy = block.map(|byte| if byte == b'_' { UNDERSCORE } else { byte });
-            let backslashes = bits(block, |chunk| equal(chunk, b'\\'));
-            let next_is_quote = u64::from(source.get(at + 64) == Some(&b'"'));
-            let before_quotes = bits(block, |chunk| equal(chunk, b'"')) >> 1 | next_is_quote << 63;
-            *kept = !backslashes;
-            all_backslashes |= backslashes;
-            let escapes = if is_escaped { backslashes & !before_quotes } else { backslashes };
-            if escapes != 0 {
-                self.escapes.push((at, escapes));
-            }
-        }
         self.len = source.len();
-        if all_backslashes != 0 {
+        let parts = ViewParts { bytes: &mut self.buffer, kept: &mut self.kept, escapes: &mut self.escapes };
+        if kernels::copy_view(source, is_escaped, parts) {
             self.decode_escapes(Source { bytes: source, is_escaped });
             self.len = kernels::compact(&mut self.buffer, &self.kept) - (blocks * 64 - source.len());
         }
@@ -70,6 +52,13 @@ impl View {
             .flat_map(|&(at, backslashes)| ones(backslashes).map(move |offset| at + offset))
         {
             if start < decoded_until {
+                continue;
+            }
+            // A line break in JSON inside text is by far the commonest.
+            let spelling: &[u8] = if source.is_escaped { b"\\\\n" } else { b"\\n" };
+            if source.bytes[start..].starts_with(spelling) {
+                decoded_until = start + spelling.len();
+                self.buffer[decoded_until - 1] = b'\n';
                 continue;
             }
             let mut utf8 = [0; 4];
@@ -94,7 +83,7 @@ impl View {
         &self.buffer[..self.len + PADDING]
     }
 
-    /// Frees all but what [`source_offsets`](Self::source_offsets) needs.
+    /// Frees all but what [`to_source_offsets`](Self::to_source_offsets) needs.
     pub(super) fn drop_bytes(&mut self) {
         (self.buffer, self.len, self.escapes) = Default::default();
     }
@@ -103,22 +92,9 @@ impl View {
         self.buffer[range].fill(MASKED);
     }
 
-    /// A function from offsets in the view, which must not decrease, to offsets in the source.
-    pub(super) fn source_offsets(&self) -> impl FnMut(usize) -> usize {
-        let (mut block, mut kept_before) = (0, 0);
-        move |offset| {
-            let Some(last) = offset.checked_sub(1) else { return 0 };
-            loop {
-                let kept = self.kept[block].count_ones() as usize;
-                if last < kept_before + kept {
-                    break;
-                }
-                (block, kept_before) = (block + 1, kept_before + kept);
-            }
-            let within = ones(!self.kept[block])
-                .fold(last - kept_before, |at, dropped| at + usize::from(dropped <= at));
-            block * 64 + within + 1
-        }
+    /// Turns ascending offsets in the view into offsets in the source.
+    pub(super) fn to_source_offsets(&self, offsets: &mut [u32]) {
+        kernels::expand_offsets(&self.kept, offsets);
     }
 }
 

@@ -1,0 +1,120 @@
+//! The kernels for x86 processors with AVX2.
+
+use std::arch::x86_64::*;
+
+use super::blocks::{self, Block};
+use super::{BUCKETS, EARLY_OFFSETS, Hits, PADDING, Tables, ViewParts, WIDTH};
+use crate::json::Escapes;
+
+#[inline]
+pub fn is_available() -> bool {
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("popcnt")
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn load(bytes: &[u8]) -> __m256i {
+    // SAFETY: the slice has the 32 bytes that are read.
+    unsafe { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) }
+}
+
+/// The top bit of each byte.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn bits([first, second]: [__m256i; 2]) -> u64 {
+    u64::from(_mm256_movemask_epi8(first) as u32) | u64::from(_mm256_movemask_epi8(second) as u32) << 32
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn equal(block: &Block, byte: u8) -> u64 {
+    let wanted = _mm256_set1_epi8(byte as i8);
+    bits([_mm256_cmpeq_epi8(load(block), wanted), _mm256_cmpeq_epi8(load(&block[32..]), wanted)])
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn closing_quote(bytes: &[u8], start: usize) -> Result<(usize, Escapes), usize> {
+    let is_printable = |half| _mm256_adds_epu8(half, _mm256_set1_epi8(0x60));
+    let controls = |block: &Block| !bits([is_printable(load(block)), is_printable(load(&block[32..]))]);
+    blocks::closing_quote(bytes, start, |block, byte| equal(block, byte), controls)
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn copy_view(source: &[u8], is_escaped: bool, view: ViewParts) -> bool {
+    blocks::copy_view(source, is_escaped, view, |block, byte| equal(block, byte))
+}
+
+/// For each choice among eight bytes, the shuffle that moves the chosen ones to the front.
+const SHUFFLES: [u64; 256] = {
+    let mut shuffles = [0; 256];
+    let mut choice = 1_usize;
+    while choice < 256 {
+        shuffles[choice] = shuffles[choice & (choice - 1)] << 8 | choice.trailing_zeros() as u64;
+        choice += 1;
+    }
+    shuffles
+};
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
+    let start = bytes[..kept.len() * 64].as_mut_ptr();
+    let mut length = 0;
+    for (block, &kept) in kept.iter().enumerate() {
+        // SAFETY: the block lies in the slice taken above. Nothing is written past it, or over
+        // bytes that are still to be read, since `length` never exceeds the offset being read.
+        unsafe {
+            let source = start.add(block * 64);
+            if kept == u64::MAX {
+                start.add(length).cast::<Block>().write_unaligned(source.cast::<Block>().read_unaligned());
+                length += 64;
+                continue;
+            }
+            for (part, choice) in kept.to_le_bytes().into_iter().enumerate() {
+                let shuffle = _mm_cvtsi64_si128(SHUFFLES[usize::from(choice)] as i64);
+                _mm_storel_epi64(start.add(length).cast(), _mm_shuffle_epi8(_mm_loadl_epi64(source.add(part * 8).cast()), shuffle));
+                length += choice.count_ones() as usize;
+            }
+        }
+    }
+    length
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
+    // SAFETY: a table has the 16 bytes that are read.
+    let table = |halves: &[u8; 16]| _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(halves.as_ptr().cast()) });
+    let (half, everything) = (_mm256_set1_epi8(15), _mm256_set1_epi8(-1));
+    for offset in (0..padded.len() - PADDING).step_by(64) {
+        let window = &padded[offset..offset + 64 + WIDTH];
+        let reject = |mut rejected: [__m256i; 2], shifts: std::ops::Range<usize>| {
+            for shift in shifts {
+                let (low, high) = (table(&tables.low[shift]), table(&tables.high[shift]));
+                for (part, rejected) in rejected.iter_mut().enumerate() {
+                    let bytes = load(&window[part * 32 + shift..]);
+                    let by_high = _mm256_shuffle_epi8(high, _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), half));
+                    *rejected = _mm256_or_si256(*rejected, _mm256_or_si256(_mm256_shuffle_epi8(low, bytes), by_high));
+                }
+            }
+            rejected
+        };
+        let rejects_all = |[first, second]: [__m256i; 2]| _mm256_testc_si256(_mm256_and_si256(first, second), everything) != 0;
+        let rejected = reject([_mm256_setzero_si256(); 2], 0..EARLY_OFFSETS);
+        if tables.rejects_early && rejects_all(rejected) {
+            continue;
+        }
+        let [mut first, mut second] = reject(rejected, EARLY_OFFSETS..WIDTH);
+        if !rejects_all([first, second]) {
+            let mut buckets = [0; BUCKETS];
+            for bucket in buckets.iter_mut().rev() {
+                *bucket = !bits([first, second]);
+                (first, second) = (_mm256_add_epi8(first, first), _mm256_add_epi8(second, second));
+            }
+            hits.push(Hits { offset, buckets });
+        }
+    }
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
+    blocks::expand_offsets(kept, offsets, |word, n| _pdep_u64(1 << n, word).trailing_zeros());
+}
