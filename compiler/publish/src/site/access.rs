@@ -1,4 +1,4 @@
-//! The matrix of who may call which tool, with all of an app's policies in force.
+//! The matrix of who may call which tool, under each pipeline and under all of each app's policies.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -133,7 +133,7 @@ impl<'p> Say<'p> {
     }
 }
 
-fn row<'p>(policies: &'p [Policy], name: &str, mut head: Value) -> Row<'p> {
+fn row<'p>(policies: &[&'p Policy], name: &str, mut head: Value) -> Row<'p> {
     let tool = Tool::new(name.into());
     let says = policies.iter().filter_map(|policy| Say::of(policy, &tool));
     let says: Vec<_> = says.map(|say| (say.access(name, &[]), say)).collect();
@@ -161,7 +161,7 @@ fn row<'p>(policies: &'p [Policy], name: &str, mut head: Value) -> Row<'p> {
 }
 
 /// For each name in the specs, the shortest tool name that it matches, and how to show it.
-fn listed_tools(policies: &[Policy]) -> BTreeMap<String, Value> {
+fn listed_tools(policies: &[&Policy]) -> BTreeMap<String, Value> {
     let mut tools = BTreeMap::new();
     for list in policies.iter().flat_map(|policy| &policy.members).flat_map(tool_lists) {
         let servers = list
@@ -183,13 +183,15 @@ fn listed_tools(policies: &[Policy]) -> BTreeMap<String, Value> {
     tools
 }
 
-pub(super) fn context(policies: &[Policy]) -> Value {
-    let apps =
-        policies.chunk_by(|a, b| a.app == b.app).filter(|of_app| !of_app[0].is_pipeline()).map(|of_app| {
-            let tools =
-                listed_tools(of_app).into_iter().chain([(UNLISTED.to_owned(), json!({"name": null}))]);
-            let rows: Vec<_> = tools.map(|(name, head)| row(of_app, &name, head)).collect();
-            json!({"name": of_app[0].app, "tables": matrix::tables(&rows)})
-        });
-    json!({"apps": apps.collect::<Vec<_>>()})
+fn section(name: &str, policies: &[&Policy]) -> Value {
+    let tools = listed_tools(policies).into_iter().chain([(UNLISTED.to_owned(), json!({"name": null}))]);
+    let rows: Vec<_> = tools.map(|(name, head)| row(policies, &name, head)).collect();
+    json!({"name": name, "tables": matrix::tables(&rows)})
+}
+
+pub(super) fn context(all: &[Policy]) -> Value {
+    let (pipelines, specs): (Vec<_>, Vec<_>) = all.iter().partition(|policy| policy.is_pipeline());
+    let pipelines = pipelines.iter().map(|pipeline| section(&pipeline.title, &super::members(pipeline, all)));
+    let apps = specs.chunk_by(|a, b| a.app == b.app).map(|of_app| section(&of_app[0].app, of_app));
+    json!({"sections": pipelines.chain(apps).collect::<Vec<_>>()})
 }

@@ -19,17 +19,19 @@ use serde_json::{Value, json};
 pub const POLICIES: &str = "policies";
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
-    let mut templates = emit::templates(&[
-        ("layout", include_str!("templates/layout.html.j2")),
-        ("parts", include_str!("templates/parts.html.j2")),
-        ("index", include_str!("templates/index.html.j2")),
-        ("article", include_str!("templates/article.html.j2")),
-        ("access", include_str!("templates/access.html.j2")),
-        ("compliance", include_str!("templates/compliance.html.j2")),
-        ("pipelines", include_str!("templates/pipelines.html.j2")),
-    ]);
-    templates.set_auto_escape_callback(|_| AutoEscape::Html);
-    templates
+    emit::escaping_templates(
+        AutoEscape::Html,
+        &[
+            ("layout", include_str!("templates/layout.html.j2")),
+            ("parts", include_str!("templates/parts.html.j2")),
+            ("table", include_str!("templates/table.html.j2")),
+            ("index", include_str!("templates/index.html.j2")),
+            ("article", include_str!("templates/article.html.j2")),
+            ("access", include_str!("templates/access.html.j2")),
+            ("compliance", include_str!("templates/compliance.html.j2")),
+            ("pipelines", include_str!("templates/pipelines.html.j2")),
+        ],
+    )
 });
 
 /// Every file of the site. `policies` are sorted, and `name` heads each page.
@@ -92,4 +94,9 @@ fn escaped(text: &str) -> String {
 /// What a template needs to link to a policy.
 fn link(policy: &Policy) -> Value {
     json!({"id": policy.id(), "name": policy.name, "title": policy.title})
+}
+
+/// The specs that a pipeline is made of.
+fn members<'p>(pipeline: &Policy, all: &'p [Policy]) -> Vec<&'p Policy> {
+    pipeline.members.iter().filter_map(|member| markdown::find(all, &member.id)).collect()
 }

@@ -33,13 +33,12 @@ fn step(member: &Member, policy: &Policy) -> Value {
 }
 
 pub(super) fn context(pipeline: &Policy, all: &[Policy]) -> Value {
+    let specs = super::members(pipeline, all);
     let steps = |direction| {
-        let members = pipeline.members.iter().filter(move |member| member.direction == direction);
-        members.filter_map(|member| {
-            let id = member.id.split_once('/')?;
-            let index = all.binary_search_by(|policy| (&*policy.app, &*policy.name).cmp(&id)).ok()?;
-            Some(step(member, &all[index]))
-        })
+        let members = specs.iter().flat_map(|spec| spec.members.iter().map(move |member| (member, spec)));
+        members
+            .filter(move |(member, _)| member.direction == direction)
+            .map(|(member, spec)| step(member, spec))
     };
     let end = |label: &str| [json!({"link": null, "label": label})];
     let steps = end("The agent calls")

@@ -1,15 +1,21 @@
 //! Turns the Markdown pages into HTML, so that both say the same.
 
+use gatewright_core::emit;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
 use serde_json::{Value, json};
 use similar::{Algorithm, DiffTag};
 
-use super::{escaped, highlight};
+use super::{TEMPLATES, escaped, highlight};
 
 /// The page's opening, the rest of it from its first section on, and its sections.
 /// `rewrites` are the before and after of each example that is rewritten, in order.
 pub(super) fn article(markdown: &str, rewrites: Vec<[String; 2]>) -> Value {
-    let mut events = Parser::new_ext(markdown, Options::ENABLE_TABLES);
+    // The Markdown's own HTML is its banner and `<code>`. Nothing else may become markup.
+    let mut events = Parser::new_ext(markdown, Options::ENABLE_TABLES).filter_map(|event| match event {
+        Event::Html(_) => None,
+        Event::InlineHtml(tag) if !matches!(&*tag, "<code>" | "</code>") => Some(Event::Text(tag)),
+        _ => Some(event),
+    });
     let (mut parts, mut sections) = ([Vec::new(), Vec::new()], Vec::new());
     let (mut rewrites, mut follows_input) = (rewrites.into_iter(), false);
     let raw = |html: String| Event::Html(html.into());
@@ -34,25 +40,34 @@ pub(super) fn article(markdown: &str, rewrites: Vec<[String; 2]>) -> Value {
                     |[before, after]| comparison(&before, &after),
                 ))
             }
-            Event::Start(Tag::Table(_)) => {
-                parts[usize::from(!sections.is_empty())]
-                    .push(raw("<div class=\"scroll\" tabindex=\"0\">".to_owned()));
-                event
-            }
-            Event::End(TagEnd::Table) => raw("</tbody></table></div>\n".to_owned()),
-            // The Markdown's own HTML is its banner and `<code>`. Nothing else may become markup.
-            Event::Html(_) => continue,
-            Event::InlineHtml(tag) if !matches!(&*tag, "<code>" | "</code>") => Event::Text(tag),
+            Event::Start(Tag::Table(_)) => raw(table(&mut events)),
             _ => event,
         };
         parts[usize::from(!sections.is_empty())].push(event);
     }
-    let [opening, rest] = parts.map(|events| {
-        let mut out = String::new();
-        html::push_html(&mut out, events.into_iter());
-        out
-    });
+    let [opening, rest] = parts.map(|events| as_html(events.into_iter()));
     json!({"opening": opening, "rest": rest, "sections": sections})
+}
+
+fn as_html<'e>(events: impl Iterator<Item = Event<'e>>) -> String {
+    let mut out = String::new();
+    html::push_html(&mut out, events);
+    out
+}
+
+/// The rest of a table. Each cell repeats its column's name, which a phone shows in place of the head.
+fn table<'e>(events: &mut impl Iterator<Item = Event<'e>>) -> String {
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    while let Some(event) = events.next().filter(|event| *event != Event::End(TagEnd::Table)) {
+        match (event, rows.last_mut()) {
+            (Event::Start(Tag::TableHead | Tag::TableRow), _) => rows.push(Vec::new()),
+            (Event::Start(Tag::TableCell), Some(row)) => {
+                row.push(as_html(events.take_while(|event| *event != Event::End(TagEnd::TableCell))));
+            }
+            _ => {}
+        }
+    }
+    emit::render(&TEMPLATES, "table", &json!({"rows": rows}))
 }
 
 fn text_until<'e>(events: &mut impl Iterator<Item = Event<'e>>, end: TagEnd) -> String {
@@ -95,7 +110,9 @@ fn pieces(text: &str) -> Vec<&str> {
     let (mut pieces, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
         let length = match rest.find(|c: char| c.is_ascii_whitespace() || "\"\\,:{}".contains(c)) {
-            Some(0) if rest.starts_with('\\') => rest.ceil_char_boundary(2),
+            Some(0) if rest.starts_with('\\') => {
+                rest.ceil_char_boundary(rest.len() - rest.trim_start_matches('\\').len() + 1)
+            }
             found => found.unwrap_or(rest.len()).max(1),
         };
         let (piece, later) = rest.split_at(length);

@@ -39,10 +39,7 @@ pub fn page(policy: &Policy, all: &[Policy], rego: &str) -> String {
 /// A page without its code, for the site and the catalog too. `address` is where another policy is.
 pub fn body(policy: &Policy, all: &[Policy], address: fn(&str) -> String) -> String {
     let link = |id: &str| {
-        let found = id
-            .split_once('/')
-            .and_then(|id| all.binary_search_by(|other| (&*other.app, &*other.name).cmp(&id)).ok());
-        found.map_or(code(id), |index| format!("[{}]({})", text(&all[index].title), address(id)))
+        find(all, id).map_or(code(id), |other| format!("[{}]({})", text(&other.title), address(id)))
     };
     let pipelines = &all[all.partition_point(|other| *other.app < *crate::ir::PIPELINES)..];
     let pipelines = pipelines
@@ -83,6 +80,12 @@ pub fn body(policy: &Policy, all: &[Policy], address: fn(&str) -> String) -> Str
         "denies_responses": policy.members.iter().any(|member| member.direction == Direction::Egress && can_deny(member)),
     });
     super::render(&TEMPLATES, "page", &context)
+}
+
+/// The policy with this `app/name`, among sorted ones.
+pub fn find<'p>(all: &'p [Policy], id: &str) -> Option<&'p Policy> {
+    let id = id.split_once('/')?;
+    all.get(all.binary_search_by(|other| (&*other.app, &*other.name).cmp(&id)).ok()?)
 }
 
 /// `docs/index.md`.

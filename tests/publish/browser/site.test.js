@@ -1,0 +1,264 @@
+// `suite/site.rs` builds the site of the catalogue and `data/hostile.yaml`, and names it in SITE.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
+import { after, test } from "node:test";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import axe from "axe-core";
+import { launch } from "./browser.js";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+const site = process.env.SITE ?? assert.fail("SITE is not set");
+const onDisk = pathToFileURL(`${site}/`).href;
+const REDACTING = "policies/monday/redact-board-pii";
+const KINDS = ["index", "access", "compliance", "pipelines", "classes", REDACTING, "policies/pipelines/monday"];
+const BASE = "/some/base%20path/";
+
+const server = createServer(async (request, response) => {
+  const path = new URL(request.url ?? "", "http://localhost").pathname;
+  const body = path.startsWith(BASE) && (await readFile(join(site, path.slice(BASE.length))).catch(() => false));
+  const type = { ".html": "text/html", ".css": "text/css", ".js": "text/javascript" }[extname(path)];
+  response.writeHead(body ? 200 : 404, { "content-type": type ?? "text/plain" }).end(body || "");
+}).listen(0, "127.0.0.1");
+await once(server, "listening");
+const served = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}${BASE}`;
+const browser = await launch();
+after(async () => {
+  await browser.close();
+  server.close();
+});
+
+/**
+ * Runs `steps` on a page, and fails on an error there or a request that leaves the site.
+ * @param {string} address
+ * @param {(page: Page) => Promise<void>} steps
+ * @param {import("playwright-core").BrowserContextOptions} [options]
+ */
+async function visit(address, steps, options) {
+  const page = await browser.newPage(options);
+  /** @type {string[]} */
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  await page.route(
+    ({ href }) => !href.startsWith(onDisk) && !href.startsWith(served),
+    (route) => {
+      faults.push(route.request().url());
+      return route.abort();
+    },
+  );
+  await page.goto(address);
+  await steps(page);
+  await page.close();
+  assert.deepEqual(faults, []);
+}
+
+/** @param {Page} page */
+const listed = (page) => page.locator("#policies > li:not([hidden]) > code").allTextContents();
+
+for (const [place, base] of [
+  ["from disk", onDisk],
+  ["under a base path", served],
+]) {
+  test(`search and filters narrow the index ${place}`, () =>
+    visit(`${base}index.html`, async (page) => {
+      const all = await listed(page);
+      await page.getByLabel("Search").fill("UNDO_ACTION monday-admins");
+      assert.deepEqual(await listed(page), ["monday/freeze-destructive-ops", "pipelines/monday"]);
+      await page.getByLabel("Search").fill("(.*");
+      assert.equal(await page.getByRole("status").textContent(), "No policy matches.");
+      await page.getByLabel("Search").fill("");
+      assert.deepEqual(await listed(page), all);
+      for (const [name, value] of Object.entries({ direction: "egress", class: "email", app: "monday" })) {
+        const before = await listed(page);
+        await page.selectOption(`[name=${name}]`, value);
+        assert.ok((await listed(page)).length < before.length, name);
+      }
+      await page.selectOption("[name=framework]", "HIPAA");
+      await page.reload();
+      assert.deepEqual(await listed(page), ["monday/redact-board-pii"]);
+    }));
+
+  test(`the keyboard alone finds a policy and copies its code ${place}`, () =>
+    visit(
+      `${base}index.html`,
+      async (page) => {
+        await page.keyboard.press("Tab");
+        assert.equal(await page.locator(":focus").textContent(), "Skip to the content");
+        await page.keyboard.type("/redact-board-pii\n\n");
+        await page.waitForURL(`${base}${REDACTING}.html`);
+        for (const ending of ["yaml", "rego"]) {
+          const block = page.locator(`.code:has(.language-${ending})`);
+          assert.ok((await block.locator("span.string").count()) + (await block.locator("span.key").count()) > 5);
+          await block.getByRole("button").press("Enter");
+          await block.getByText("Copied").waitFor();
+          const copied = await page.evaluate(() => navigator.clipboard.readText());
+          assert.equal(copied, readFileSync(join(site, `${REDACTING}.${ending}`), "utf8"));
+        }
+      },
+      { permissions: ["clipboard-read", "clipboard-write"] },
+    ));
+}
+
+test("every link leads to a file of the site, and no page is wider than a phone", () =>
+  visit(
+    `${onDisk}index.html`,
+    async (page) => {
+      const files = readdirSync(site, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".html"));
+      assert.ok(files.length > 30);
+      for (const file of files) {
+        await page.goto(onDisk + file);
+        assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), file);
+        const links = await page.$$eval("a", (all) => all.map((link) => link.getAttribute("href") ?? ""));
+        for (const link of [...new Set(links)].map((href) => new URL(href, page.url()))) {
+          const text = readFileSync(fileURLToPath(link), "utf8");
+          assert.ok(
+            link.href.startsWith(onDisk) && (!link.hash || text.includes(`id="${link.hash.slice(1)}"`)),
+            link.href,
+          );
+        }
+      }
+    },
+    { viewport: { width: 340, height: 700 } },
+  ));
+
+test("a download is the raw file", () =>
+  visit(`${served}${REDACTING}.html`, async (page) => {
+    const started = page.waitForEvent("download");
+    await page.locator("a[download]", { hasText: "YAML" }).click();
+    const spec = readFileSync(new URL("../../../specs/monday/redact-board-pii.yaml", import.meta.url));
+    assert.deepEqual(readFileSync(await (await started).path()), spec);
+  }));
+
+test("the theme follows the system until it is switched, and then stays", () =>
+  visit(
+    `${served}index.html`,
+    async (page) => {
+      const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
+      assert.equal(await background(), "rgb(18, 22, 28)");
+      await page.getByRole("button", { name: "Dark" }).click();
+      await page.goto(`${served}access.html`);
+      assert.equal(await background(), "rgb(255, 255, 255)");
+    },
+    { colorScheme: "dark" },
+  ));
+
+for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
+  test(`axe finds nothing against WCAG 2 AA in the ${colorScheme} theme`, () =>
+    visit(
+      `${served}index.html`,
+      async (page) => {
+        for (const kind of KINDS.filter((kind) => colorScheme === "light" || ["index", REDACTING].includes(kind))) {
+          await page.goto(`${served}${kind}.html`);
+          await page.evaluate(axe.source);
+          /** @type {import("axe-core").AxeResults} */
+          const { violations } = await page.evaluate(`axe.run({runOnly: ["wcag2a", "wcag2aa"], preload: false})`);
+          assert.deepEqual(
+            violations.map(({ id, nodes }) => `${kind}: ${id} at ${nodes[0].html}`),
+            [],
+          );
+        }
+      },
+      { colorScheme },
+    ));
+}
+
+test("without scripts, the index still lists every policy", () =>
+  visit(
+    `${onDisk}index.html`,
+    async (page) => {
+      assert.ok((await listed(page)).includes("slack/mask-pan-egress"));
+      assert.equal(await page.locator("#finder").isVisible(), false);
+    },
+    { javaScriptEnabled: false },
+  ));
+
+test("a redaction is shown before and after, and related policies are linked", () =>
+  visit(`${onDisk}${REDACTING}.html`, async (page) => {
+    assert.deepEqual(await page.locator(".rewrite del").allTextContents(), ["kim@example.org", "123-45-6789"]);
+    assert.deepEqual(await page.locator(".rewrite ins").allTextContents(), ["[REDACTED-EMAIL]", "[REDACTED-SSN]"]);
+    await page.getByRole("link", { name: "Fence sensitive monday boards" }).click();
+    assert.equal(await page.locator("h1").textContent(), "Fence sensitive monday boards");
+  }));
+
+test("a pipeline's picture has requests before the server and responses after it", () =>
+  visit(`${onDisk}policies/pipelines/gusto.html`, async (page) => {
+    const labels = await page.locator("svg text").allTextContents();
+    const order = [
+      "The agent calls",
+      "Request: rewrites",
+      "The MCP server answers",
+      "Response: redacts",
+      "The agent reads",
+    ];
+    assert.deepEqual(
+      labels.filter((label) => order.includes(label)),
+      order,
+    );
+    assert.equal(await page.locator("svg a").count(), 5);
+  }));
+
+/**
+ * The cells of the row that has `row` in its head, in the table under `heading`, by column.
+ * @param {Page} page
+ * @param {string} heading
+ * @param {string} row
+ */
+async function cells(page, heading, row) {
+  const table = page.locator(`h2:text-is("${heading}") + div table`);
+  const columns = await table.locator("thead th").allTextContents();
+  const found = await table.locator(`tbody tr:has(th:has-text("${row}"))`).first().locator("> *").allTextContents();
+  return Object.fromEntries(columns.map((column, index) => [column, found[index]]));
+}
+
+test("the access matrix says what the policies decide", () =>
+  visit(`${onDisk}access.html`, async (page) => {
+    for (const [heading, tool, group, anyone, member] of [
+      ["The monday pipeline", "*delete_item", "monday-admins", "No", "Yes"],
+      ["The monday pipeline", "*delete_column", "monday-admins", "No", "No"],
+      ["The monday pipeline", "fetch_file_content", "pii-full", "Edited", "Yes"],
+      ["The monday pipeline", "create_item", "hr", "Depends", "Depends"],
+      ["The monday pipeline", "any other tool", "hr", "Yes", "Yes"],
+      // The app also has an allowlist, which the pipeline leaves out.
+      ["monday", "*delete_item", "monday-admins", "No", "No"],
+      ["monday", "any other tool", "hr", "No", "No"],
+    ]) {
+      const row = await cells(page, heading, tool);
+      assert.deepEqual([heading, tool, row["Anyone else"], row[group]], [heading, tool, anyone, member]);
+    }
+  }));
+
+test("the compliance matrix marks the controls that a policy names", () =>
+  visit(`${onDisk}compliance.html`, async (page) => {
+    const row = await cells(page, "GDPR", "Redact personal data in monday reads");
+    assert.deepEqual([row["Art. 5(1)(c)"], row["Art. 32"]], ["✓", ""]);
+  }));
+
+test("markup in a spec stays text, even without the content security policy", () =>
+  visit(
+    `${onDisk}index.html`,
+    async (page) => {
+      for (const [kind, text] of [
+        ["index", '<script>window.ran = 1</script> & "title"'],
+        ["access", '"><script>window.ran = 1</script>'],
+        ["compliance", "<b>control</b>"],
+        ["pipelines", "<script>window.ran = 1</script>"],
+        ["policies/pipelines/odd", "<i>tier</i>"],
+        ["policies/odd/markup", "[link](javascript:window.ran=1)"],
+        ["policies/odd/markup", "</code></pre><script>window.ran = 1</script>"],
+      ]) {
+        await page.goto(`${onDisk}${kind}.html`);
+        assert.ok((await page.locator("main").textContent())?.includes(text), `${kind}: ${text}`);
+        const injected = "body script, img, iframe, b, i, [onload], [onmouseover], [href^=javascript]";
+        assert.equal(await page.locator(injected).count(), 0, kind);
+        assert.equal(await page.evaluate("window.ran"), undefined);
+      }
+      assert.equal(await page.title(), '<script>window.ran = 1</script> & "title" · <b>Site</b>');
+    },
+    { bypassCSP: true },
+  ));

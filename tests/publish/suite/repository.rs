@@ -1,0 +1,80 @@
+//! What `init` sets up for a policy repository, and `build --watch`.
+
+use std::process::Command;
+
+use gatewright_tests::binary;
+use serde_json::Value;
+
+use crate::{Running, after, eventually, shell};
+
+const WORKFLOW: &str = ".github/workflows/policies.yml";
+
+#[test]
+fn the_schema_lines_lead_to_schemas_at_once() {
+    let scratch = after(
+        r#"gatewright init; gatewright init --from slack; gatewright init --from-tools "$ROOT/tests/publish/data/crm-tools.json""#,
+    );
+    for (folder, file) in [
+        ("specs", "gatewright"),
+        ("specs/crm", "protect-records"),
+        ("specs/crm", "tool-access"),
+        ("specs/slack", "mask-pan-egress"),
+    ] {
+        let text = scratch.read(&format!("{folder}/{file}.yaml"));
+        let path = text.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=").unwrap();
+        let schema: Value = serde_json::from_str(&scratch.read(&format!("{folder}/{path}"))).unwrap();
+        assert!(schema["properties"][if file == "gatewright" { "pipelines" } else { "tiers" }].is_object());
+    }
+}
+
+#[test]
+fn the_workflow_passes_a_built_change_and_fails_on_drift() {
+    let commit = "git add -A; git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm change";
+    let scratch = after(&format!("git init -q; gatewright init; gatewright build; {commit}"));
+    let workflow: Value = serde_yaml::from_str(&scratch.read(WORKFLOW)).unwrap();
+    let steps = workflow["jobs"]["policies"]["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|step| step["run"].as_str());
+    let script: String = steps.filter(|run| !run.contains("cargo")).map(|run| format!("{run}\n")).collect();
+    for command in ["check", "test", "build --check", "verify", "diff"] {
+        assert!(script.contains(&format!("gatewright {command}")), "{command}");
+    }
+    let job = format!("BASE=HEAD RUNNER_TEMP=$PWD/temp GITHUB_STEP_SUMMARY=summary.md\n{script}");
+    shell(&scratch, "sed -i 's/delete, purge/delete/' specs/crm/*.yaml").succeeded();
+    shell(&scratch, &job).exited(1).said("drifted");
+    shell(&scratch, &format!("gatewright build\n{job}")).succeeded();
+    assert!(scratch.read("summary.md").contains("purge"));
+}
+
+#[test]
+fn init_keeps_a_workflow_that_is_there() {
+    let scratch = after(&format!("mkdir -p .github/workflows; echo mine > {WORKFLOW}; gatewright init"));
+    assert_eq!(scratch.read(WORKFLOW), "mine\n");
+}
+
+#[test]
+fn watch_follows_edits_mistakes_new_specs_and_the_configuration() {
+    let scratch = after("gatewright init");
+    let _watch = Running::start(&scratch, Command::new(binary()).args(["build", "--watch"]));
+    let page = || {
+        std::fs::read_to_string(scratch.path().join("generated/docs/crm/protect-records.md"))
+            .unwrap_or_default()
+    };
+    let change = |line: &str| _ = shell(&scratch, line).succeeded();
+    eventually("it built", || page().contains("Protect CRM"));
+    change("sed -i 's/^title:/titel:/' specs/crm/*.yaml");
+    eventually("it reported the mistake", || scratch.read("log").contains("titel"));
+    assert!(page().contains("Protect CRM"));
+    change("sed -i 's/^titel:.*/title: Mended/' specs/crm/*.yaml");
+    eventually("it built the mended spec", || page().contains("Mended"));
+    change("echo 'groups: {crm-admins: [crm-admins, owners]}' >> specs/gatewright.yaml");
+    eventually("it read the configuration", || page().contains("owners"));
+    change("mv specs away");
+    eventually("it missed the specs", || scratch.read("log").contains("no `specs` folder"));
+    change("gatewright init --from slack");
+    eventually("it swapped the pages", || {
+        page().is_empty() && scratch.path().join("generated/docs/slack").exists()
+    });
+}

@@ -1,0 +1,94 @@
+//! `site`, and the Markdown that it shares its content with.
+
+use std::process::Command;
+
+use gatewright_tests::{Scratch, run};
+
+use crate::{after, here, shell, spec, with_hostile_spec};
+
+#[test]
+fn the_site_works_in_chromium() {
+    let scratch = with_hostile_spec();
+    scratch.gatewright(&["site", "--out", "my site", "--title", "<b>Site</b>"]).succeeded();
+    let mut node = Command::new("node");
+    node.args(["--test", "--test-reporter=tap"]).arg(here("browser/site.test.js"));
+    run(node.env("SITE", scratch.path().join("my site")), "")
+        .succeeded()
+        .said("# skipped 0")
+        .said("stays text");
+}
+
+#[test]
+fn the_markdown_builds_in_strict_mkdocs_with_markup_as_text() {
+    let scratch = with_hostile_spec();
+    scratch.write("mkdocs.yml", "site_name: Policies\ndocs_dir: generated/docs\nplugins: []\n");
+    shell(&scratch, "gatewright build; mkdocs build --strict").succeeded();
+    let page = scratch.read("site/odd/markup/index.html");
+    let body = &page[page.find("role=\"main\"").unwrap()..];
+    assert!(body.contains("<table>") && body.contains("&lt;script&gt;window.ran"), "{body}");
+    assert!(!body.contains("<script>window.ran") && !body.contains("<iframe"), "{body}");
+}
+
+#[test]
+fn a_rebuilt_site_is_the_same_and_loses_only_its_stale_pages() {
+    let scratch =
+        after("gatewright init --from gmail; gatewright site --out a; gatewright site --out b; diff -r a b");
+    shell(&scratch, "echo mine > a/CNAME; rm specs/gmail/guard-*; gatewright site --out a").said("4 removed");
+    assert_eq!(scratch.read("a/CNAME"), "mine\n");
+    assert!(!scratch.read("a/index.html").contains("guard-external-send"));
+}
+
+#[test]
+fn a_site_overwrites_no_foreign_file_and_no_other_output() {
+    let scratch = after("gatewright init; gatewright build; mkdir web; echo mine > web/index.html");
+    shell(&scratch, "gatewright site --out web").exited(2).said("index.html is in the way");
+    shell(&scratch, "gatewright site --out generated; gatewright build --check").succeeded();
+    shell(&scratch, "gatewright site --out specs/web; gatewright check").succeeded().said("1 policy");
+    shell(&scratch, "mv specs policies; gatewright site policies --out .").exited(2).said("written over");
+}
+
+#[test]
+fn a_failing_example_publishes_nothing() {
+    let scratch = after("gatewright init; sed -i 's/expect: allow/expect: deny/' specs/crm/*.yaml");
+    for command in ["site", "bundle"] {
+        scratch.gatewright(&[command, "--out", "out"]).exited(1).said("expects a denial");
+        assert!(!scratch.path().join("out").exists());
+    }
+}
+
+#[test]
+fn the_access_matrix_reads_rules_and_combines_policies() {
+    let scratch = Scratch::default();
+    let tier = |group| format!("tiers: [{{name: t, tools: {{exact: wipe}}, allow: {{groups: [{group}]}}}}]");
+    let rule = "rules: [{name: r, tools: {exact: pay}, require: {groups: [a]}, reason: No.}]";
+    for (name, rest) in [("one", &*tier("a")), ("two", &tier("b")), ("three", rule)] {
+        scratch.write(&format!("specs/{name}.yaml"), spec(name, "ingress", rest));
+    }
+    scratch.gatewright(&["site", "--out", "site"]).succeeded();
+    let page = scratch.read("site/access.html");
+    let row = |tool: &str| page.lines().find(|line| line.contains(&format!("<code>{tool}</code>"))).unwrap();
+    assert!(
+        row("pay").contains(r#"</th><td class="No">No</td><td class="Yes">Yes</td><td class="No">"#),
+        "{page}"
+    );
+    assert!(row("wipe").contains("needs several") && !row("wipe").contains("Yes"), "{page}");
+}
+
+#[test]
+fn the_matrices_of_many_policies_grow_with_the_policies_and_not_with_their_square() {
+    let scratch = Scratch::default();
+    for index in 0..300 {
+        let tiers =
+            format!("tiers: [{{name: t, tools: {{exact: t{index}}}, allow: {{groups: [g{index}]}}}}]");
+        let docs = format!("docs: {{compliance: {{ISO: {{c{index}: How.}}}}}}");
+        scratch.write(
+            &format!("specs/{index}.yaml"),
+            spec(&format!("p{index}"), "ingress", &format!("{tiers}\n{docs}")),
+        );
+    }
+    scratch.gatewright(&["site", "--out", "site"]).succeeded();
+    for page in ["site/access.html", "site/compliance.html"].map(|page| scratch.read(page)) {
+        assert!(page.matches("<td").count() < 300 * 16);
+        assert!(page.matches("<td class=\"Yes\">").count() >= 300);
+    }
+}
