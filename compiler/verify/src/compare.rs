@@ -129,8 +129,17 @@ pub fn differences(
     let mut kinds = simplest(judge(&inputs)?.into_iter().flatten().collect(), true);
     if !matches!(old, Side::Rego(_)) {
         // Between two specs, an unusual call adds nothing to an ordinary one with the same cause.
-        let ordinary: Vec<_> = kinds.iter().filter(|one| one.traits.is_empty()).map(|one| (one.change, one.cause.clone())).collect();
-        kinds.retain(|one| one.traits.is_empty() || !ordinary.iter().any(|(change, cause)| *change == one.change && cause.starts_with(&one.cause)));
+        let ordinary: Vec<_> = kinds
+            .iter()
+            .filter(|one| one.traits.is_empty())
+            .map(|one| (one.change, one.cause.clone()))
+            .collect();
+        kinds.retain(|one| {
+            one.traits.is_empty()
+                || !ordinary
+                    .iter()
+                    .any(|(change, cause)| *change == one.change && cause.starts_with(&one.cause))
+        });
         kinds.dedup_by(|a, b| (a.change, &a.cause) == (b.change, &b.cause));
     }
     Ok(kinds)
@@ -226,9 +235,12 @@ fn hides_more(input: &str, first: &str, second: &str) -> bool {
         }
         counts
     };
-    let (original, first) = (Value::parse(input).iter().flat_map(Value::texts).collect::<String>(), words(first));
+    let (original, first) =
+        (Value::parse(input).iter().flat_map(Value::texts).collect::<String>(), words(first));
     // A token's own words are not the input's.
-    words(second).into_iter().any(|(word, count)| first.get(&word).copied().unwrap_or(0) < count.min(original.matches(&word).count()))
+    words(second).into_iter().any(|(word, count)| {
+        first.get(&word).copied().unwrap_or(0) < count.min(original.matches(&word).count())
+    })
 }
 
 /// What one side did to a call.
@@ -263,7 +275,8 @@ impl Acts {
 }
 
 fn loosely(name: &str) -> String {
-    gatewright_eval::text::lower(&gatewright_eval::text::visible(name)).replace(['-', '_', '.', '/', ':', '*'], "")
+    gatewright_eval::text::lower(&gatewright_eval::text::visible(name))
+        .replace(['-', '_', '.', '/', ':', '*'], "")
 }
 
 impl Witness<'_> {

@@ -221,7 +221,7 @@ test("the access matrix says what the policies decide", () =>
     for (const [heading, tool, group, anyone, member] of [
       ["The monday pipeline", "*delete_item", "monday-admins", "No", "Yes"],
       ["The monday pipeline", "*delete_column", "monday-admins", "No", "No"],
-      ["The monday pipeline", "fetch_file_content", "pii-full", "Edited", "Yes"],
+      ["The monday pipeline", "get_item_updates", "pii-full", "Edited", "Yes"],
       ["The monday pipeline", "create_item", "hr", "Depends", "Depends"],
       ["The monday pipeline", "any other tool", "hr", "Yes", "Yes"],
       // The app also has an allowlist, which the pipeline leaves out.

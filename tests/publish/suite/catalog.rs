@@ -56,22 +56,23 @@ fn each_entry_holds_its_page_and_one_fence_whose_rego_passes_its_tests() {
             serde_yaml::from_str(&scratch.read(&format!("store/apps/{id}/tests.yaml"))).unwrap();
         assert!(!tests.is_empty() && tests.iter().all(|test| test["description"].is_string()), "{id}");
         for test in tests {
+            let defined = |rule| format!("[x | x := data.{package}.{rule} with input as {}]", test["input"]);
             queries.push(format!(
-                "[result(policy) | policy := data.{package} with input as json.unmarshal({})][0]",
-                json!(test["input"].to_string())
+                "[{}, {}, count({})]",
+                defined("allow"),
+                defined("reason"),
+                defined("transform")
             ));
+            let (output, transforms) =
+                (&test["output"], usize::from(test["transformApplied"].as_bool().unwrap()));
             expected.push(json!([
-                test["output"]["expectedResult"] == "allow",
-                test["output"]["expectedReason"],
-                test["transformApplied"]
+                [output["expectedResult"] == "allow"],
+                Vec::from_iter(output.get("expectedReason")),
+                transforms
             ]));
         }
     }
-    let result = r#"result(policy) := [policy.allow, object.get(policy, "reason", null), "transform" in object.keys(policy)]"#;
-    scratch.write(
-        "rego/runner.rego",
-        format!("package runner\n\n{result}\n\nresults := [{}]", queries.join(",\n")),
-    );
+    scratch.write("rego/runner.rego", format!("package runner\n\nresults := [{}]", queries.join(",\n")));
     assert_eq!(
         shell(&scratch, "opa eval -d rego -f raw data.runner.results").succeeded().json(),
         json!(expected)

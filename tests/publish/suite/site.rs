@@ -80,15 +80,18 @@ fn the_matrices_of_many_policies_grow_with_the_policies_and_not_with_their_squar
     for index in 0..300 {
         let tiers =
             format!("tiers: [{{name: t, tools: {{exact: t{index}}}, allow: {{groups: [g{index}]}}}}]");
+        let rules =
+            format!("rules: [{{name: r, unless: {{groups: [h{index}]}}, forbid: {{arg: x, equals: 1}}}}]");
         let docs = format!("docs: {{compliance: {{ISO: {{c{index}: How.}}}}}}");
         scratch.write(
             &format!("specs/{index}.yaml"),
-            spec(&format!("p{index}"), "ingress", &format!("{tiers}\n{docs}")),
+            spec(&format!("p{index}"), "ingress", &format!("{tiers}\n{rules}\n{docs}")),
         );
     }
     scratch.gatewright(&["site", "--out", "site"]).succeeded();
-    for page in ["site/access.html", "site/compliance.html"].map(|page| scratch.read(page)) {
+    for (page, mark) in [("site/access.html", "Depends"), ("site/compliance.html", "Yes")] {
+        let page = scratch.read(page);
         assert!(page.matches("<td").count() < 300 * 16);
-        assert!(page.matches("<td class=\"Yes\">").count() >= 300);
+        assert!(page.matches(&format!("<td class=\"{mark}\">")).count() >= 300);
     }
 }

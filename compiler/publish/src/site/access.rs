@@ -1,6 +1,7 @@
 //! The matrix of who may call which tool, under each pipeline and under all of each app's policies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gatewright_core::ir::{Allow, Condition, Effect, Member, NameKind, Policy, Rule, ToolList, Tools};
 use gatewright_core::walk::name_holds;
@@ -136,21 +137,34 @@ impl<'p> Say<'p> {
 fn row<'p>(policies: &[&'p Policy], name: &str, mut head: Value) -> Row<'p> {
     let tool = Tool::new(name.into());
     let says = policies.iter().filter_map(|policy| Say::of(policy, &tool));
-    let says: Vec<_> = says.map(|say| (say.access(name, &[]), say)).collect();
-    let access = |caller: &[&str]| {
-        let knows = |say: &Say| {
-            say.groups.iter().any(|group| caller.iter().any(|own| own.eq_ignore_ascii_case(group)))
-        };
-        says.iter()
-            .map(|(usual, say)| if knows(say) { say.access(name, caller) } else { *usual })
+    let mut says: Vec<_> = says.map(|say| (say.access(name, &[]), say)).collect();
+    says.sort_by_key(|(usual, _)| Reverse(*usual));
+    // A group changes only the answers of the policies that name it, so only those are asked again.
+    let mut naming = HashMap::<_, BTreeSet<_>>::new();
+    for (index, (_, say)) in says.iter().enumerate() {
+        for group in &say.groups {
+            naming.entry(group.to_ascii_lowercase()).or_default().insert(index);
+        }
+    }
+    let access = |group: &str| {
+        let asked = &naming[&group.to_ascii_lowercase()];
+        let strictest_other = (0..says.len()).find(|index| !asked.contains(index)).map(|index| says[index].0);
+        asked
+            .iter()
+            .map(|index| says[*index].1.access(name, &[group]))
+            .chain(strictest_other)
             .max()
             .unwrap_or_default()
     };
-    let groups: BTreeSet<_> = says.iter().flat_map(|(_, say)| say.groups.iter().copied()).collect();
-    let cells: BTreeMap<_, _> = groups.iter().map(|group| (*group, access(&[group]))).collect();
-    let blank = access(&[]);
+    let groups = says.iter().flat_map(|(_, say)| &say.groups).collect::<BTreeSet<_>>();
+    let mut cells: BTreeMap<_, _> = groups.into_iter().map(|group| (*group, access(group))).collect();
+    let blank = says.first().map(|(usual, _)| *usual).unwrap_or_default();
     let is_closed = cells.values().chain([&blank]).all(|access| *access == Access::No);
-    head["needs_several"] = json!(is_closed && access(&Vec::from_iter(groups)) != Access::No);
+    let admits_some = |say: &Say| say.access(name, &Vec::from_iter(say.groups.iter().copied())) != Access::No;
+    head["needs_several"] = json!(is_closed && says.iter().all(|(_, say)| admits_some(say)));
+    if cells.len() > matrix::MOST_COLUMNS {
+        cells.retain(|_, access| *access != blank);
+    }
     head["policies"] = says.iter().take(MOST_LINKS).map(|(_, say)| link(say.policy)).collect();
     head["more"] = json!(says.len().saturating_sub(MOST_LINKS));
     Row {

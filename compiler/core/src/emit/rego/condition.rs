@@ -70,9 +70,14 @@ impl Writer {
             Condition::UnreadableResults => "results_are_unreadable".to_owned(),
             Condition::Name { endings: Some(endings), .. } => {
                 self.uses.insert("endings");
-                format!("strings.any_suffix_match(tool.ending, {})", list(endings.iter().map(String::as_str).chain(["\n"]).map(string)))
+                format!(
+                    "strings.any_suffix_match(tool.ending, {})",
+                    list(endings.iter().map(String::as_str).chain(["\n"]).map(string))
+                )
             }
-            Condition::Name { regex, .. } => format!("regex.match({}, tool.folded)", pattern(&regex.for_rego())),
+            Condition::Name { regex, .. } => {
+                format!("regex.match({}, tool.folded)", pattern(&regex.for_rego()))
+            }
             Condition::Words(regex) => {
                 format!("regex.match({}, words_of(tool.name))", pattern(&regex.for_rego()))
             }
