@@ -1,6 +1,7 @@
-//! The matrix of who may call which tool, with all of an app's policies in force.
+//! The matrix of who may call which tool, under each pipeline and under all of each app's policies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gatewright_core::ir::{Allow, Condition, Effect, Member, NameKind, Policy, Rule, ToolList, Tools};
 use gatewright_core::walk::name_holds;
@@ -133,24 +134,37 @@ impl<'p> Say<'p> {
     }
 }
 
-fn row<'p>(policies: &'p [Policy], name: &str, mut head: Value) -> Row<'p> {
+fn row<'p>(policies: &[&'p Policy], name: &str, mut head: Value) -> Row<'p> {
     let tool = Tool::new(name.into());
     let says = policies.iter().filter_map(|policy| Say::of(policy, &tool));
-    let says: Vec<_> = says.map(|say| (say.access(name, &[]), say)).collect();
-    let access = |caller: &[&str]| {
-        let knows = |say: &Say| {
-            say.groups.iter().any(|group| caller.iter().any(|own| own.eq_ignore_ascii_case(group)))
-        };
-        says.iter()
-            .map(|(usual, say)| if knows(say) { say.access(name, caller) } else { *usual })
+    let mut says: Vec<_> = says.map(|say| (say.access(name, &[]), say)).collect();
+    says.sort_by_key(|(usual, _)| Reverse(*usual));
+    // A group changes only the answers of the policies that name it, so only those are asked again.
+    let mut naming = HashMap::<_, BTreeSet<_>>::new();
+    for (index, (_, say)) in says.iter().enumerate() {
+        for group in &say.groups {
+            naming.entry(group.to_ascii_lowercase()).or_default().insert(index);
+        }
+    }
+    let access = |group: &str| {
+        let asked = &naming[&group.to_ascii_lowercase()];
+        let strictest_other = (0..says.len()).find(|index| !asked.contains(index)).map(|index| says[index].0);
+        asked
+            .iter()
+            .map(|index| says[*index].1.access(name, &[group]))
+            .chain(strictest_other)
             .max()
             .unwrap_or_default()
     };
-    let groups: BTreeSet<_> = says.iter().flat_map(|(_, say)| say.groups.iter().copied()).collect();
-    let cells: BTreeMap<_, _> = groups.iter().map(|group| (*group, access(&[group]))).collect();
-    let blank = access(&[]);
+    let groups = says.iter().flat_map(|(_, say)| &say.groups).collect::<BTreeSet<_>>();
+    let mut cells: BTreeMap<_, _> = groups.into_iter().map(|group| (*group, access(group))).collect();
+    let blank = says.first().map(|(usual, _)| *usual).unwrap_or_default();
     let is_closed = cells.values().chain([&blank]).all(|access| *access == Access::No);
-    head["needs_several"] = json!(is_closed && access(&Vec::from_iter(groups)) != Access::No);
+    let admits_some = |say: &Say| say.access(name, &Vec::from_iter(say.groups.iter().copied())) != Access::No;
+    head["needs_several"] = json!(is_closed && says.iter().all(|(_, say)| admits_some(say)));
+    if cells.len() > matrix::MOST_COLUMNS {
+        cells.retain(|_, access| *access != blank);
+    }
     head["policies"] = says.iter().take(MOST_LINKS).map(|(_, say)| link(say.policy)).collect();
     head["more"] = json!(says.len().saturating_sub(MOST_LINKS));
     Row {
@@ -161,7 +175,7 @@ fn row<'p>(policies: &'p [Policy], name: &str, mut head: Value) -> Row<'p> {
 }
 
 /// For each name in the specs, the shortest tool name that it matches, and how to show it.
-fn listed_tools(policies: &[Policy]) -> BTreeMap<String, Value> {
+fn listed_tools(policies: &[&Policy]) -> BTreeMap<String, Value> {
     let mut tools = BTreeMap::new();
     for list in policies.iter().flat_map(|policy| &policy.members).flat_map(tool_lists) {
         let servers = list
@@ -183,13 +197,15 @@ fn listed_tools(policies: &[Policy]) -> BTreeMap<String, Value> {
     tools
 }
 
-pub(super) fn context(policies: &[Policy]) -> Value {
-    let apps =
-        policies.chunk_by(|a, b| a.app == b.app).filter(|of_app| !of_app[0].is_pipeline()).map(|of_app| {
-            let tools =
-                listed_tools(of_app).into_iter().chain([(UNLISTED.to_owned(), json!({"name": null}))]);
-            let rows: Vec<_> = tools.map(|(name, head)| row(of_app, &name, head)).collect();
-            json!({"name": of_app[0].app, "tables": matrix::tables(&rows)})
-        });
-    json!({"apps": apps.collect::<Vec<_>>()})
+fn section(name: &str, policies: &[&Policy]) -> Value {
+    let tools = listed_tools(policies).into_iter().chain([(UNLISTED.to_owned(), json!({"name": null}))]);
+    let rows: Vec<_> = tools.map(|(name, head)| row(policies, &name, head)).collect();
+    json!({"name": name, "tables": matrix::tables(&rows)})
+}
+
+pub(super) fn context(all: &[Policy]) -> Value {
+    let (pipelines, specs): (Vec<_>, Vec<_>) = all.iter().partition(|policy| policy.is_pipeline());
+    let pipelines = pipelines.iter().map(|pipeline| section(&pipeline.title, &super::members(pipeline, all)));
+    let apps = specs.chunk_by(|a, b| a.app == b.app).map(|of_app| section(&of_app[0].app, of_app));
+    json!({"sections": pipelines.chain(apps).collect::<Vec<_>>()})
 }
