@@ -30,4 +30,4 @@ macro_rules! files {
     )*};
 }
 
-files!(access, adapters, conformance, faults, messages, modern, official, serve);
+files!(access, adapters, conformance, faults, format, messages, modern, official, serve);

@@ -25,26 +25,26 @@ transform := {"transformed_payload": payload_after_rule_mask_identifiers} if {
 reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The rule `text-only` drops each block that is not text.
-payload_after_rule_text_only := applied(payload, text_only(payload)) if {
-	rule_text_only_applies
-} else := payload
+default rule_text_only_result := null
 
-rule_text_only_applies if is_egress
+rule_text_only_result := text_only(payload) if is_egress
+
+payload_after_rule_text_only := applied(payload, rule_text_only_result)
 
 # The rule `text-only` drops the structured content.
-payload_after_rule_text_only_2 := applied(payload_after_rule_text_only, unstructured(payload_after_rule_text_only)) if {
-	rule_text_only_2_applies
-} else := payload_after_rule_text_only
+default rule_text_only_2_result := null
 
-rule_text_only_2_applies if is_egress
+rule_text_only_2_result := unstructured(payload_after_rule_text_only) if is_egress
+
+payload_after_rule_text_only_2 := applied(payload_after_rule_text_only, rule_text_only_2_result)
 
 # The rule `mask-identifiers` masks `nine_digit_id`, `passport_code`, `sixteen_digit_card` and
 # `email_address` in the whole response.
-payload_after_rule_mask_identifiers := applied(payload_after_rule_text_only_2, redacted(payload_after_rule_text_only_2, null, rule_mask_identifiers_plan)) if {
-	rule_mask_identifiers_applies
-} else := payload_after_rule_text_only_2
+default rule_mask_identifiers_result := null
 
-rule_mask_identifiers_applies if is_egress
+rule_mask_identifiers_result := redacted(payload_after_rule_text_only_2, null, rule_mask_identifiers_plan) if is_egress
+
+payload_after_rule_mask_identifiers := applied(payload_after_rule_text_only_2, rule_mask_identifiers_result)
 
 rule_mask_identifiers_plan := {
 	"passes": [pass_nine_digit_id, pass_passport_code, pass_sixteen_digit_card, pass_email_address],
@@ -82,7 +82,7 @@ pass_email_address := {
 	"pattern": `\b(?:~[-%+.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}])+~@(?:~[-.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}])+~\.(?:~[A-Za-z\x{17F}\x{212A}]){2,}\b`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-%+.0-9@-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}]`,
-	"gates": [`@[-.0a-z\x{17F}\x{2010}\x{2011}]`],
+	"gates": [`@(?:[-.0a-z\x{17F}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
 }
 
 # --- The call ---
@@ -91,6 +91,8 @@ has_input if is_object(input)
 
 # The policy applies if any field names its direction, or none names one.
 is_egress if {
+	input.action == "tool_post_invoke"
+} else if {
 	says_egress
 } else if {
 	has_input
@@ -116,6 +118,8 @@ hooks := [input[field] | some field in ["action", "kind"]]
 default payload := null
 
 payload := input.payload
+
+is_container(value) if type_name(value) in {"array", "object"}
 
 # The last key of a path, which may be a label.
 nearest_key(path, fallback) := keys[count(keys) - 1] if {
@@ -153,19 +157,40 @@ unstructured(response) := object.remove(response, {"structuredContent"}) if {
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := value if {
+redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
+	not is_set(value)
+} else := value if {
 	is_set(value)
-} else := assembled(nodes, texts, names) if {
+} else := null
+
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
+# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_plan(value, label, plan) := plan if {
+	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+} else := object.union(plan, {"passes": passes}) if {
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
+	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+	passes != []
+}
+
+has_gate(outline, gates) if {
+	some gate in gates
+	regex.match(gate, outline)
+}
+
+with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	nodes := [[path, node] | walk(value, [path, node])]
 	texts := {path: masked_leaf(value, path, node, label, plan) | some [path, node] in nodes}
 	names := {path: masked_keys(node, plan) | some [path, node] in nodes; is_object(node)}
 	count(texts) + count(names) > 0
-} else := null
+}
 
 masked_leaf(value, path, node, label, plan) := masked_text(text, nearest_key(path, label), plan) if {
-	some text in array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)])
+	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(value, path, node, label)
+	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
 is_tool_name(["name"], node, null) if is_string(node)
@@ -203,9 +228,14 @@ numbered(name, mark, earlier) := name if {
 	earlier == 0
 } else := concat("", [name, mark, format_int(earlier + 1, 10)])
 
-# Rego has no recursion, so the new value is written as JSON in the order of its paths, with a line break
-# after each value. Those before a closing bracket are dropped, and the others become commas.
-assembled(nodes, texts, names) := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
+# `json.patch` is quadratic in the number of changes, and Rego has no recursion. So with many, the value is
+# written as JSON in the order of its paths, with a line break after each member that then becomes a comma.
+assembled(value, nodes, texts, names) := json.patch(value, changes) if {
+	names == {}
+	count(texts) <= 4
+	is_container(value)
+	changes := [{"op": "replace", "path": path, "value": text} | some path, text in texts]
+} else := json.unmarshal(replace(trim_suffix(closed, "\n"), "\n", ",")) if {
 	parts := sort([part |
 		some [path, node] in nodes
 		some part in json_parts(path, key_text(path, names), object.get(texts, [path], node))
@@ -226,21 +256,43 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 cuts, and \ufde4-\ufde6 are nested quotes.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
+# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	escapes := escapes_of(text)
-	view := view_of(text, escapes)
-	outline := outline_of(view, escapes)
-	passes := [tagged(pass, escapes) | some pass in plan.passes; may_match(pass, outline, key)]
+	[view, spellings, chars] := view_of(text)
+	passes := [[pass, tag] |
+		some pass in plan.passes
+		is_under_key(pass, key)
+		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
+	]
 	masked := apply_4(view, passes, 0)
 	masked != view
-	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-# A text's own noncharacters are treated as escapes. Looking for their bytes is quicker than a pattern.
+is_under_key(pass, _) if not pass.key
+
+is_under_key(pass, key) if {
+	is_string(key)
+	regex.match(pass.key, key)
+}
+
+# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
+view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
+	not contains(view, `\`)
+} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	escapes := escapes_of(text)
+	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
+	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
+	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
+}
+
+# A text's own noncharacters are treated as escapes.
 escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
 	contains(hex.encode(text), "efb7")
 } else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
@@ -267,35 +319,6 @@ marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | som
 
 all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf", "")
 
-view_of(text, escapes) := replace(text, "_", "\ufde0") if {
-	escapes == []
-} else := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0")) if {
-	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
-}
-
-# The view without tags, in lower case, with 0 for every digit.
-outline_of(view, escapes) := lower(strings.replace_n(zeros, plain)) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	plain := strings.replace_n({escape.view: escape.char | some escape in escapes}, view)
-}
-
-# Every match of a pass holds one of its gates, which Go finds far more quickly.
-may_match(pass, outline, _) if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
-
-may_match(pass, _, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# `~` is where a pattern skips a tag. That is slow, so it is dropped if no escape can be part of a match.
-tagged(pass, escapes) := object.union(pass, {part: replace(pass[part], "~", tag) | some part in ["pattern", "scope"]}) if {
-	chars := concat("", [escape.char | some escape in escapes])
-	tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-}
-
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
@@ -304,11 +327,11 @@ apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
 	third := apply_1(second, passes, first + 2)
 } else := view
 
-apply_1(view, passes, index) := replaced(view, passes[index]) if {
-	index < count(passes)
+apply_1(view, passes, index) := replaced(view, pass, tag) if {
+	[pass, tag] := passes[index]
 } else := view
 
-replaced(view, pass) := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+replaced(view, pass, tag) := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
 
 # --- Keeping JSON in text valid ---
 
