@@ -19,6 +19,7 @@ use super::judge::{Caller, Judge, Topic};
 
 /// Stands for what cannot be made safe.
 const NOTHING: &str = "null";
+const MAX_ROUNDS: usize = 5;
 const PLAIN_TOKEN: &str = "[REDACTED]";
 
 pub struct Scrubber {
@@ -128,13 +129,18 @@ impl Scrubber {
         Document::parse(json.as_bytes()).ok().and_then(kept).unwrap_or_else(|| NOTHING.to_owned())
     }
 
-    /// JSON text as it may be kept.
-    pub(super) fn json(&self, json: &str) -> String {
-        match self.masks.evaluate(response_of(json).as_bytes()) {
-            Ok(Decision::Allow) => json.to_owned(),
-            Ok(Decision::Transform(list)) => list[1..list.len() - 1].to_owned(),
-            _ => NOTHING.to_owned(),
+    /// JSON text as it may be kept: no class matches anything in it.
+    pub fn json(&self, json: &str) -> String {
+        let mut kept = json.to_owned();
+        // A token can give its neighbour the boundary that a pattern was missing.
+        for _ in 0..MAX_ROUNDS {
+            match self.masks.evaluate(response_of(&kept).as_bytes()) {
+                Ok(Decision::Allow) => return kept,
+                Ok(Decision::Transform(list)) => kept = list[1..list.len() - 1].to_owned(),
+                _ => break,
+            }
         }
+        NOTHING.to_owned()
     }
 
     pub(super) fn text(&self, text: &str) -> String {
