@@ -39,3 +39,12 @@ fn a_guard_and_a_condition_do_not_share_a_variable() {
         &[(r#"{"a":1,"b":2}"#, "deny"), (r#"{"a":2,"b":2}"#, "allow")],
     );
 }
+
+#[test]
+fn an_exponent_cannot_make_a_number_longer_than_the_limit() {
+    let policy = on_requests("require: {arg: a, as: number, min: 1, max: 5}, reason: '{value}'");
+    for number in ["50e99", "0.05e-99"] {
+        let answers = answers(&policy, &[request("tool", &format!(r#"{{"a":"{number}"}}"#))]);
+        assert_eq!(answers[0].to_string(), r#"denies: "(unreadable)""#);
+    }
+}

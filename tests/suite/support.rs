@@ -136,7 +136,7 @@ pub fn leaves(policy: &Policy, texts: &[&str]) {
 pub fn assert_clean_rego(folder: &Path) {
     let tool = |program: &str, arguments: &[&str]| run(Command::new(program).args(arguments).arg(folder), "");
     tool("opa", &["check", "--strict"]).succeeded();
-    tool("opa", &["fmt", "--fail", "--diff"]).succeeded();
+    tool("opa", &["fmt", "--fail", "--list"]).succeeded();
     tool("opa", &["test", "--timeout=60s"]).succeeded().said("PASS");
     let config = root().join(".regal/config.yaml");
     tool("regal", &["lint", "--fail-level=warning", "--config-file", config.to_str().unwrap()])

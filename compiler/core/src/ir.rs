@@ -268,7 +268,10 @@ pub enum Condition {
     /// The tool's name matches, in lower case and without invisible characters.
     /// Where `endings` are given, it does so exactly if `_` and the name, with `_` for each
     /// separator, end in one of them, or the name is empty.
-    Name { regex: Regex, endings: Option<Vec<String>> },
+    Name {
+        regex: Regex,
+        endings: Option<Vec<String>>,
+    },
     /// As `Name`, with `_` between camelCase words.
     Words(Regex),
     /// The tool's name is only ASCII letters, digits and separators.

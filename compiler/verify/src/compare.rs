@@ -129,8 +129,17 @@ pub fn differences(
     let mut kinds = simplest(judge(&inputs)?.into_iter().flatten().collect(), true);
     if !matches!(old, Side::Rego(_)) {
         // Between two specs, an unusual call adds nothing to an ordinary one with the same cause.
-        let ordinary: Vec<_> = kinds.iter().filter(|one| one.traits.is_empty()).map(|one| (one.change, one.cause.clone())).collect();
-        kinds.retain(|one| one.traits.is_empty() || !ordinary.iter().any(|(change, cause)| *change == one.change && cause.starts_with(&one.cause)));
+        let ordinary: Vec<_> = kinds
+            .iter()
+            .filter(|one| one.traits.is_empty())
+            .map(|one| (one.change, one.cause.clone()))
+            .collect();
+        kinds.retain(|one| {
+            one.traits.is_empty()
+                || !ordinary
+                    .iter()
+                    .any(|(change, cause)| *change == one.change && cause.starts_with(&one.cause))
+        });
         kinds.dedup_by(|a, b| (a.change, &a.cause) == (b.change, &b.cause));
     }
     Ok(kinds)
@@ -210,25 +219,32 @@ fn redacts(member: &Member) -> bool {
 fn hides_more(input: &str, first: &str, second: &str) -> bool {
     let words = |json: &str| {
         let mut counts = HashMap::<String, usize>::new();
-        for text in Value::parse(json).iter().flat_map(Value::texts) {
-            // Rego that breaks an escape leaves text that no longer parses, so escapes are read here too.
-            let parts = text.split('\\').enumerate().map(|(index, part)| match part.as_bytes() {
-                [b'u', ..] if index > 0 => part.get(5..).unwrap_or(part),
-                [b'b' | b'f' | b'n' | b'r' | b't', ..] if index > 0 => &part[1..],
-                _ => part,
-            });
-            for word in parts
-                .flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()))
-                .filter(|word| word.len() > 2)
-            {
-                *counts.entry(word.to_owned()).or_default() += 1;
-            }
+        for word in plain_text(json).split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.len() > 2)
+        {
+            *counts.entry(word.to_owned()).or_default() += 1;
         }
         counts
     };
-    let (original, first) = (Value::parse(input).iter().flat_map(Value::texts).collect::<String>(), words(first));
+    let (original, first) = (plain_text(input), words(first));
     // A token's own words are not the input's.
-    words(second).into_iter().any(|(word, count)| first.get(&word).copied().unwrap_or(0) < count.min(original.matches(&word).count()))
+    words(second).into_iter().any(|(word, count)| {
+        first.get(&word).copied().unwrap_or(0) < count.min(original.matches(&word).count())
+    })
+}
+
+/// The texts in `json`. Rego that breaks an escape leaves JSON that no longer parses, so what
+/// remains of escapes is read here.
+fn plain_text(json: &str) -> String {
+    let texts = Value::parse(json).iter().flat_map(Value::texts).collect::<Vec<_>>().join(" ");
+    let mut parts = texts.split('\\');
+    let first = parts.next().unwrap_or_default().to_owned();
+    let escaped =
+        |part: &str| char::from_u32(u32::from_str_radix(part.strip_prefix('u')?.get(..4)?, 16).ok()?);
+    parts.fold(first, |text, part| match escaped(part) {
+        Some(character) => text + character.encode_utf8(&mut [0; 4]) + &part[5..],
+        None if part.is_empty() => text,
+        None => text + " " + part.strip_prefix(['b', 'f', 'n', 'r', 't']).unwrap_or(part),
+    })
 }
 
 /// What one side did to a call.
@@ -263,7 +279,8 @@ impl Acts {
 }
 
 fn loosely(name: &str) -> String {
-    gatewright_eval::text::lower(&gatewright_eval::text::visible(name)).replace(['-', '_', '.', '/', ':', '*'], "")
+    gatewright_eval::text::lower(&gatewright_eval::text::visible(name))
+        .replace(['-', '_', '.', '/', ':', '*'], "")
 }
 
 impl Witness<'_> {

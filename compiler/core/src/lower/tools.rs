@@ -114,7 +114,10 @@ fn condition(list: &ToolList, is_wide: bool) -> Condition {
         // `DeLeTe` is one word to a server that ignores case, and a call with no name meets every restriction.
         forms.extend(words.clone().into_iter().chain(["^$".to_owned()]));
     }
-    let name = (!forms.is_empty()).then(|| Condition::Name { regex: Regex::known(&forms.join("|")), endings: endings(list).filter(|_| is_wide) });
+    let name = (!forms.is_empty()).then(|| Condition::Name {
+        regex: Regex::known(&forms.join("|")),
+        endings: endings(list).filter(|_| is_wide),
+    });
     let listed =
         Condition::any(name.into_iter().chain(words.map(|words| Condition::Words(Regex::known(&words)))));
     let except = list.except.as_ref().map(|except| condition(except, !is_wide).negated());
@@ -126,9 +129,13 @@ fn endings(list: &ToolList) -> Option<Vec<String>> {
     let is_separator = |c: char| SEPARATORS.contains(c);
     let ending = |(kind, name): &(NameKind, String)| match kind {
         NameKind::Suffix => Some(format!("_{}", name.trim_start_matches(is_separator))),
-        NameKind::Glob => name.strip_prefix('*').filter(|rest| rest.starts_with(char::is_alphanumeric) && !rest.contains(['*', '?'])).map(str::to_owned),
+        NameKind::Glob => name
+            .strip_prefix('*')
+            .filter(|rest| rest.starts_with(char::is_alphanumeric) && !rest.contains(['*', '?']))
+            .map(str::to_owned),
         _ => None,
     };
-    let endings = list.names.iter().map(|name| Some(ending(name)?.to_ascii_lowercase().replace(is_separator, "_")));
+    let endings =
+        list.names.iter().map(|name| Some(ending(name)?.to_ascii_lowercase().replace(is_separator, "_")));
     endings.collect::<Option<_>>().filter(|_| list.servers.is_empty())
 }

@@ -37,7 +37,9 @@ impl Node {
 
     /// Whether the pattern asks for the start or end of a text or line.
     pub fn is_anchored(&self) -> bool {
-        [Look::Start, Look::End, Look::LineStart, Look::LineEnd].into_iter().any(|look| self.has(&Self::Look(look)))
+        [Look::Start, Look::End, Look::LineStart, Look::LineEnd]
+            .into_iter()
+            .any(|look| self.has(&Self::Look(look)))
     }
 
     pub(super) fn has(&self, wanted: &Self) -> bool {

@@ -18,15 +18,34 @@ impl Node {
         let written_out = |sub: Box<Self>, min: u32| std::iter::repeat_n(*sub, min as usize);
         let outline = self.without_mask().map_sets(&fold).map(&|node| match node {
             Self::Look(_) => Self::sequence([]),
-            Self::Repeat { sub, min, max, is_greedy } if (1..=16).contains(&min) && sub.parts().len() <= 2 => {
-                let rest = (max != Some(min)).then(|| Self::Repeat { sub: sub.clone(), min: 0, max: max.map(|max| max - min), is_greedy });
+            Self::Repeat { sub, min, max, is_greedy }
+                if (1..=16).contains(&min) && sub.parts().len() <= 2 =>
+            {
+                let rest = (max != Some(min)).then(|| Self::Repeat {
+                    sub: sub.clone(),
+                    min: 0,
+                    max: max.map(|max| max - min),
+                    is_greedy,
+                });
                 Self::sequence(written_out(sub, min).chain(rest))
             }
-            Self::Repeat { sub, min, max, .. } if min <= 4 && max == Some(min) => Self::sequence(written_out(sub, min)),
+            Self::Repeat { sub, min, max, .. } if min <= 4 && max == Some(min) => {
+                Self::sequence(written_out(sub, min))
+            }
             _ => node,
         });
-        let atom = |set: &CharSet| (if may_be_escaped(set) { format!("(?:{}|{ESCAPE})", print::class(set)) } else { print::class(set) }, true);
-        let mut gates: Vec<_> = best(outline.parts(), 3)?.1.iter().map(|gate| print::print(gate, Dialect::Go, &atom)).collect();
+        let atom = |set: &CharSet| {
+            (
+                if may_be_escaped(set) {
+                    format!("(?:{}|{ESCAPE})", print::class(set))
+                } else {
+                    print::class(set)
+                },
+                true,
+            )
+        };
+        let mut gates: Vec<_> =
+            best(outline.parts(), 3)?.1.iter().map(|gate| print::print(gate, Dialect::Go, &atom)).collect();
         gates.sort();
         gates.dedup();
         let is_word = |gate: &str| gate.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -38,7 +57,8 @@ impl Node {
 
 /// Whether some serialiser escapes a member of `set`.
 fn may_be_escaped(set: &CharSet) -> bool {
-    set.iter().any(|range| range.start() < ' ' || range.end() > '~') || "\"&'/<>\\".chars().any(|c| has(set, c))
+    set.iter().any(|range| range.start() < ' ' || range.end() > '~')
+        || "\"&'/<>\\".chars().any(|c| has(set, c))
 }
 
 /// The character, if `part` is one that always stands as itself.
@@ -48,7 +68,8 @@ fn literal(part: &Node) -> Option<char> {
 
 fn fold(set: &mut CharSet) {
     let mut listed = set.clone();
-    let is_large = set.iter().map(|range| range.len()).sum::<usize>() > 600 || has(set, char::REPLACEMENT_CHARACTER);
+    let is_large =
+        set.iter().map(|range| range.len()).sum::<usize>() > 600 || has(set, char::REPLACEMENT_CHARACTER);
     listed.intersect(&set_of([('\0', if is_large { '\x7f' } else { char::MAX })]));
     let outline = |c: char| match c {
         '0'..='9' => '0',
@@ -64,10 +85,13 @@ fn fold(set: &mut CharSet) {
 /// The gates that stop the most text, and an estimate of how often Go must look closely.
 fn best(parts: &[Node], choices_left: usize) -> Option<(f64, Vec<Node>)> {
     let option = |index: usize| match &parts[index] {
-        Node::Choice(branches) if choices_left > 0 && index < 3 => branches.iter().try_fold((0.0, Vec::new()), |(cost, gates), branch| {
-            let (more_cost, more) = best(&[branch.parts(), &parts[index + 1..]].concat(), choices_left - 1)?;
-            Some((cost + more_cost, [gates, more].concat()))
-        }),
+        Node::Choice(branches) if choices_left > 0 && index < 3 => {
+            branches.iter().try_fold((0.0, Vec::new()), |(cost, gates), branch| {
+                let (more_cost, more) =
+                    best(&[branch.parts(), &parts[index + 1..]].concat(), choices_left - 1)?;
+                Some((cost + more_cost, [gates, more].concat()))
+            })
+        }
         part => literal(part).map(|_| literal_gate(&parts[index..])),
     };
     (0..parts.len().min(MAX_PARTS)).filter_map(option).min_by(|a, b| a.0.total_cmp(&b.0))
@@ -75,7 +99,9 @@ fn best(parts: &[Node], choices_left: usize) -> Option<(f64, Vec<Node>)> {
 
 fn literal_gate(parts: &[Node]) -> (f64, Vec<Node>) {
     let plain_set = |node: &Node| matches!(node, Node::Set(set) if !has(set, char::MAX));
-    let is_simple = |part: &&Node| plain_set(part) || matches!(part, Node::Repeat { sub, max: Some(_), .. } if plain_set(sub));
+    let is_simple = |part: &&Node| {
+        plain_set(part) || matches!(part, Node::Repeat { sub, max: Some(_), .. } if plain_set(sub))
+    };
     let mut gate: Vec<_> = parts.iter().take(MAX_PARTS).take_while(is_simple).cloned().collect();
     let literals = gate.iter().take_while(|part| literal(part).is_some()).count();
     // A long word is rare enough without what follows it.
@@ -93,6 +119,7 @@ fn literal_gate(parts: &[Node]) -> (f64, Vec<Node>) {
         _ => 1.0,
     };
     // Passing the gate costs a search of the whole text, and matching its literal a few steps.
-    let cost = 1000.0 * gate.iter().map(share).product::<f64>() + gate[..literals].iter().map(share).product::<f64>();
+    let cost = 1000.0 * gate.iter().map(share).product::<f64>()
+        + gate[..literals].iter().map(share).product::<f64>();
     (cost + 0.01, vec![Node::sequence(gate)])
 }

@@ -171,6 +171,13 @@ impl Inputs<'_> {
     pub(super) fn text(&self, dice: &Dice) -> String {
         let piece = || match self.identifier(dice).filter(|_| dice.percent(70)) {
             Some(identifier) if dice.percent(25) => mutated(dice, &identifier),
+            // One identifier inside another shows the order of the classes.
+            Some(outer) if dice.percent(15) => {
+                let breaks: Vec<_> =
+                    outer.match_indices(|c: char| !c.is_alphanumeric()).map(|(at, _)| at).collect();
+                let rest = &outer[dice.choose(&breaks).copied().unwrap_or_default()..];
+                self.identifier(dice).unwrap_or_default() + rest
+            }
             Some(identifier) => identifier,
             None => dice.pick(WORDS).to_owned(),
         };
@@ -226,7 +233,11 @@ impl Inputs<'_> {
             0..32 => scalar(self.text(dice)),
             32..35 => self.junk(dice),
             35..42 => Value::List(dice.several(0..=3, || self.content(dice, depth - 1))),
-            42..55 => Value::Object(dice.several(1..=4, member)),
+            42..51 => Value::Object(dice.several(1..=4, member)),
+            // Keys that may mask alike.
+            51..55 => Value::Object(dice.several(2..=6, || {
+                (self.bare_identifier(dice).unwrap_or_default().0, dice.pick(WORDS).into())
+            })),
             55..63 => Value::List(dice.several(1..=3, || member().1)).to_json_in(style(dice)).into(),
             63..92 => Value::Object(dice.several(1..=3, member)).to_json_in(style(dice)).into(),
             92..96 => {
@@ -244,21 +255,22 @@ impl Inputs<'_> {
         let as_text =
             || content.text().map_or_else(|| Value::Text(content.to_json_in(style(dice))), Value::Text);
         let media = || {
-            Value::Text(format!(
-                "{}{}{}",
-                dice.pick(&["AAAA/", "", "AAAA "]),
-                self.bare_identifier(dice).unwrap_or_default().0,
-                dice.pick(&["/w==", "", "="])
-            ))
+            let mut tries = (0..20).map(|_| self.bare_identifier(dice).unwrap_or_default().0);
+            let hidden =
+                tries.find(|text| dice.percent(5) || text.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+            let start =
+                format!("{}{}/", dice.pick(&["AAAA/", "AAAA/", "", "AAAA "]), hidden.unwrap_or_default());
+            let filling = "A".repeat(start.len().next_multiple_of(4) - start.len());
+            Value::Text(format!("{start}{filling}{}", dice.pick(&["/w==", "AAAA", "", "="])))
         };
         match dice.below(100) {
-            0..55 => as_text(),
-            55..75 => Value::object([("type", "text".into()), ("text", as_text())]),
-            75..81 => Value::object([
+            0..52 => as_text(),
+            52..72 => Value::object([("type", "text".into()), ("text", as_text())]),
+            72..78 => Value::object([
                 ("type", "resource".into()),
                 ("resource", Value::object([("uri", "file:///a".into()), ("text", as_text())])),
             ]),
-            81..85 => {
+            78..85 => {
                 Value::object([("type", dice.pick(&["image", "audio", "other"]).into()), ("data", media())])
             }
             85..87 => Value::object([(

@@ -8,7 +8,10 @@ use crate::json::Escapes;
 
 #[inline]
 pub fn is_available() -> bool {
-    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("popcnt")
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("popcnt")
 }
 
 #[inline]
@@ -71,7 +74,10 @@ pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
             }
             for (part, choice) in kept.to_le_bytes().into_iter().enumerate() {
                 let shuffle = _mm_cvtsi64_si128(SHUFFLES[usize::from(choice)] as i64);
-                _mm_storel_epi64(start.add(length).cast(), _mm_shuffle_epi8(_mm_loadl_epi64(source.add(part * 8).cast()), shuffle));
+                _mm_storel_epi64(
+                    start.add(length).cast(),
+                    _mm_shuffle_epi8(_mm_loadl_epi64(source.add(part * 8).cast()), shuffle),
+                );
                 length += choice.count_ones() as usize;
             }
         }
@@ -82,7 +88,8 @@ pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
     // SAFETY: a table has the 16 bytes that are read.
-    let table = |halves: &[u8; 16]| _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(halves.as_ptr().cast()) });
+    let table =
+        |halves: &[u8; 16]| _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(halves.as_ptr().cast()) });
     let (half, everything) = (_mm256_set1_epi8(15), _mm256_set1_epi8(-1));
     for offset in (0..padded.len() - PADDING).step_by(64) {
         let window = &padded[offset..offset + 64 + WIDTH];
@@ -91,13 +98,17 @@ pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
                 let (low, high) = (table(&tables.low[shift]), table(&tables.high[shift]));
                 for (part, rejected) in rejected.iter_mut().enumerate() {
                     let bytes = load(&window[part * 32 + shift..]);
-                    let by_high = _mm256_shuffle_epi8(high, _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), half));
-                    *rejected = _mm256_or_si256(*rejected, _mm256_or_si256(_mm256_shuffle_epi8(low, bytes), by_high));
+                    let by_high =
+                        _mm256_shuffle_epi8(high, _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), half));
+                    *rejected =
+                        _mm256_or_si256(*rejected, _mm256_or_si256(_mm256_shuffle_epi8(low, bytes), by_high));
                 }
             }
             rejected
         };
-        let rejects_all = |[first, second]: [__m256i; 2]| _mm256_testc_si256(_mm256_and_si256(first, second), everything) != 0;
+        let rejects_all = |[first, second]: [__m256i; 2]| {
+            _mm256_testc_si256(_mm256_and_si256(first, second), everything) != 0
+        };
         let rejected = reject([_mm256_setzero_si256(); 2], 0..EARLY_OFFSETS);
         if tables.rejects_early && rejects_all(rejected) {
             continue;

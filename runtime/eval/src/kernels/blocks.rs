@@ -79,7 +79,12 @@ fn escaped_bytes(backslashes: u64, carry: &mut bool) -> u64 {
 }
 
 #[inline(always)]
-pub(super) fn copy_view(source: &[u8], is_escaped: bool, view: ViewParts, equal: impl Fn(&Block, u8) -> u64) -> bool {
+pub(super) fn copy_view(
+    source: &[u8],
+    is_escaped: bool,
+    view: ViewParts,
+    equal: impl Fn(&Block, u8) -> u64,
+) -> bool {
     let (mut padded, mut all_backslashes) = ([0; 64], 0);
     for (index, (copy, kept)) in view.bytes.as_chunks_mut::<64>().0.iter_mut().zip(view.kept).enumerate() {
         let at = index * 64;

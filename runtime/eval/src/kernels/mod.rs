@@ -89,15 +89,21 @@ mod tests {
     #[test]
     fn string_kernels_agree() {
         let mut random = random_numbers();
-        let pieces = ["plain words ", "_", "é", "\\\\", "\\\"", "\\n", "\\u0041", "\\ud800", "\\", "\"", "\n"];
+        let pieces =
+            ["plain words ", "_", "é", "\\\\", "\\\"", "\\n", "\\u0041", "\\ud800", "\\", "\"", "\n"];
         for length in 0..2000 {
-            let text: String = (0..length % 90).map(|_| pieces[random() as usize % (7 + length % 5)]).collect();
+            let text: String =
+                (0..length % 90).map(|_| pieces[random() as usize % (7 + length % 5)]).collect();
             let text = (text + "\"").into_bytes();
             assert_eq!(closing_quote(&text, 0), portable::closing_quote(&text, 0));
             let copies = [copy_view, portable::copy_view].map(|copy| {
                 let blocks = text.len().div_ceil(64);
                 let (mut bytes, mut kept, mut escapes) = (vec![0; blocks * 64], vec![0; blocks], Vec::new());
-                let found = copy(&text, length % 2 == 0, ViewParts { bytes: &mut bytes, kept: &mut kept, escapes: &mut escapes });
+                let found = copy(
+                    &text,
+                    length % 2 == 0,
+                    ViewParts { bytes: &mut bytes, kept: &mut kept, escapes: &mut escapes },
+                );
                 (found, bytes, kept, escapes)
             });
             assert_eq!(copies[0], copies[1]);
@@ -125,7 +131,9 @@ mod tests {
     fn compaction_kernels_agree() {
         let mut random = random_numbers();
         for blocks in 0..200 {
-            let kept: Vec<u64> = (0..blocks).map(|_| [u64::MAX, 0, random(), random() | random()][random() as usize % 4]).collect();
+            let kept: Vec<u64> = (0..blocks)
+                .map(|_| [u64::MAX, 0, random(), random() | random()][random() as usize % 4])
+                .collect();
             let mut chosen: Vec<u8> = (0..blocks * 64).map(|_| random() as u8).collect();
             let mut twin = chosen.clone();
             let length = compact(&mut chosen, &kept);

@@ -41,20 +41,27 @@ enum Attempt {
 impl Finder {
     pub(super) fn new(pattern: &Pattern, hir: &Hir) -> Self {
         let parts = if let HirKind::Concat(parts) = hir.kind() { parts } else { std::slice::from_ref(hir) };
-        let mask = parts.iter().position(|part| matches!(part.kind(), HirKind::Capture(group) if group.name.is_some()));
+        let mask = parts
+            .iter()
+            .position(|part| matches!(part.kind(), HirKind::Capture(group) if group.name.is_some()));
         let (before, rest) = parts.split_at(mask.unwrap_or(0));
         let automaton = |parts: &[Hir], kind| Automaton::new(&Hir::concat(parts.to_vec()), kind);
         Self {
             pattern: pattern.clone(),
             first_bytes: ByteSet::first_of(hir),
-            before: (!before.is_empty()).then(|| (automaton(before, MatchKind::All), ByteSet::first_of(&rest[0]))),
+            before: (!before.is_empty())
+                .then(|| (automaton(before, MatchKind::All), ByteSet::first_of(&rest[0]))),
             rest: automaton(rest, MatchKind::LeftmostFirst),
-            has_context_after: mask.is_some() && rest[1..].iter().any(|part| part.properties().maximum_len() != Some(0)),
+            has_context_after: mask.is_some()
+                && rest[1..].iter().any(|part| part.properties().maximum_len() != Some(0)),
         }
     }
 
     pub(super) fn states(&self) -> States {
-        States { before: self.before.as_ref().map(|(automaton, _)| automaton.states()), rest: self.rest.states() }
+        States {
+            before: self.before.as_ref().map(|(automaton, _)| automaton.states()),
+            rest: self.rest.states(),
+        }
     }
 
     /// Reports the masked part of each match. `next_starts` gives the next places where a match
@@ -75,7 +82,8 @@ impl Finder {
                     at += 1;
                     continue;
                 }
-                let (mask, end) = match self.attempt(states, text, at, &mut steps).filter(|_| steps <= budget) {
+                let (mask, end) = match self.attempt(states, text, at, &mut steps).filter(|_| steps <= budget)
+                {
                     None => return self.find_from(text, at, found),
                     Some(Attempt::Failed) => (None, at + 1),
                     Some(Attempt::Masks(mask)) => (Some(mask.clone()), mask.end),
@@ -101,7 +109,10 @@ impl Finder {
         let (regex, input) = (self.pattern.regex(), Input::new(text).range(start..));
         match self.pattern.mask_group() {
             None => regex.find_iter(input).for_each(|whole| found(whole.range())),
-            Some(mask) => regex.captures_iter(input).filter_map(|groups| groups.get_group(mask)).for_each(|mask| found(mask.range())),
+            Some(mask) => regex
+                .captures_iter(input)
+                .filter_map(|groups| groups.get_group(mask))
+                .for_each(|mask| found(mask.range())),
         }
     }
 
@@ -130,7 +141,13 @@ impl Finder {
     }
 
     #[inline(always)]
-    fn attempt_rest(&self, states: &mut automaton::States, text: &[u8], start: usize, steps: &mut usize) -> Option<Attempt> {
+    fn attempt_rest(
+        &self,
+        states: &mut automaton::States,
+        text: &[u8],
+        start: usize,
+        steps: &mut usize,
+    ) -> Option<Attempt> {
         let mut end = start;
         *steps += self.rest.run(states, text, start, |at, ends| end = if ends { at } else { end })? - start;
         Some(match end > start {
@@ -145,7 +162,10 @@ impl Finder {
     fn captured(&self, text: &[u8], start: usize) -> Option<(Range<usize>, usize)> {
         let regex = self.pattern.regex();
         let mut groups = regex.create_captures();
-        regex.search_captures(&Input::new(text).range(start..).anchored(regex_automata::Anchored::Yes), &mut groups);
+        regex.search_captures(
+            &Input::new(text).range(start..).anchored(regex_automata::Anchored::Yes),
+            &mut groups,
+        );
         Some((groups.get_group_by_name("mask")?.range(), groups.get_match()?.end()))
     }
 }

@@ -9,7 +9,8 @@ const MILLION: i128 = 1_000_000;
 const AMOUNT_LIMIT: i128 = MILLION * MILLION * MILLION;
 
 /// The one spelling of a decimal number: no exponent, and no zero that could be left out.
-/// A number with over 100 digits on either side of its point, or a three-digit exponent, has none.
+/// A number has none if it has a three-digit exponent, or over 100 digits on either side of its
+/// point, as written or in full.
 pub fn canonical(text: &str) -> Option<Cow<'_, str>> {
     let is_digits =
         |part: &str, most| (1..=most).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
@@ -28,6 +29,9 @@ pub fn canonical(text: &str) -> Option<Cow<'_, str>> {
     let digits = [&zeros, whole, fraction, &zeros].concat();
     let (whole, fraction) = digits.split_at((zeros.len() + whole.len()).checked_add_signed(shift)?);
     let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+    if whole.len().max(fraction.len()) > MAX_DIGITS {
+        return None;
+    }
     let sign = if text.starts_with('-') && whole.len() + fraction.len() > 0 { "-" } else { "" };
     let point = if fraction.is_empty() { "" } else { "." };
     Some(Cow::Owned([sign, if whole.is_empty() { "0" } else { whole }, point, fraction].concat()))

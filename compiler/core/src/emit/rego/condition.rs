@@ -13,10 +13,19 @@ const MAX_STATEMENTS: usize = 10;
 /// What the template needs to write the rules that read one groups claim.
 pub(super) fn identity_context((index, identity): (usize, &Identity)) -> serde_json::Value {
     let step = |key: &String| {
-        if key == "groups" || key == "roles" { format!(".{key}") } else { format!("[{}]", string(key)) }
+        if is_identifier(key) && !super::syntax::is_keyword(key) {
+            format!(".{key}")
+        } else {
+            format!("[{}]", string(key))
+        }
     };
     let claim = format!("input.subject.claims{}", identity.claim.iter().map(step).collect::<String>());
     json!({"suffix": suffix(index), "claim": claim, "ignore_case": identity.ignore_case, "single_string": identity.single_string})
+}
+
+fn is_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit())
+        && text.chars().all(|c| c == '_' || c.is_ascii_alphanumeric())
 }
 
 fn suffix(index: usize) -> String {
@@ -70,9 +79,14 @@ impl Writer {
             Condition::UnreadableResults => "results_are_unreadable".to_owned(),
             Condition::Name { endings: Some(endings), .. } => {
                 self.uses.insert("endings");
-                format!("strings.any_suffix_match(tool.ending, {})", list(endings.iter().map(String::as_str).chain(["\n"]).map(string)))
+                format!(
+                    "strings.any_suffix_match(tool.ending, {})",
+                    list(endings.iter().map(String::as_str).chain(["\n"]).map(string))
+                )
             }
-            Condition::Name { regex, .. } => format!("regex.match({}, tool.folded)", pattern(&regex.for_rego())),
+            Condition::Name { regex, .. } => {
+                format!("regex.match({}, tool.folded)", pattern(&regex.for_rego()))
+            }
             Condition::Words(regex) => {
                 format!("regex.match({}, words_of(tool.name))", pattern(&regex.for_rego()))
             }
@@ -265,6 +279,9 @@ impl Writer {
             format!("every entry in listed({members}) {}", syntax::block(&[format!("{name}(entry)")]))
         };
         match reading {
+            Reading::Every if is_identifier(&members) => {
+                vec![format!("is_complete({members})"), every(&members)]
+            }
             Reading::Every => {
                 vec![format!("entries := {members}"), "is_complete(entries)".to_owned(), every("entries")]
             }

@@ -128,9 +128,16 @@ impl Writer {
         for (original, stages) in ORIGINALS.into_iter().zip(&self.stages) {
             let Some((last, last_edit)) = stages.last() else { continue };
             // One edit says itself whether it changed anything. Several may have undone each other.
-            let differs = if stages.len() == 1 { format!("is_value({last_edit})") } else { format!("differs({last}, {original})") };
+            let differs = if stages.len() == 1 {
+                format!("is_value({last_edit})")
+            } else {
+                format!("differs({last}, {original})")
+            };
             let result = if stages.len() == 1 { last_edit } else { last };
-            rules.push(rule(&format!("transform := {{\"transformed_payload\": {result}}}"), &[differs.clone(), "allow".to_owned()]));
+            rules.push(rule(
+                &format!("transform := {{\"transformed_payload\": {result}}}"),
+                &[differs.clone(), "allow".to_owned()],
+            ));
             changed.push(differs);
         }
         if changed.len() == 2 {

@@ -7,7 +7,7 @@ mod condition;
 mod edit;
 mod redaction;
 mod shake;
-mod syntax;
+pub(crate) mod syntax;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -161,8 +161,10 @@ fn reason_text(reason: &Reason, tool: &str) -> String {
 
 impl Writer {
     fn deny(&mut self, summary: &str, reason: &str, body: &[String]) {
-        self.denials
-            .push(json!({"comment": comment(summary), "rest": rule(&format!("contains {reason}"), body)}));
+        let rest = json!(rule(&format!("contains {reason}"), body));
+        if self.denials.iter().all(|denial| denial["rest"] != rest) {
+            self.denials.push(json!({"comment": comment(summary), "rest": rest}));
+        }
     }
 
     /// Each tier is a function from a tool to its reason, which asks the next tier if it does not decide.

@@ -82,7 +82,12 @@ impl Writer {
             }),
             Some(("alphabet", pattern(&view::untagged(&Node::Set(alphabet))))),
         ];
-        let gates = pass.key.as_ref().map_or(&outer.node, |key| &key.node).gates().unwrap_or_else(|| vec!["^".to_owned()]);
+        let gates = pass
+            .key
+            .as_ref()
+            .map_or(&outer.node, |key| &key.node)
+            .gates()
+            .unwrap_or_else(|| vec!["^".to_owned()]);
         optional.push(Some(("gates", list(gates.iter().map(|gate| pattern(gate))))));
         let members: Vec<_> = optional.into_iter().flatten().collect();
         self.uses.extend(members.iter().map(|(key, _)| *key));

@@ -91,3 +91,9 @@ pub(super) fn block(statements: &[String]) -> String {
             .collect::<String>()
     )
 }
+
+pub(crate) fn is_keyword(word: &str) -> bool {
+    "as contains default else every false if import in not null package some true with"
+        .split(' ')
+        .any(|keyword| keyword == word)
+}

@@ -62,8 +62,11 @@ impl Writer {
             Condition::NoTool => quote!(tools.is_empty()),
             Condition::UnreadableResults => quote!(call.results_are_unreadable()),
             Condition::Name { regex, .. } | Condition::Words(regex) => {
-                let method =
-                    ident(if matches!(condition, Condition::Name { .. }) { "matches" } else { "words_match" });
+                let method = ident(if matches!(condition, Condition::Name { .. }) {
+                    "matches"
+                } else {
+                    "words_match"
+                });
                 let pattern = self.pattern(&format!("{} tools", scope.stem), &regex.pattern);
                 quote!(tool.#method(&#pattern))
             }

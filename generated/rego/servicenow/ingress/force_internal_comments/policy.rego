@@ -180,7 +180,7 @@ takes(step, key) if {
 	lower(step) == lower(key)
 }
 
-# The one spelling of a number. One with over 100 digits or a three-digit exponent has none.
+# The one spelling of a number. One with over 100 digits, as written or in full, has none.
 decimal(text) := text if {
 	regex.match(`^-?[1-9]\d{0,99}$`, text)
 } else := regex.replace(concat("", [sign, without_leading_zeros(shortest)]), `^-0$`, "0") if {
@@ -190,6 +190,7 @@ decimal(text) := text if {
 	shift := to_number(concat("", [exponent_sign, without_leading_zeros(concat("", ["0", exponent]))]))
 	point := sum([100, count(whole), shift])
 	shortest := regex.replace(concat(".", [substring(digits, 0, point), substring(digits, point, -1)]), `\.?0*$`, "")
+	not regex.match(`[1-9]\d{100}|\.\d{101}`, shortest)
 }
 
 without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")

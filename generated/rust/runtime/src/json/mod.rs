@@ -211,9 +211,10 @@ impl<'a> Json<'a> {
     fn is(self, text: &str) -> bool {
         let node = self.nodes[0];
         match node.escapes {
-            Escapes::None => (node.end - node.start) as usize == text.len() + 2 && self.between_quotes() == text,
+            Escapes::None => {
+                (node.end - node.start) as usize == text.len() + 2 && self.between_quotes() == text
+            }
             _ => self.decoded() == text,
         }
     }
-
 }

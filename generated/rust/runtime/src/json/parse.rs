@@ -107,8 +107,9 @@ impl Parser<'_> {
     #[inline(always)]
     fn string(&mut self, start: usize) -> Result<usize, Failed> {
         if let Some(quote) = kernels::short_plain_string(self.bytes, start + 1) {
- return Ok(self.push(Kind::String, start, quote + 1, Escapes::None)); }
- match kernels::closing_quote(self.bytes, start + 1) {
+            return Ok(self.push(Kind::String, start, quote + 1, Escapes::None));
+        }
+        match kernels::closing_quote(self.bytes, start + 1) {
             Ok((quote, escapes)) => Ok(self.push(Kind::String, start, quote + 1, escapes)),
             Err(at) => Err(self.fail(at, "a bad escape or a control character in a string")),
         }

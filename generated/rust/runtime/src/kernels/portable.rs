@@ -21,7 +21,9 @@ fn is_control(chunk: u8x16) -> u8x16 {
 #[inline(always)]
 fn bits(block: &Block, select: impl Fn(u8x16) -> u8x16) -> u64 {
     let (chunks, _) = block.as_chunks::<16>();
-    (0..4).fold(0, |all, index| all | u64::from(select(u8x16::from_array(chunks[index])).to_bitmask()) << (16 * index))
+    (0..4).fold(0, |all, index| {
+        all | u64::from(select(u8x16::from_array(chunks[index])).to_bitmask()) << (16 * index)
+    })
 }
 
 fn equal(block: &Block, byte: u8) -> u64 {
@@ -33,7 +35,8 @@ fn equal(block: &Block, byte: u8) -> u64 {
 pub fn short_plain_string(bytes: &[u8], start: usize) -> Option<usize> {
     for at in [start, start + 16] {
         let chunk = u8x16::from_array(*bytes.get(at..)?.first_chunk()?);
-        let (quotes, others) = (is(chunk, b'"').to_bitmask(), (is(chunk, b'\\') | is_control(chunk)).to_bitmask());
+        let (quotes, others) =
+            (is(chunk, b'"').to_bitmask(), (is(chunk, b'\\') | is_control(chunk)).to_bitmask());
         if others & quotes.wrapping_sub(1) & !quotes != 0 {
             return None;
         }
@@ -63,9 +66,15 @@ pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
 
 pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
     // Shift-or: byte `n` of the state holds the buckets that one of their first `n + 1` offsets rejects.
-    let spread = |halves: &[[u8; 16]; WIDTH]| -> [u64; 16] { std::array::from_fn(|half| u64::from_le_bytes(halves.map(|offset| offset[half]))) };
+    let spread = |halves: &[[u8; 16]; WIDTH]| -> [u64; 16] {
+        std::array::from_fn(|half| u64::from_le_bytes(halves.map(|offset| offset[half])))
+    };
     let (low, high) = (spread(&tables.low), spread(&tables.high));
-    let advance = |state: u64, &byte: &u8| state << 8 | high[usize::from(byte >> 4)] | if byte.is_ascii() { low[usize::from(byte & 15)] } else { 0 };
+    let advance = |state: u64, &byte: &u8| {
+        state << 8
+            | high[usize::from(byte >> 4)]
+            | if byte.is_ascii() { low[usize::from(byte & 15)] } else { 0 }
+    };
     let mut state = padded[..WIDTH - 1].iter().fold(0, advance);
     for offset in (0..padded.len() - PADDING).step_by(64) {
         let mut buckets = [0; BUCKETS];
@@ -80,5 +89,7 @@ pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
 }
 
 pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
-    blocks::expand_offsets(kept, offsets, |word, n| ones(!word).fold(n, |at, gap| at + u32::from(gap as u32 <= at)));
+    blocks::expand_offsets(kept, offsets, |word, n| {
+        ones(!word).fold(n, |at, gap| at + u32::from(gap as u32 <= at))
+    });
 }

@@ -41,25 +41,45 @@ pub(super) struct States {
 }
 
 impl Automaton {
-    #[expect(clippy::expect_used, reason = "no size limit is set, and the compiler prints only ASCII word boundaries")]
+    #[expect(
+        clippy::expect_used,
+        reason = "no size limit is set, and the compiler prints only ASCII word boundaries"
+    )]
     pub(super) fn new(hir: &Hir, kind: MatchKind) -> Self {
         let config = thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None);
-        let nfa = thompson::Compiler::new().configure(config).build_from_hir(hir).expect("an automaton without limits");
-        let config = DFA::config().match_kind(kind).skip_cache_capacity_check(true).minimum_cache_clear_count(Some(0));
+        let nfa = thompson::Compiler::new()
+            .configure(config)
+            .build_from_hir(hir)
+            .expect("an automaton without limits");
+        let config =
+            DFA::config().match_kind(kind).skip_cache_capacity_check(true).minimum_cache_clear_count(Some(0));
         let dfa = DFA::builder().configure(config).build_from_nfa(nfa).expect("an automaton without limits");
         let classes = dfa.byte_classes();
-        let columns = std::array::from_fn(|byte| u8::try_from(byte).map_or(classes.eoi().as_usize(), |byte| usize::from(classes.get(byte))) as u16);
+        let columns = std::array::from_fn(|byte| {
+            u8::try_from(byte).map_or(classes.eoi().as_usize(), |byte| usize::from(classes.get(byte))) as u16
+        });
         Self { row_length: (classes.alphabet_len() + FLAGS as usize).next_multiple_of(4), columns, dfa }
     }
 
     pub(super) fn states(&self) -> States {
-        States { cache: self.dfa.create_cache(), table: vec![UNKNOWN; 2 * self.row_length], ids: Vec::new(), rows: HashMap::new() }
+        States {
+            cache: self.dfa.create_cache(),
+            table: vec![UNKNOWN; 2 * self.row_length],
+            ids: Vec::new(),
+            rows: HashMap::new(),
+        }
     }
 
     /// Reports each place where a match from `start` ends, and returns where it stopped reading.
     /// None if the pattern needs too many states.
     #[inline(always)]
-    pub(super) fn run(&self, states: &mut States, text: &[u8], start: usize, mut ends_at: impl FnMut(usize, bool)) -> Option<usize> {
+    pub(super) fn run(
+        &self,
+        states: &mut States,
+        text: &[u8],
+        start: usize,
+        mut ends_at: impl FnMut(usize, bool),
+    ) -> Option<usize> {
         let before = start.checked_sub(1).map_or(256, |at| usize::from(text[at]));
         let mut state = self.step(states, self.row_length as u32, before)?;
         let mut at = start;
@@ -89,7 +109,10 @@ impl Automaton {
     fn learn(&self, states: &mut States, state: u32, byte: usize) -> Option<u32> {
         let (cache, own_byte) = (&mut states.cache, u8::try_from(byte).ok());
         let id = match ((state as usize / self.row_length).checked_sub(2), own_byte) {
-            (None, _) => self.dfa.start_state(cache, &start::Config::new().anchored(Anchored::Yes).look_behind(own_byte)).ok(),
+            (None, _) => self
+                .dfa
+                .start_state(cache, &start::Config::new().anchored(Anchored::Yes).look_behind(own_byte))
+                .ok(),
             (Some(row), Some(byte)) => self.dfa.next_state(cache, states.ids[row], byte).ok(),
             (Some(row), None) => self.dfa.next_eoi_state(cache, states.ids[row]).ok(),
         };

@@ -27,7 +27,10 @@ impl Bucket {
 
     fn merge(&self, other: &Self) -> Self {
         let new_users = other.users.iter().filter(|user| !self.users.contains(user));
-        Self { fingerprint: self.fingerprint.merge(other.fingerprint), users: self.users.iter().chain(new_users).copied().collect() }
+        Self {
+            fingerprint: self.fingerprint.merge(other.fingerprint),
+            users: self.users.iter().chain(new_users).copied().collect(),
+        }
     }
 }
 
@@ -36,8 +39,16 @@ fn fill(bank: &mut Vec<Bucket>, buckets: impl Iterator<Item = Bucket>) -> f64 {
     let mut total = 0.0;
     for bucket in buckets {
         bank.push(bucket);
-        let pairs = (0..bank.len()).flat_map(|second| (0..second).map(move |first| (first, second))).filter(|_| bank.len() > BUCKETS);
-        let priced = pairs.map(|(first, second)| (bank[first].merge(&bank[second]).cost() - bank[first].cost() - bank[second].cost(), first, second));
+        let pairs = (0..bank.len())
+            .flat_map(|second| (0..second).map(move |first| (first, second)))
+            .filter(|_| bank.len() > BUCKETS);
+        let priced = pairs.map(|(first, second)| {
+            (
+                bank[first].merge(&bank[second]).cost() - bank[first].cost() - bank[second].cost(),
+                first,
+                second,
+            )
+        });
         if let Some((price, first, second)) = priced.min_by(|a, b| a.0.total_cmp(&b.0)) {
             bank[first] = bank[first].merge(&bank[second]);
             bank.swap_remove(second);
@@ -59,9 +70,17 @@ pub(super) struct Candidates {
 /// The banks, and each filter's place in them. Passes that follow each other share a bank.
 pub(super) fn pack(filters: &[Option<Filter>]) -> (Vec<Tables>, Vec<Option<Candidates>>) {
     let mut banks: Vec<Vec<Bucket>> = Vec::new();
-    for (pass, filter) in filters.iter().enumerate().filter_map(|(pass, filter)| Some((pass, filter.as_ref()?))) {
+    for (pass, filter) in
+        filters.iter().enumerate().filter_map(|(pass, filter)| Some((pass, filter.as_ref()?)))
+    {
         let mut own = Vec::new();
-        fill(&mut own, filter.fingerprints.iter().map(|&fingerprint| Bucket { fingerprint, users: vec![(pass, filter.weight())] }));
+        fill(
+            &mut own,
+            filter
+                .fingerprints
+                .iter()
+                .map(|&fingerprint| Bucket { fingerprint, users: vec![(pass, filter.weight())] }),
+        );
         let mut joined = banks.last().cloned().unwrap_or_default();
         if fill(&mut joined, own.iter().cloned()) < JOINING_PRICE {
             banks.pop();
@@ -70,7 +89,8 @@ pub(super) fn pack(filters: &[Option<Filter>]) -> (Vec<Tables>, Vec<Option<Candi
         banks.push(own);
     }
     let tables = banks.iter().map(|bank| {
-        let rejects_early = bank.iter().map(|bucket| bucket.fingerprint.rate(EARLY_OFFSETS)).sum::<f64>() < EARLY_RATE;
+        let rejects_early =
+            bank.iter().map(|bucket| bucket.fingerprint.rate(EARLY_OFFSETS)).sum::<f64>() < EARLY_RATE;
         let mut tables = Tables { rejects_early, ..Tables::default() };
         // A bucket that is not in use rejects everything.
         tables.high[0].fill((u16::MAX << bank.len()) as u8);
@@ -80,7 +100,10 @@ pub(super) fn pack(filters: &[Option<Filter>]) -> (Vec<Tables>, Vec<Option<Candi
     let places = filters.iter().enumerate().map(|(pass, filter)| {
         let is_used = |bucket: &Bucket| bucket.users.iter().any(|(user, _)| *user == pass);
         let bank = banks.iter().position(|bank| bank.iter().any(is_used))?;
-        let buckets = std::array::from_fn(|index| if banks[bank].get(index).is_some_and(is_used) { u64::MAX } else { 0 });
+        let buckets =
+            std::array::from_fn(
+                |index| if banks[bank].get(index).is_some_and(is_used) { u64::MAX } else { 0 },
+            );
         Some(Candidates { bank, buckets, lead: filter.as_ref()?.lead })
     });
     (tables.collect(), places.collect())
@@ -95,13 +118,21 @@ impl Candidates {
             while positions == 0 {
                 let block = hits.next()?;
                 offset = block.offset;
-                positions = block.buckets.iter().zip(self.buckets).fold(0, |all, (bucket, wanted)| all | bucket & wanted);
+                positions = block
+                    .buckets
+                    .iter()
+                    .zip(self.buckets)
+                    .fold(0, |all, (bucket, wanted)| all | bucket & wanted);
             }
             let position = offset + positions.trailing_zeros() as usize;
             positions &= positions - 1;
             if (untried + lead.shortest..text.len()).contains(&position) {
                 let earliest = untried.max(position.saturating_sub(lead.longest));
-                let reach = text[earliest..position].iter().rev().take_while(|&&byte| lead.alphabet.contains(byte)).count();
+                let reach = text[earliest..position]
+                    .iter()
+                    .rev()
+                    .take_while(|&&byte| lead.alphabet.contains(byte))
+                    .count();
                 if reach >= lead.shortest {
                     return Some(position - reach..position - lead.shortest + 1);
                 }

@@ -22,7 +22,9 @@ pub(super) struct ByteSet([u64; 4]);
 
 impl ByteSet {
     fn range(low: u8, high: u8) -> Self {
-        let below = |end: usize, word: usize| 1_u64.checked_shl(end.saturating_sub(word * 64) as u32).unwrap_or(0).wrapping_sub(1);
+        let below = |end: usize, word: usize| {
+            1_u64.checked_shl(end.saturating_sub(word * 64) as u32).unwrap_or(0).wrapping_sub(1)
+        };
         Self(std::array::from_fn(|word| below(usize::from(high) + 1, word) & !below(usize::from(low), word)))
     }
 
@@ -39,8 +41,13 @@ impl ByteSet {
     pub(super) fn first_of(hir: &Hir) -> Self {
         let subs = hir.kind().subs();
         let needed = subs.iter().position(|part| part.properties().minimum_len() != Some(0));
-        let leading = needed.filter(|_| matches!(hir.kind(), HirKind::Concat(_))).map_or(subs, |last| &subs[..=last]);
-        spellings(hir).iter().map(|spelling| spelling[0]).chain(leading.iter().map(Self::first_of)).fold(Self::default(), Self::union)
+        let leading =
+            needed.filter(|_| matches!(hir.kind(), HirKind::Concat(_))).map_or(subs, |last| &subs[..=last]);
+        spellings(hir)
+            .iter()
+            .map(|spelling| spelling[0])
+            .chain(leading.iter().map(Self::first_of))
+            .fold(Self::default(), Self::union)
     }
 
     /// The bytes that a match of `hir` can contain.
@@ -53,7 +60,10 @@ impl ByteSet {
     fn halves(self) -> Halves {
         let rows = self.0.map(|word| [0, 16, 32, 48].map(|shift| (word >> shift) as u16));
         let rows = rows.as_flattened();
-        (rows[..8].iter().fold(0, |low, row| low | row), rows.iter().enumerate().fold(0, |high, (half, &row)| high | u16::from(row != 0) << half))
+        (
+            rows[..8].iter().fold(0, |low, row| low | row),
+            rows.iter().enumerate().fold(0, |high, (half, &row)| high | u16::from(row != 0) << half),
+        )
     }
 }
 
@@ -62,14 +72,18 @@ fn spellings(hir: &Hir) -> Vec<Vec<ByteSet>> {
     match hir.kind() {
         HirKind::Literal(literal) => vec![literal.0.iter().map(|&byte| ByteSet::range(byte, byte)).collect()],
         HirKind::Class(Class::Bytes(class)) => {
-            vec![vec![class.iter().fold(ByteSet::default(), |set, range| set.union(ByteSet::range(range.start(), range.end())))]]
+            vec![vec![class.iter().fold(ByteSet::default(), |set, range| {
+                set.union(ByteSet::range(range.start(), range.end()))
+            })]]
         }
         HirKind::Class(Class::Unicode(class)) => {
             let mut by_length = vec![Vec::new(); 4];
             for bytes in class.iter().flat_map(|range| Utf8Sequences::new(range.start(), range.end())) {
                 let sets = &mut by_length[bytes.len() - 1];
                 sets.resize(bytes.len(), ByteSet::default());
-                sets.iter_mut().zip(&bytes).for_each(|(set, range)| *set = set.union(ByteSet::range(range.start, range.end)));
+                sets.iter_mut()
+                    .zip(&bytes)
+                    .for_each(|(set, range)| *set = set.union(ByteSet::range(range.start, range.end)));
             }
             by_length.retain(|sets| !sets.is_empty());
             by_length
@@ -98,7 +112,9 @@ impl Fingerprint {
     }
 
     pub(super) fn merge(self, other: Self) -> Self {
-        let offsets = std::array::from_fn(|at| (self.offsets[at].0 | other.offsets[at].0, self.offsets[at].1 | other.offsets[at].1));
+        let offsets = std::array::from_fn(|at| {
+            (self.offsets[at].0 | other.offsets[at].0, self.offsets[at].1 | other.offsets[at].1)
+        });
         Self { length: self.length.min(other.length), offsets }
     }
 
@@ -106,13 +122,22 @@ impl Fingerprint {
     pub(super) fn rate(self, width: usize) -> f64 {
         let share = |(low, high): Halves| {
             let [first, second] = low.to_le_bytes().map(usize::from);
-            ones(u64::from(high)).map(|row| SHARES.get(row).map_or(0.003, |row| row[0][first] + row[1][second])).sum::<f64>().min(1.0)
+            ones(u64::from(high))
+                .map(|row| SHARES.get(row).map_or(0.003, |row| row[0][first] + row[1][second]))
+                .sum::<f64>()
+                .min(1.0)
         };
         let (mut rate, mut previous) = (1.0, (0, 0));
         for &own in &self.offsets[..self.length.min(width)] {
             // Digits and letters come in runs.
             let continues_run = share((own.0 & previous.0, own.1 & previous.1)) >= 0.2;
-            rate *= if continues_run { share(own).max(0.8) } else if share(own) >= 0.2 && share(previous) >= 0.2 { 0.1 } else { share(own) };
+            rate *= if continues_run {
+                share(own).max(0.8)
+            } else if share(own) >= 0.2 && share(previous) >= 0.2 {
+                0.1
+            } else {
+                share(own)
+            };
             previous = own;
         }
         rate
@@ -140,7 +165,11 @@ static SHARES: LazyLock<[[[f64; 256]; 2]; 8]> = LazyLock::new(|| {
         b'!'..=b'~' => 0.001,
         _ => 0.0001,
     };
-    std::array::from_fn(|row| [0, 8].map(|start| std::array::from_fn(|choice| ones(choice as u64).map(|bit| share(row * 16 + start + bit)).sum())))
+    std::array::from_fn(|row| {
+        [0, 8].map(|start| {
+            std::array::from_fn(|choice| ones(choice as u64).map(|bit| share(row * 16 + start + bit)).sum())
+        })
+    })
 });
 
 /// Appends to each of `runs` what a match of `hir` can begin with.
@@ -151,7 +180,9 @@ fn extend(mut runs: Vec<Fingerprint>, hir: &Hir) -> Vec<Fingerprint> {
         HirKind::Empty | HirKind::Look(_) => open,
         HirKind::Capture(group) => extend(open, &group.sub),
         HirKind::Concat(parts) => parts.iter().fold(open, extend),
-        HirKind::Alternation(branches) => branches.iter().flat_map(|branch| extend(open.clone(), branch)).collect(),
+        HirKind::Alternation(branches) => {
+            branches.iter().flat_map(|branch| extend(open.clone(), branch)).collect()
+        }
         HirKind::Repetition(repeat) => {
             let (mut ended, mut current) = (Vec::new(), open);
             for round in 0..repeat.max.unwrap_or(u32::MAX).min(WIDTH as u32) {
@@ -161,14 +192,18 @@ fn extend(mut runs: Vec<Fingerprint>, hir: &Hir) -> Vec<Fingerprint> {
             [ended, current].concat()
         }
         HirKind::Literal(_) | HirKind::Class(_) => {
-            let spellings = spellings(hir).into_iter().map(|sets| sets.into_iter().map(ByteSet::halves).collect::<Vec<_>>());
+            let spellings = spellings(hir)
+                .into_iter()
+                .map(|sets| sets.into_iter().map(ByteSet::halves).collect::<Vec<_>>());
             spellings.flat_map(|more| open.iter().map(move |run| run.then(&more))).collect()
         }
     };
     for run in extended {
         // With too many runs, those of one length are told apart only by how they begin.
         let is_crowded = runs.len() >= MAX_RUNS;
-        let is_alike = |other: &&mut Fingerprint| **other == run || (is_crowded && other.length == run.length && other.offsets[0] == run.offsets[0]);
+        let is_alike = |other: &&mut Fingerprint| {
+            **other == run || (is_crowded && other.length == run.length && other.offsets[0] == run.offsets[0])
+        };
         match runs.iter_mut().find(is_alike) {
             Some(other) => *other = other.merge(run),
             None => runs.push(run),
@@ -195,7 +230,11 @@ impl Lead {
     }
 
     fn or(self, other: Self) -> Self {
-        Self { shortest: self.shortest.min(other.shortest), longest: self.longest.max(other.longest), alphabet: self.alphabet.union(other.alphabet) }
+        Self {
+            shortest: self.shortest.min(other.shortest),
+            longest: self.longest.max(other.longest),
+            alphabet: self.alphabet.union(other.alphabet),
+        }
     }
 }
 
@@ -214,7 +253,11 @@ impl Filter {
 
     fn at(parts: &[&Hir], lead: Lead) -> Self {
         let fingerprints = parts.iter().copied().fold(vec![Fingerprint::EMPTY], extend);
-        Self { rate: fingerprints.iter().map(|fingerprint| fingerprint.rate(WIDTH)).sum(), fingerprints, lead }
+        Self {
+            rate: fingerprints.iter().map(|fingerprint| fingerprint.rate(WIDTH)).sum(),
+            fingerprints,
+            lead,
+        }
     }
 
     /// Tries the fingerprint at each of `parts`, and in each branch of a choice on its own.
@@ -225,11 +268,19 @@ impl Filter {
                 break;
             }
             let branches = match part.kind() {
-                HirKind::Alternation(branches) if choices_left > 0 && index < 3 && part.properties().maximum_len().is_none_or(|length| length > 4) => &branches[..],
+                HirKind::Alternation(branches)
+                    if choices_left > 0
+                        && index < 3
+                        && part.properties().maximum_len().is_none_or(|length| length > 4) =>
+                {
+                    &branches[..]
+                }
                 HirKind::Alternation(branches) if choices_left > 0 && parts.len() == 1 => &branches[..],
                 _ => &[],
             };
-            let in_branch = |branch| Self::best(&[&parts_of(branch), &parts[index + 1..]].concat(), lead, choices_left - 1);
+            let in_branch = |branch| {
+                Self::best(&[&parts_of(branch), &parts[index + 1..]].concat(), lead, choices_left - 1)
+            };
             let by_branch = branches.iter().map(in_branch).reduce(Self::or);
             lead = lead.then(part);
             for option in by_branch.into_iter().chain([Self::at(&parts[index + 1..], lead)]) {
@@ -261,7 +312,9 @@ fn parts_of(hir: &Hir) -> Vec<&Hir> {
     match hir.kind() {
         HirKind::Capture(group) => parts_of(&group.sub),
         HirKind::Concat(parts) => parts.iter().flat_map(parts_of).collect(),
-        HirKind::Repetition(repeat) if repeat.max == Some(repeat.min) && repeat.min <= 4 => parts_of(&repeat.sub).repeat(repeat.min as usize),
+        HirKind::Repetition(repeat) if repeat.max == Some(repeat.min) && repeat.min <= 4 => {
+            parts_of(&repeat.sub).repeat(repeat.min as usize)
+        }
         _ => vec![hir],
     }
 }

@@ -99,11 +99,14 @@ pub(super) fn edits<'r>(
     let (mut offsets, mut replacements, mut known) = (Vec::new(), Replacements::default(), BTreeMap::new());
     for piece in pieces(view) {
         let own;
-        (own, spans) = spans.split_at(spans.iter().take_while(|span| span.range().start < piece.range.end).count());
+        (own, spans) =
+            spans.split_at(spans.iter().take_while(|span| span.range().start < piece.range.end).count());
         for change in changes(mend, view, &piece, own) {
             let (range, span, depth) = match change {
                 Change::Quote(at) => (at..at, None, piece.depth + own_depth),
-                Change::Mask { span, is_quoted } => (span.range(), Some(span), usize::from(is_json) * piece.depth + usize::from(is_quoted)),
+                Change::Mask { span, is_quoted } => {
+                    (span.range(), Some(span), usize::from(is_json) * piece.depth + usize::from(is_quoted))
+                }
             };
             let index = known.entry((span.map(|span| span.replacement), depth)).or_insert_with(|| {
                 replacements.texts.push(escaped(span.map_or("\"", &replacement), depth));

@@ -8,8 +8,8 @@ use std::ops::Range;
 use regex_automata::util::pool::Pool;
 use regex_syntax::hir::{Hir, Look};
 
-use super::finder::{Finder, States};
 use super::banks::{self, Candidates};
+use super::finder::{Finder, States};
 use super::fingerprint::Filter;
 use super::view::View;
 use super::{Mask, Pass, Redactor, check, mend};
@@ -97,15 +97,23 @@ impl Scanner {
         let outer = |pass: &'_ Pass| pass.scope.as_ref().unwrap_or(&pass.pattern).hir();
         let patterns: Vec<_> = passes.iter().map(outer).collect();
         let is_anchored = |hir: &Hir| hir.properties().look_set_prefix().contains(Look::Start);
-        let filters: Vec<_> = patterns.iter().map(|hir| if is_anchored(hir) { None } else { Filter::derive(hir) }).collect();
+        let filters: Vec<_> =
+            patterns.iter().map(|hir| if is_anchored(hir) { None } else { Filter::derive(hir) }).collect();
         let (banks, candidates) = banks::pack(&filters);
         let search = |((pass, hir), candidates): ((&Pass, &Hir), Option<Candidates>)| {
             let own_hir = pass.scope.as_ref().map(|_| pass.pattern.hir());
             Search {
                 outer: Finder::new(pass.scope.as_ref().unwrap_or(&pass.pattern), hir),
                 inner: own_hir.as_ref().map(|own_hir| Finder::new(&pass.pattern, own_hir)),
-                places: candidates.map_or(if is_anchored(hir) { Places::Start } else { Places::Everywhere }, Places::Fingerprints),
-                shortest: hir.properties().minimum_len().unwrap_or(0).max(own_hir.and_then(|own| own.properties().minimum_len()).unwrap_or(1)),
+                places: candidates.map_or(
+                    if is_anchored(hir) { Places::Start } else { Places::Everywhere },
+                    Places::Fingerprints,
+                ),
+                shortest: hir
+                    .properties()
+                    .minimum_len()
+                    .unwrap_or(0)
+                    .max(own_hir.and_then(|own| own.properties().minimum_len()).unwrap_or(1)),
             }
         };
         let searches: Vec<_> = passes.iter().zip(&patterns).zip(candidates).map(search).collect();
@@ -169,7 +177,8 @@ impl Scanner {
             return splice(view, subject, &mut offsets, spans.iter().map(|&span| replacement(span)), out);
         }
         view.read(source.as_bytes(), is_escaped);
-        let (mut offsets, edits) = mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), replacement);
+        let (mut offsets, edits) =
+            mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), replacement);
         if source.len() > MAX_KEPT_BYTES {
             view.drop_bytes();
         }
@@ -250,7 +259,13 @@ impl Scanner {
 }
 
 /// Appends the text with its `edits`, unless they change nothing. `offsets` has their ends in the view, in order.
-fn splice<'e>(view: &View, subject: Subject, offsets: &mut [u32], edits: impl Iterator<Item = &'e str>, out: &mut String) -> bool {
+fn splice<'e>(
+    view: &View,
+    subject: Subject,
+    offsets: &mut [u32],
+    edits: impl Iterator<Item = &'e str>,
+    out: &mut String,
+) -> bool {
     let (source, before) = (subject.source, out.len());
     out.reserve(source.len() + source.len() / 4 + 64);
     view.to_source_offsets(offsets);
@@ -261,7 +276,11 @@ fn splice<'e>(view: &View, subject: Subject, offsets: &mut [u32], edits: impl It
         out.push_str(replacement);
         copied = end as usize;
     }
-    if changed { out.push_str(&source[copied..]) } else { out.truncate(before) }
+    if changed {
+        out.push_str(&source[copied..])
+    } else {
+        out.truncate(before)
+    }
     changed
 }
 

@@ -15,7 +15,6 @@ pub const MASKED: u8 = 0xff;
 /// The double quote of JSON at each depth of nesting. The last stands for deeper ones too.
 pub const QUOTES: [u8; 4] = [b'"', 0xf9, 0xfa, 0xfb];
 
-
 #[derive(Default)]
 pub(super) struct View {
     /// The view's bytes, then at least [`PADDING`] more. It is kept between texts.
