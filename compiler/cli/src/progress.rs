@@ -29,11 +29,15 @@ impl Progress {
         }
     }
 
-    /// Clears the line, and returns the time taken.
-    pub fn finish(&self) -> Duration {
+    pub fn clear(&self) {
         if self.is_terminal {
             _ = write!(std::io::stderr(), "\r\x1b[K");
         }
+    }
+
+    /// Clears the line, and returns the time taken.
+    pub fn finish(&self) -> Duration {
+        self.clear();
         self.started.elapsed()
     }
 }

@@ -63,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         .step_by(SPECS_PER_ROUND)
         .map(|first| specs::random_project(seed, first..random.min(first + SPECS_PER_ROUND)));
     let scratch = tempfile::tempdir()?;
-    let (mut text, mut results, mut total, mut failed) = (String::new(), Vec::new(), 0, 0);
+    let (mut results, mut total, mut failed) = (Vec::new(), 0, 0);
     for project in own.into_iter().chain(rounds) {
         let compiled =
             arguments.compiled.then(|| Compiled::build(&project.policies, scratch.path())).transpose()?;
@@ -73,8 +73,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
             Options { cases, seed, compiled: compiled.as_ref(), progress: &|cases| progress.advance(cases) };
         for (policy, outcome) in project.policies.iter().zip(agree::check(&subjects, &options)?) {
             (total, failed) = (total + outcome.cases, failed + usize::from(outcome.failure.is_some()));
-            if random == 0 || outcome.failure.is_some() {
-                text += &as_text(policy, &outcome, random > 0);
+            if arguments.format == Format::Text && (random == 0 || outcome.failure.is_some()) {
+                progress.clear();
+                write!(std::io::stdout(), "{}", as_text(policy, &outcome, random > 0))?;
             }
             results.push(as_json(policy, &outcome));
         }
@@ -88,7 +89,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let verdict =
         if failed == 0 { format!("{engines} agree") } else { format!("{} failed", count(failed, "policy")) };
     let summary = format!(
-        "{text}{verdict}: {total} cases, {}, {seconds:.1} s, {:.0} cases a second",
+        "{verdict}: {total} cases, {}, {seconds:.1} s, {:.0} cases a second",
         count(results.len(), "policy"),
         total as f64 / seconds
     );
