@@ -1,6 +1,6 @@
 //! Searches for calls on which two policies differ: two versions of a spec, or a spec and Rego.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use gatewright_core::ir::{Edit, Effect, Member, Operation, Policy, ToolList};
@@ -217,19 +217,20 @@ fn redacts(member: &Member) -> bool {
 
 /// Whether some word of `input` is left less often in `first` than in `second`.
 fn hides_more(input: &str, first: &str, second: &str) -> bool {
-    let words = |json: &str| {
-        let mut counts = HashMap::<String, usize>::new();
-        for word in plain_text(json).split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.len() > 2)
-        {
-            *counts.entry(word.to_owned()).or_default() += 1;
-        }
-        counts
-    };
-    let (original, first) = (plain_text(input), words(first));
-    // A token's own words are not the input's.
-    words(second).into_iter().any(|(word, count)| {
-        first.get(&word).copied().unwrap_or(0) < count.min(original.matches(&word).count())
+    let [original, first, second] = [input, first, second].map(|json| without_tokens(&plain_text(json)));
+    let mut words = second.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.len() > 2);
+    words.any(|word| {
+        first.matches(word).count() < second.matches(word).count().min(original.matches(word).count())
     })
+}
+
+/// The words of a token such as `[REDACTED-SSN]` are not left over from the input.
+fn without_tokens(text: &str) -> String {
+    let is_token = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase() || b"-_".contains(&byte));
+    let parts = text
+        .split('[')
+        .map(|part| part.split_once(']').filter(|(name, _)| is_token(name)).map_or(part, |(_, rest)| rest));
+    parts.collect::<Vec<_>>().join(" ")
 }
 
 /// The texts in `json`. Rego that breaks an escape leaves JSON that no longer parses, so what
