@@ -1,6 +1,6 @@
 //! Searches for calls on which two policies differ: two versions of a spec, or a spec and Rego.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use gatewright_core::ir::{Edit, Effect, Member, Operation, Policy, ToolList};
@@ -217,29 +217,34 @@ fn redacts(member: &Member) -> bool {
 
 /// Whether some word of `input` is left less often in `first` than in `second`.
 fn hides_more(input: &str, first: &str, second: &str) -> bool {
-    let words = |json: &str| {
-        let mut counts = HashMap::<String, usize>::new();
-        for text in Value::parse(json).iter().flat_map(Value::texts) {
-            // Rego that breaks an escape leaves text that no longer parses, so escapes are read here too.
-            let parts = text.split('\\').enumerate().map(|(index, part)| match part.as_bytes() {
-                [b'u', ..] if index > 0 => part.get(5..).unwrap_or(part),
-                [b'b' | b'f' | b'n' | b'r' | b't', ..] if index > 0 => &part[1..],
-                _ => part,
-            });
-            for word in parts
-                .flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()))
-                .filter(|word| word.len() > 2)
-            {
-                *counts.entry(word.to_owned()).or_default() += 1;
-            }
-        }
-        counts
-    };
-    let (original, first) =
-        (Value::parse(input).iter().flat_map(Value::texts).collect::<String>(), words(first));
-    // A token's own words are not the input's.
-    words(second).into_iter().any(|(word, count)| {
-        first.get(&word).copied().unwrap_or(0) < count.min(original.matches(&word).count())
+    let [original, first, second] = [input, first, second].map(|json| without_tokens(&plain_text(json)));
+    let mut words = second.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.len() > 2);
+    words.any(|word| {
+        first.matches(word).count() < second.matches(word).count().min(original.matches(word).count())
+    })
+}
+
+/// The words of a token such as `[REDACTED-SSN]` are not left over from the input.
+fn without_tokens(text: &str) -> String {
+    let is_token = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase() || b"-_".contains(&byte));
+    let parts = text
+        .split('[')
+        .map(|part| part.split_once(']').filter(|(name, _)| is_token(name)).map_or(part, |(_, rest)| rest));
+    parts.collect::<Vec<_>>().join(" ")
+}
+
+/// The texts in `json`. Rego that breaks an escape leaves JSON that no longer parses, so what
+/// remains of escapes is read here.
+fn plain_text(json: &str) -> String {
+    let texts = Value::parse(json).iter().flat_map(Value::texts).collect::<Vec<_>>().join(" ");
+    let mut parts = texts.split('\\');
+    let first = parts.next().unwrap_or_default().to_owned();
+    let escaped =
+        |part: &str| char::from_u32(u32::from_str_radix(part.strip_prefix('u')?.get(..4)?, 16).ok()?);
+    parts.fold(first, |text, part| match escaped(part) {
+        Some(character) => text + character.encode_utf8(&mut [0; 4]) + &part[5..],
+        None if part.is_empty() => text,
+        None => text + " " + part.strip_prefix(['b', 'f', 'n', 'r', 't']).unwrap_or(part),
     })
 }
 
