@@ -157,8 +157,17 @@ fn envoy_trusts_only_verified_claims_and_whole_bodies() {
     let post = |tool| envoy("POST", json!({}), call(tool, json!({})));
     let mut truncated = post("read");
     truncated["truncated_body"] = json!(true);
+    let filed_as = |tokens: Value| {
+        let mut input = post("delete");
+        input["attributes"]["metadataContext"] =
+            json!({"filterMetadata": {"envoy.filters.http.jwt_authn": tokens}});
+        input
+    };
+    let admin = json!({"iss": "https://id.example.org", "groups": ["admins"]});
     let mut cases = http_cases(envoy);
     cases.extend([
+        (filed_as(json!({"provider": admin, "header": {"alg": "RS256"}})), ""),
+        (filed_as(json!({"one": admin, "two": {"iss": "https://other.example.org"}})), "Admins only."),
         (verified(post("delete"), &json!({"sub": "kim", "groups": ["admins"]})), ""),
         (
             verified(post("delete"), &json!({"groups": ["sales"]})),
@@ -336,6 +345,7 @@ fn a_gap_is_named_and_a_pipeline_is_judged_by_its_members() {
         .succeeded()
         .said("`no-ssn` of crm/p3 is skipped for prompts")
         .said("2 policies");
+    bundle("contextforge --policy crm/p0").succeeded().said("`deletes` of crm/p0 needs the identity");
     bundle("envoy --pipeline paged").exited(1).said("`pages` of crm/p2");
     shell(&scratch, "sed -i 's/app: crm/app: mcpgateway/' specs/0.yaml").succeeded();
     bundle("contextforge --policy mcpgateway").exited(2).said("no app can have that name");

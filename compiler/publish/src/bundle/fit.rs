@@ -153,9 +153,9 @@ impl Target {
                 "reaches prompts through OPAPluginFilter only, which has no identity and skips those with no arguments",
                 "enable that plugin's `prompt_pre_fetch` hook, or give the rule `tools`",
             ),
-            Gateway::ContextForge if needs.identity() => (
-                "needs unified_pdp, since OPAPluginFilter has no identity and would take every caller for a stranger",
-                "give the tool and resource requests to unified_pdp, and leave those hooks off in OPAPluginFilter",
+            Gateway::ContextForge | Gateway::ContextForgePdp if needs.identity() => (
+                "needs the identity that only unified_pdp sends, whose `roles` stand for groups: a caller without them earns no grant",
+                "have an authentication plugin set the user's `roles`, and leave OPAPluginFilter's tool and resource request hooks off",
             ),
             Gateway::ContextForge | Gateway::ContextForgePdp => return None,
         })
