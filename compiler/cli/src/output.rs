@@ -14,7 +14,7 @@ use crate::report::count;
 const STAGE: &str = ".gatewright-stage";
 
 /// What a folder is written for. Each has its own manifest, so they can share a folder.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Output {
     Build,
     Site,
@@ -51,6 +51,7 @@ impl Change {
 
 /// What it takes to make a folder hold some files.
 pub struct Update {
+    pub output: Output,
     pub folder: PathBuf,
     files: Files,
     pub changes: Vec<(String, Change)>,
@@ -120,7 +121,7 @@ impl Update {
                 changes.push((path, Change::Stale));
             }
         }
-        Ok(Self { folder: folder.to_owned(), files, changes, foreign })
+        Ok(Self { output, folder: folder.to_owned(), files, changes, foreign })
     }
 
     /// `3 files written, 1 removed`.
@@ -136,8 +137,9 @@ impl Update {
     pub fn ensure_nothing_is_in_the_way(&self) -> Result<()> {
         if let Some(path) = self.foreign.first() {
             bail!(
-                "{} is in the way, and Gatewright did not write it: move it, or choose another --out",
-                self.folder.join(path).display()
+                "{} is in the way, and Gatewright did not write it: move it, or choose another {}",
+                self.folder.join(path).display(),
+                if self.output == Output::Catalog { "--catalog" } else { "--out" }
             );
         }
         Ok(())

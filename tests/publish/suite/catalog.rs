@@ -84,7 +84,10 @@ fn a_policy_keeps_its_date_until_it_changes() {
     let scratch = after("gatewright init; gatewright build --catalog store --published-at 2020-02-29");
     shell(&scratch, "gatewright build --catalog store --check").succeeded();
     shell(&scratch, "sed -i 's/^title: .*/title: Other/' specs/crm/*; gatewright build").succeeded();
-    shell(&scratch, "gatewright build --catalog store --check").exited(1).said(ENTRY);
+    shell(&scratch, "gatewright build --catalog store --check")
+        .exited(1)
+        .said(ENTRY)
+        .said("build --catalog store`");
     shell(&scratch, "gatewright build --catalog store").succeeded();
     assert!(front_matter_and_body(&scratch, ENTRY).0["publishedAt"].as_str().unwrap() > "2025");
     shell(&scratch, "gatewright build --catalog store --published-at 2021-02-29")

@@ -97,7 +97,9 @@ fn summary(update: &Update, policies: usize, is_check: bool) -> String {
             .iter()
             .map(|(path, change)| format!("{:9}{}\n", change.name(), update.folder.join(path).display()))
             .collect();
-        format!("{lines}{out} has drifted from the specs: run `gatewright build`")
+        let option =
+            if update.output == Output::Catalog { format!(" --catalog {out}") } else { String::new() };
+        format!("{lines}{out} has drifted from the specs: run `gatewright build{option}`")
     } else {
         format!("built {policies} in {out}: {}", update.tally())
     }

@@ -18,6 +18,9 @@ use serde_json::{Value, json};
 /// The folder of the policies' pages and downloads.
 pub const POLICIES: &str = "policies";
 
+/// A page lists this many more policies of its own app.
+const MOST_NEIGHBOURS: usize = 12;
+
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     emit::escaping_templates(
         AutoEscape::Html,
@@ -72,6 +75,7 @@ pub fn files(policies: &[Policy], name: &str) -> Files {
                 "app": policy.app,
                 "name": policy.name,
                 "picture": policy.is_pipeline().then(|| picture::context(policy, policies)),
+                "related": related(policy, policies),
                 "yaml": highlight::block("yaml", &policy.source().text),
                 "rego": highlight::block("rego", &code),
             },
@@ -99,4 +103,15 @@ fn link(policy: &Policy) -> Value {
 /// The specs that a pipeline is made of.
 fn members<'p>(pipeline: &Policy, all: &'p [Policy]) -> Vec<&'p Policy> {
     pipeline.members.iter().filter_map(|member| markdown::find(all, &member.id)).collect()
+}
+
+/// The policies that the spec names, and then others of its app.
+fn related(policy: &Policy, all: &[Policy]) -> Vec<Value> {
+    let named = policy.docs.related.iter().filter_map(|id| markdown::find(all, id));
+    let of_app = all[all.partition_point(|other| other.app < policy.app)..]
+        .iter()
+        .take_while(|other| other.app == policy.app);
+    let others =
+        of_app.filter(|other| other.name != policy.name && !policy.docs.related.contains(&other.id()));
+    named.chain(others.take(MOST_NEIGHBOURS)).map(link).collect()
 }
