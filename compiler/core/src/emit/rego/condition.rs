@@ -13,10 +13,19 @@ const MAX_STATEMENTS: usize = 10;
 /// What the template needs to write the rules that read one groups claim.
 pub(super) fn identity_context((index, identity): (usize, &Identity)) -> serde_json::Value {
     let step = |key: &String| {
-        if key == "groups" || key == "roles" { format!(".{key}") } else { format!("[{}]", string(key)) }
+        if is_identifier(key) && !super::syntax::is_keyword(key) {
+            format!(".{key}")
+        } else {
+            format!("[{}]", string(key))
+        }
     };
     let claim = format!("input.subject.claims{}", identity.claim.iter().map(step).collect::<String>());
     json!({"suffix": suffix(index), "claim": claim, "ignore_case": identity.ignore_case, "single_string": identity.single_string})
+}
+
+fn is_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit())
+        && text.chars().all(|c| c == '_' || c.is_ascii_alphanumeric())
 }
 
 fn suffix(index: usize) -> String {
@@ -270,6 +279,9 @@ impl Writer {
             format!("every entry in listed({members}) {}", syntax::block(&[format!("{name}(entry)")]))
         };
         match reading {
+            Reading::Every if is_identifier(&members) => {
+                vec![format!("is_complete({members})"), every(&members)]
+            }
             Reading::Every => {
                 vec![format!("entries := {members}"), "is_complete(entries)".to_owned(), every("entries")]
             }
