@@ -56,17 +56,21 @@ const BODIES: [string, Json, Json][] = [
 ];
 
 const INPUTS: Record<string, (groups: string[]) => Json[]> = {
-  "envoy/authz/allow": (groups) =>
-    BODIES.map(([method, headers, body]) => ({
+  "envoy/authz/allow": (groups) => {
+    const token = { iss: "idp", sub: "ana", groups };
+    const check = ([method, headers, parsed_body]: Json, verified: Json): Json => ({
       attributes: {
         request: { http: { method, headers } },
-        metadataContext: {
-          filterMetadata: { "envoy.filters.http.jwt_authn": { jwt_payload: { sub: "ana", groups } } },
-        },
+        metadataContext: { filterMetadata: { "envoy.filters.http.jwt_authn": verified } },
       },
-      parsed_body: body,
+      parsed_body,
       truncated_body: false,
-    })),
+    });
+    const filed = [{ a: token }, { a: token, b: token }].map((verified) =>
+      check(["POST", {}, call("payroll", {})], verified),
+    );
+    return [...BODIES.map((body) => check(body, { jwt_payload: token })), ...filed];
+  },
   "kong/authz/allow": (tags) =>
     BODIES.map(([method, headers, body]) => ({
       request: {

@@ -196,11 +196,7 @@ fn envoy(input: Json) -> Verdict {
     let http = |key| at(Some(input), &["attributes", "request", "http", key]);
     let is_partial = text_at(http("headers"), &["x-envoy-auth-partial-body"]).as_deref() == Some("true");
     let is_truncated = is_partial || is_truthy(input.get("truncated_body"));
-    // Only Envoy writes this metadata, after it has verified the token.
-    let filters = at(Some(input), &["attributes", "metadataContext", "filterMetadata"]);
-    let claims = at(filters, &["envoy.filters.http.jwt_authn", "jwt_payload"])
-        .filter(|claims| claims.kind() == Kind::Object);
-    let subject = claims.map_or(STRANGER.to_owned(), |claims| {
+    let subject = verified_claims(input).map_or(STRANGER.to_owned(), |claims| {
         Object::default()
             .with("sub", claims.get("sub").map_or("null", Json::raw))
             .with("claims", claims.raw())
@@ -213,6 +209,19 @@ fn envoy(input: Json) -> Verdict {
         is_truncated,
     }
     .verdict(&subject)
+}
+
+/// Only Envoy writes this metadata, after it has verified a token. Envoy Gateway files the claims under
+/// the provider's name, and two tokens leave doubt about the caller.
+fn verified_claims(input: Json) -> Option<Json> {
+    let verified = at(
+        Some(input),
+        &["attributes", "metadataContext", "filterMetadata", "envoy.filters.http.jwt_authn"],
+    )?;
+    let filed = verified.members().into_iter().map(|(_, token)| token).chain(verified.items());
+    let mut tokens = filed.filter(|token| text_at(Some(*token), &["iss"]).is_some());
+    let named = verified.get("jwt_payload").filter(|claims| claims.kind() == Kind::Object);
+    named.or_else(|| tokens.next().filter(|_| tokens.next().is_none()))
 }
 
 /// The plugin verifies nobody, and `payload.headers` are the caller's own.
