@@ -151,8 +151,16 @@ impl Value {
 fn spelt(text: &str, style: Style) -> String {
     let Some(is_escaped) = style.escapes else { return quote(text) };
     let mut out = String::from('"');
+    // No serialiser escapes the letters and digits of an escape that is already in the text.
+    let mut protected = 0;
     for c in text.chars() {
-        if is_escaped(c) {
+        let is_protected = protected > 0 && c.is_ascii_alphanumeric() || (protected, c) == (5, '/');
+        protected = match (protected, c) {
+            (_, '\\') => 5,
+            (5, 'u') | (1..=4, _) => protected - 1,
+            _ => 0,
+        };
+        if is_escaped(c) && !is_protected {
             c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}"));
         } else {
             gatewright_eval::json::write_escaped(c.encode_utf8(&mut [0; 4]), &mut out);

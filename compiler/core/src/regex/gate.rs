@@ -10,7 +10,7 @@ use super::{CharSet, Node, chars, has, only_char, set_of, view};
 const MAX_PARTS: usize = 24;
 const MAX_GATES: usize = 12;
 /// An escape in the outline, at any depth.
-const ESCAPE: &str = r#"\\+(?:u....|["/bfnrt])?"#;
+const ESCAPE: &str = r#"\\+(?:u....(?:\\+u....)?|["/bfnrt])?"#;
 
 impl Node {
     /// Go patterns of which one matches the outline of any value in which this view pattern matches.

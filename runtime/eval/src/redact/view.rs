@@ -103,20 +103,17 @@ struct Source<'s> {
 
 /// Decodes the escape at `start`, and whatever that in turn escapes. Returns its view and its end.
 fn unit<'u>(source: Source, start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], usize) {
-    let (mut decoded, mut end) = (None, start);
-    let mut backslashes = 0_usize;
-    while let Some(('\\', next)) = text_char(source, end) {
-        (backslashes, end) = (backslashes + 1, next);
-    }
+    let (mut backslashes, end) = backslashes_at(source, start);
+    let mut decoded = None;
     if let Some((letter, next)) = text_char(source, end) {
         decoded = match letter {
             _ if backslashes == 0 => Some((letter, next)),
-            'u' => code_unit(source, next),
+            'u' => code_point(source, next),
             _ => u8::try_from(letter).ok().and_then(short_escape).map(|c| (c, next)),
         };
         if letter == 'u' && backslashes > 0 {
-            // `\u0022` is as deep as the `\"` that it replaces.
-            backslashes = 2 * backslashes - 1;
+            // `\u0022` is as deep as the `\"` that it replaces. Each doubling of its backslashes adds a level.
+            backslashes |= backslashes - 1;
         }
     }
     let (c, end) = decoded.unwrap_or(('\\', end));
@@ -140,11 +137,31 @@ fn text_char(source: Source, at: usize) -> Option<(char, usize)> {
     }
 }
 
-/// The character that four hex digits name. Half of a surrogate pair reads as U+FFFD.
-fn code_unit(source: Source, start: usize) -> Option<(char, usize)> {
-    let (unit, end) = (0..4).try_fold((0, start), |(unit, at), _| {
+/// How many backslashes stand at `start`, and where they end.
+fn backslashes_at(source: Source, start: usize) -> (usize, usize) {
+    let (mut count, mut end) = (0, start);
+    while let Some(('\\', next)) = text_char(source, end) {
+        (count, end) = (count + 1, next);
+    }
+    (count, end)
+}
+
+/// The character that four hex digits name, or that they begin as a surrogate pair. Half a pair reads as U+FFFD.
+fn code_point(source: Source, start: usize) -> Option<(char, usize)> {
+    let (first, end) = code_unit(source, start)?;
+    let pair = || {
+        let (backslashes, at) = backslashes_at(source, end);
+        let (_, at) = text_char(source, at).filter(|&(letter, _)| letter == 'u' && backslashes > 0)?;
+        let (second, end) = code_unit(source, at)?;
+        Some((char::decode_utf16([first, second]).next()?.ok()?, end))
+    };
+    let alone = char::from_u32(first.into()).map(|c| (c, end));
+    alone.or_else(pair).or(Some((char::REPLACEMENT_CHARACTER, end)))
+}
+
+fn code_unit(source: Source, start: usize) -> Option<(u16, usize)> {
+    (0..4).try_fold((0, start), |(unit, at), _| {
         let (digit, next) = text_char(source, at)?;
-        Some((unit << 4 | digit.to_digit(16)?, next))
-    })?;
-    Some((char::from_u32(unit).unwrap_or(char::REPLACEMENT_CHARACTER), end))
+        Some((unit << 4 | digit.to_digit(16)? as u16, next))
+    })
 }

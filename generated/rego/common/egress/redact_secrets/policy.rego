@@ -177,7 +177,7 @@ pass_url_password := {
 	"except": `^(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*>|\$\{?[0-9A-Za-z\x{FDE0}]+\}?|\*+)$`,
 	"mask": "\ufde1\ufdd5\ufde1",
 	"alphabet": `[^\t\n\x0C\r #?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`:(?:/|\\+(?:u....|["/bfnrt])?)(?:/|\\+(?:u....|["/bfnrt])?)`],
+	"gates": [`:(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 }
 
 # Finds the class `jwt`: `\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?`.
@@ -185,7 +185,7 @@ pass_jwt := {
 	"pattern": `\b~e~y~J(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){8,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){2,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])*(?:~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+)?`,
 	"mask": "\ufde1\ufdd4\ufde1",
 	"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
+	"gates": [`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 }
 
 # Finds the class `aws_key`: `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b`.
@@ -221,7 +221,7 @@ pass_slack_token := {
 	"pattern": `\b(?:~x~o~x~[abeprs]|~x~a~p~p)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}]){10,}|~h~o~o~k~s~\.~s~l~a~c~k~\.~c~o~m~/(?:~s~e~r~v~i~c~e~s|~w~o~r~k~f~l~o~w~s|~t~r~i~g~g~e~r~s)~/(?:~[/-9A-Za-z]){20,}`,
 	"mask": "\ufde1\ufdd8\ufde1",
 	"alphabet": `[-.-9A-Za-z\x{2010}\x{2011}]`,
-	"gates": [`hooks\.slack\.com`, `xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`, `xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
+	"gates": [`hooks\.slack\.com`, `xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 }
 
 # Finds the class `stripe_key`: `\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}`.
@@ -245,7 +245,7 @@ pass_openai_key := {
 	"pattern": `\b~s~k~[-\x{2010}\x{2011}](?:(?:~p~r~o~j|~a~n~t|~s~v~c~a~c~c~t|~a~d~m~i~n|~o~r)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,}|(?:~[0-9A-Za-z]){20,})`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
+	"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 }
 
 # Finds the class `password_assignment`:
@@ -255,7 +255,7 @@ pass_password_assignment := {
 	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)w`, `token`],
+	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
 }
 
 # Finds the class `password_assignment`:
@@ -265,7 +265,7 @@ pass_password_assignment_2 := {
 	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 	"mask": "\ufde1\ufdd7\ufde1",
 	"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....|["/bfnrt])?)w`, `token`],
+	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
 }
 
 # --- The call ---
@@ -330,7 +330,7 @@ redacted(value, label, plan) := with_masks(value, label, live_plan(value, label,
 # Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
 # value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
 live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
 } else := plan if {
 	plan.hidden_keys
 } else := object.union(plan, {"passes": passes}) if {
@@ -481,9 +481,11 @@ view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | co
 }
 
 # A text's own noncharacters are treated as escapes.
-escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
+escape_pattern(text) := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]`]) if {
 	contains(hex.encode(text), "efb7")
-} else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
+} else := any_escape
+
+any_escape := `\\+(?:u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
 
 # Each distinct escape is its character after a numbered tag. A letter's tag is a word, so `\b` ignores it.
 escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [edge, marks(number), edge, char])} |
@@ -499,9 +501,9 @@ decoded(code, backslashes) := "\ufffd" if {
 	code == ""
 } else := ["\"", "\ufde4", "\"", "\ufde5", "\"", "\ufde4", "\"", "\ufde6"][backslashes % 8] if {
 	code == `"`
-} else := ["\ufde6", "\ufde4", "\ufde5", "\ufde4"][backslashes % 4] if {
+} else := ["\ufde6", "\ufde4", "\ufde5", "\ufde5", "\ufde6", "\ufde4", "\ufde6", "\ufde6"][backslashes % 8] if {
 	code == "u0022"
-} else := replace(regex.replace(json.unmarshal(concat(code, [`"\`, `"`])), `[\x{FDD0}-\x{FDEF}]`, "\ufffd"), "_", "\ufde0")
+} else := replace(regex.replace(json.unmarshal(regex.replace(concat(code, [`"\`, `"`]), `\\+`, `\`)), `[\x{FDD0}-\x{FDEF}]`, "\ufffd"), "_", "\ufde0")
 
 marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | some digit in split(digits, "")])
 

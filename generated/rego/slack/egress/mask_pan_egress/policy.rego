@@ -62,7 +62,7 @@ pass_payment_card_2 := {
 	"check": "luhn",
 	"keep": [6, 4],
 	"alphabet": `[- 0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)000`],
+	"gates": [`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`],
 }
 
 # Finds the class `payment_card`: `\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
@@ -72,7 +72,7 @@ pass_payment_card_3 := {
 	"check": "luhn",
 	"keep": [6, 4],
 	"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
+	"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 }
 
 # Finds the class `payment_card`: `\b\d{4}[ -](?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
@@ -82,7 +82,7 @@ pass_payment_card_4 := {
 	"check": "luhn",
 	"keep": [6, 4],
 	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
+	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 }
 
 # Finds the class `payment_card`: `\b(?:\d{4}[ -]){2,}(?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
@@ -92,7 +92,7 @@ pass_payment_card_5 := {
 	"check": "luhn",
 	"keep": [6, 4],
 	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)0000`],
+	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 }
 
 # Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
@@ -207,7 +207,7 @@ redacted(value, label, plan) := with_masks(value, label, live_plan(value, label,
 # Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
 # value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
 live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
 } else := object.union(plan, {"passes": passes}) if {
 	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
 	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
@@ -334,9 +334,11 @@ view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | co
 }
 
 # A text's own noncharacters are treated as escapes.
-escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
+escape_pattern(text) := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]`]) if {
 	contains(hex.encode(text), "efb7")
-} else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
+} else := any_escape
+
+any_escape := `\\+(?:u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
 
 # Each distinct escape is its character after a numbered tag. A letter's tag is a word, so `\b` ignores it.
 escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [edge, marks(number), edge, char])} |
@@ -352,9 +354,9 @@ decoded(code, backslashes) := "\ufffd" if {
 	code == ""
 } else := ["\"", "\ufde4", "\"", "\ufde5", "\"", "\ufde4", "\"", "\ufde6"][backslashes % 8] if {
 	code == `"`
-} else := ["\ufde6", "\ufde4", "\ufde5", "\ufde4"][backslashes % 4] if {
+} else := ["\ufde6", "\ufde4", "\ufde5", "\ufde5", "\ufde6", "\ufde4", "\ufde6", "\ufde6"][backslashes % 8] if {
 	code == "u0022"
-} else := replace(regex.replace(json.unmarshal(concat(code, [`"\`, `"`])), `[\x{FDD0}-\x{FDEF}]`, "\ufffd"), "_", "\ufde0")
+} else := replace(regex.replace(json.unmarshal(regex.replace(concat(code, [`"\`, `"`]), `\\+`, `\`)), `[\x{FDD0}-\x{FDEF}]`, "\ufffd"), "_", "\ufde0")
 
 marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | some digit in split(digits, "")])
 
