@@ -82,7 +82,7 @@ pass_email_address := {
 	"pattern": `\b(?:~[-%+.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}])+~@(?:~[-.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}])+~\.(?:~[A-Za-z\x{17F}\x{212A}]){2,}\b`,
 	"mask": "\ufde1\ufdd0\ufde1",
 	"alphabet": `[-%+.0-9@-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}]`,
-	"gates": [`@(?:[-.0a-z\x{17F}\x{2010}\x{2011}]|\\+(?:u....|["/bfnrt])?)`],
+	"gates": [`@(?:[-.0a-z\x{17F}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 }
 
 # --- The call ---
@@ -166,7 +166,7 @@ redacted(value, label, plan) := with_masks(value, label, live_plan(value, label,
 # Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
 # value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
 live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u00(?:2[013-589A-Ea-e]|3[0-9ABDFabdf]|[467][0-9A-Fa-f]|5[0-9ABD-Fabd-f])`, json.marshal(value))
+	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
 } else := object.union(plan, {"passes": passes}) if {
 	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
 	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
@@ -293,9 +293,11 @@ view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | co
 }
 
 # A text's own noncharacters are treated as escapes.
-escape_pattern(text) := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?|[\x{FDD0}-\x{FDEF}]` if {
+escape_pattern(text) := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]`]) if {
 	contains(hex.encode(text), "efb7")
-} else := `\\+(?:u[0-9A-Fa-f]{4}|["/bfnrt])?`
+} else := any_escape
+
+any_escape := `\\+(?:u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
 
 # Each distinct escape is its character after a numbered tag. A letter's tag is a word, so `\b` ignores it.
 escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [edge, marks(number), edge, char])} |
@@ -311,9 +313,9 @@ decoded(code, backslashes) := "\ufffd" if {
 	code == ""
 } else := ["\"", "\ufde4", "\"", "\ufde5", "\"", "\ufde4", "\"", "\ufde6"][backslashes % 8] if {
 	code == `"`
-} else := ["\ufde6", "\ufde4", "\ufde5", "\ufde4"][backslashes % 4] if {
+} else := ["\ufde6", "\ufde4", "\ufde5", "\ufde5", "\ufde6", "\ufde4", "\ufde6", "\ufde6"][backslashes % 8] if {
 	code == "u0022"
-} else := replace(regex.replace(json.unmarshal(concat(code, [`"\`, `"`])), `[\x{FDD0}-\x{FDEF}]`, "\ufffd"), "_", "\ufde0")
+} else := replace(regex.replace(json.unmarshal(regex.replace(concat(code, [`"\`, `"`]), `\\+`, `\`)), `[\x{FDD0}-\x{FDEF}]`, "\ufffd"), "_", "\ufde0")
 
 marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | some digit in split(digits, "")])
 
