@@ -1,4 +1,5 @@
 // `suite/site.rs` builds the site of the catalogue and `data/hostile.yaml`, and names it in SITE.
+// Its folder `../large` holds a site of 130 policies.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
@@ -46,7 +47,7 @@ async function visit(address, steps, options) {
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
   await page.route(
-    ({ href }) => !href.startsWith(onDisk) && !href.startsWith(served),
+    ({ href }) => !href.startsWith("file:") && !href.startsWith(served),
     (route) => {
       faults.push(route.request().url());
       return route.abort();
@@ -126,6 +127,16 @@ test("every link leads to a file of the site, and no page is wider than a phone"
     },
     { viewport: { width: 340, height: 700 } },
   ));
+
+test("a long list is cut short until asked, and search still covers all of it", () =>
+  visit(`${onDisk}../large/index.html`, async (page) => {
+    assert.equal((await listed(page)).length, 100);
+    await page.getByLabel("Search").fill("snowflake4");
+    assert.deepEqual(await listed(page), ["snowflake4/guard-warehouse-sql"]);
+    await page.getByLabel("Search").fill("");
+    await page.getByRole("button", { name: "Show all 130" }).click();
+    assert.equal((await listed(page)).length, 130);
+  }));
 
 test("a download is the raw file", () =>
   visit(`${served}${REDACTING}.html`, async (page) => {

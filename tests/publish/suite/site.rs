@@ -10,6 +10,8 @@ use crate::{after, here, shell, spec, with_hostile_spec};
 fn the_site_works_in_chromium() {
     let scratch = with_hostile_spec();
     scratch.gatewright(&["site", "--out", "my site", "--title", "<b>Site</b>"]).succeeded();
+    shell(&scratch, r#""$ROOT/tests/publish/many-specs" 130 many; gatewright site many --out large"#)
+        .succeeded();
     let mut node = Command::new("node");
     node.args(["--test", "--test-reporter=tap"]).arg(here("browser/site.test.js"));
     run(node.env("SITE", scratch.path().join("my site")), "")

@@ -1,5 +1,8 @@
 // Adds the theme switch, search and copy buttons. Every page can be read without them.
 
+// Laying out a thousand results would hold up typing.
+const FIRST_SHOWN = 100;
+
 /**
  * Runs something that a browser may forbid, as some do for a page opened from disk.
  * @template T
@@ -64,8 +67,9 @@ function folded(text) {
 /**
  * @param {HTMLFormElement} form
  * @param {Element} count
+ * @param {HTMLElement} more
  */
-function offerSearch(form, count) {
+function offerSearch(form, count, more) {
   const box = /** @type {HTMLInputElement} */ (form.elements.namedItem("q"));
   const filters = [...form.querySelectorAll("select")];
   const fields = [box, ...filters];
@@ -75,15 +79,22 @@ function offerSearch(form, count) {
     text: folded(`${item.textContent} ${item.dataset.keywords}`),
     facets: /** @type {string[]} */ (JSON.parse(item.dataset.facets ?? "[]")),
   }));
-  const show = () => {
+  const show = (most = FIRST_SHOWN) => {
     const words = box.value.split(/\s+/).map(folded);
     const wanted = filters.filter(({ value }) => value).map(({ name, value }) => `${name}=${value}`);
-    for (const { item, text, facets } of entries) {
-      item.hidden = !(words.every((word) => text.includes(word)) && wanted.every((one) => facets.includes(one)));
+    const matches = entries.filter(
+      ({ text, facets }) => words.every((word) => text.includes(word)) && wanted.every((one) => facets.includes(one)),
+    );
+    const shown = new Set(matches.slice(0, most));
+    for (const entry of entries) {
+      entry.item.hidden = !shown.has(entry);
     }
-    const shown = entries.filter(({ item }) => !item.hidden).length;
-    count.textContent = shown ? `Showing ${shown} of ${entries.length}` : "No policy matches.";
+    count.textContent = matches.length ? `${matches.length} of ${entries.length} match` : "No policy matches.";
+    more.textContent = `Show all ${matches.length}`;
+    more.hidden = matches.length <= most;
+    return matches;
   };
+  more.addEventListener("click", () => show(Infinity)[FIRST_SHOWN].item.querySelector("a")?.focus());
   const given = new URLSearchParams(location.search);
   for (const field of fields) {
     field.value = given.get(field.name) ?? "";
@@ -113,8 +124,8 @@ const savedTheme = ifAllowed(() => localStorage.getItem("gatewright-theme"));
 if (savedTheme) document.documentElement.dataset.theme = savedTheme;
 
 document.addEventListener("DOMContentLoaded", () => {
-  const [theme, finder, count] = ["theme", "finder", "count"].map((id) => document.getElementById(id));
+  const [theme, finder, count, more] = ["theme", "finder", "count", "more"].map((id) => document.getElementById(id));
   if (theme) offerThemes(theme);
-  if (finder instanceof HTMLFormElement && count) offerSearch(finder, count);
+  if (finder instanceof HTMLFormElement && count && more) offerSearch(finder, count, more);
   document.querySelectorAll(".code > pre").forEach(offerCopy);
 });
