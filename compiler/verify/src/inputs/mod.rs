@@ -62,14 +62,10 @@ impl<'p> Inputs<'p> {
         while dice.percent(22) {
             self.corrupt(dice, &mut input, 0);
         }
-        let escapes: [Option<fn(char) -> bool>; 4] = [
-            Some(|c| !c.is_ascii()),
-            Some(|c| !c.is_ascii_alphanumeric()),
-            Some(|c| u32::from(c) % 3 == 0),
-            None,
-        ];
+        let escapes: [fn(char) -> bool; 4] =
+            [|c| !c.is_ascii(), |c| !c.is_ascii_alphanumeric(), |c| u32::from(c) % 3 == 0, |_| false];
         input.to_json_in(if dice.percent(15) {
-            Style { space: " ", escapes: dice.pick(&escapes) }
+            Style { space: " ", escapes: Some(dice.pick(&escapes)) }
         } else {
             Style::default()
         })

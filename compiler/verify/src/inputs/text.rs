@@ -167,17 +167,17 @@ impl Inputs<'_> {
         Some(format!("{}{gap}{found}{more}", Self::spelt_label(dice, &label)))
     }
 
+    /// One identifier that runs into the rest of another, which shows the order of the classes.
+    fn overlap(&self, dice: &Dice) -> String {
+        let [inner, outer] = [(); 2].map(|()| self.identifier(dice).unwrap_or_default());
+        let breaks: Vec<_> = outer.match_indices(|c: char| !c.is_alphanumeric()).map(|(at, _)| at).collect();
+        inner + &outer[dice.choose(&breaks).copied().unwrap_or_default()..]
+    }
+
     /// Identifiers, their near misses and ordinary words, side by side.
     pub(super) fn text(&self, dice: &Dice) -> String {
         let piece = || match self.identifier(dice).filter(|_| dice.percent(70)) {
             Some(identifier) if dice.percent(25) => mutated(dice, &identifier),
-            // One identifier inside another shows the order of the classes.
-            Some(outer) if dice.percent(15) => {
-                let breaks: Vec<_> =
-                    outer.match_indices(|c: char| !c.is_alphanumeric()).map(|(at, _)| at).collect();
-                let rest = &outer[dice.choose(&breaks).copied().unwrap_or_default()..];
-                self.identifier(dice).unwrap_or_default() + rest
-            }
             Some(identifier) => identifier,
             None => dice.pick(WORDS).to_owned(),
         };
@@ -230,7 +230,15 @@ impl Inputs<'_> {
             ),
         };
         match dice.below(if depth == 0 { 35 } else { 100 }) {
-            0..32 => scalar(self.text(dice)),
+            0..24 => scalar(self.text(dice)),
+            24..28 => dice.several(2..=8, || self.overlap(dice)).join(" | ").into(),
+            // What most servers send: a record with a note of several lines.
+            28..32 => Value::object([(
+                "note",
+                format!("see\n{}", self.identifier(dice).unwrap_or_default()).into(),
+            )])
+            .to_json()
+            .into(),
             32..35 => self.junk(dice),
             35..42 => Value::List(dice.several(0..=3, || self.content(dice, depth - 1))),
             42..51 => Value::Object(dice.several(1..=4, member)),

@@ -79,7 +79,7 @@ pub(super) struct Replacements {
 }
 
 impl Replacements {
-    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &str> + Clone {
         self.indices.iter().map(|&index| self.texts[index as usize].as_str())
     }
 }

@@ -161,25 +161,34 @@ impl Scanner {
             return false;
         }
         let needs_mending = mend::is_needed(redactor.mend, view.bytes(), spans);
-        if source.len() > MAX_KEPT_BYTES {
+        // A large text gives up each buffer as soon as it can, to keep the peak of memory low.
+        let is_large = source.len() > MAX_KEPT_BYTES;
+        if is_large {
             *hits = Vec::new();
             if !needs_mending {
                 view.drop_bytes();
             }
         }
         spans.sort_by_key(|span| span.start);
-        let replacement = |span: Span| match self.tokens.get(span.replacement as usize) {
+        let replacement = |index: u32| match self.tokens.get(index as usize) {
             Some(token) => token[usize::from(is_escaped)].as_str(),
-            None => &kept[span.replacement as usize - self.tokens.len()],
+            None => &kept[index as usize - self.tokens.len()],
         };
         if !needs_mending {
             let mut offsets: Vec<_> = spans.iter().flat_map(|span| [span.start, span.end]).collect();
-            return splice(view, subject, &mut offsets, spans.iter().map(|&span| replacement(span)), out);
+            let indices: Vec<_> = spans.iter().map(|span| span.replacement).collect();
+            if is_large {
+                *spans = Vec::new();
+            }
+            return splice(view, subject, &mut offsets, indices.iter().map(|&index| replacement(index)), out);
         }
         view.read(source.as_bytes(), is_escaped);
         let (mut offsets, edits) =
-            mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), replacement);
-        if source.len() > MAX_KEPT_BYTES {
+            mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), |span| {
+                replacement(span.replacement)
+            });
+        if is_large {
+            *spans = Vec::new();
             view.drop_bytes();
         }
         // Mending can put back what a mask took.
@@ -263,11 +272,11 @@ fn splice<'e>(
     view: &View,
     subject: Subject,
     offsets: &mut [u32],
-    edits: impl Iterator<Item = &'e str>,
+    edits: impl Iterator<Item = &'e str> + Clone,
     out: &mut String,
 ) -> bool {
     let (source, before) = (subject.source, out.len());
-    out.reserve(source.len() + source.len() / 4 + 64);
+    out.reserve(source.len() + edits.clone().map(str::len).sum::<usize>() + 128);
     view.to_source_offsets(offsets);
     let (mut copied, mut changed) = (0, false);
     for (&[start, end], replacement) in offsets.as_chunks().0.iter().zip(edits) {
