@@ -19,7 +19,11 @@ impl Rego {
             .find_map(|line| line.strip_prefix("package ")?.split(' ').next())
             .context("no package")?;
         let fields = ["allow", "reason", "transform"].map(|rule| {
-            if rule == "allow" || code.contains(&format!("\n{rule} ")) { format!("[x | x := {rule}]") } else { "[]".to_owned() }
+            if rule == "allow" || code.contains(&format!("\n{rule} ")) {
+                format!("[x | x := {rule}]")
+            } else {
+                "[]".to_owned()
+            }
         });
         Ok(Self {
             code: format!("{code}\ndecision := [{}]\n", fields.join(", ")),
@@ -51,11 +55,11 @@ impl Rego {
 
     pub fn seconds(&self, input: &str) -> Result<f64> {
         let result = self.run(input, &["bench", "--format=json", "--metrics=false", "--benchmem=false"])?;
-        Ok(result["T"]
+        result["T"]
             .as_f64()
             .zip(result["N"].as_f64())
             .map(|(nanoseconds, runs)| nanoseconds / runs / 1e9)
-            .context("no timing")?)
+            .context("no timing")
     }
 
     /// One evaluation, for inputs too large to repeat.

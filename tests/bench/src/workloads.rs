@@ -33,7 +33,8 @@ pub fn all(folder: Option<&Path>, seed: u64) -> Result<Vec<Input>> {
     for (name, tool) in [("freeze.allow", "monday-get_board_info"), ("freeze.deny", "monday-delete_item")] {
         add(name.to_owned(), FREEZE, call(tool, "args", json!({"itemId": random.u32(..)})))?;
     }
-    let kinds: [(&str, &str, fn(&mut Rng) -> String); 4] = [
+    type Record = fn(&mut Rng) -> String;
+    let kinds: [(&str, &str, Record); 4] = [
         ("board.dense", BOARD, contact),
         ("board.clean", BOARD, task),
         ("board.prose", BOARD, paragraph),
