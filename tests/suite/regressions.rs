@@ -1,8 +1,9 @@
 //! Each disagreement that `verify` has found.
 
 use gatewright_core::ir::Policy;
+use serde_json::json;
 
-use crate::support::{answers, compiled, masks, on_args, on_requests, on_responses, request, spec};
+use crate::support::{answers, compiled, masks, on_args, on_requests, on_responses, request, response, spec};
 
 #[test]
 fn an_iban_too_long_for_opas_arithmetic() {
@@ -73,4 +74,13 @@ fn an_escaped_kelvin_sign_does_not_close_a_gate() {
 fn a_quote_escaped_both_ways_keeps_its_depth() {
     let text = r#"{"a":"[\u00225\\\u00226\u0022, \u0022SECRET\u0022]"}"#;
     masks(&with_class(r#"{pattern: SECRET, token: "a\nb"}"#), &[(text, &text.replace("SECRET", r"a\\nb"))]);
+}
+
+#[test]
+fn dropping_nothing_is_no_transform() {
+    let inputs = [json!({"text": []}), json!({"text": ["a"]})].map(|payload| response(&payload));
+    for part in ["non_text_blocks", "structured_content"] {
+        let answers = answers(&on_responses(&format!("drop: {part}")), &inputs);
+        assert!(answers.iter().all(|answer| answer.is_allowed() && answer.payload().is_none()));
+    }
 }

@@ -141,7 +141,10 @@ rebuilt(node, changes) := [new | some index, old in node; new := object.get(chan
 
 text_only(response) := rebuilt(response, {"text": [block | some block in response.text; is_text_block(block)]}) if {
 	is_array(response.text)
+	some other in response.text
+	not is_text_block(other)
 } else := rebuilt(response, {"text": []}) if {
+	not is_array(response.text)
 	response.text != null
 	not is_text_block(response.text)
 } else := null
