@@ -39,4 +39,4 @@ examples:
   - {name: an engineer cannot read the HR board, tool: monday-get_board_items_page, groups: [engineering], args: {boardId: 1111111111}, expect: {deny: boards}}
   - {name: HR can, tool: monday-get_board_items_page, groups: [hr], args: {boardId: "1111111111"}, expect: allow}
   - {name: a search must say where, tool: monday-search, groups: [engineering], args: {searchTerm: salary}, expect: {deny: open-search}}
-  - {name: a member of every team can search the whole account, tool: monday-search, groups: [hr, sales, infosec], args: {searchTerm: plan}, expect: allow}
+  - {name: two teams of the three cannot search the whole account, tool: monday-search, groups: [hr, sales], args: {searchTerm: plan}, expect: {deny: open-search}}

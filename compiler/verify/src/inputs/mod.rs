@@ -158,7 +158,17 @@ impl<'p> Inputs<'p> {
             0..25 => return Some(claims).filter(|claims| *claims != Value::object([])),
             25..40 => Value::List(vec!["staff".into()]),
             40..70 => Value::List(dice.several(0..=2, group)),
-            70..74 => Value::List(self.groups.iter().map(|group| (*group).into()).collect()),
+            70..72 => Value::List(self.groups.iter().map(|group| (*group).into()).collect()),
+            72..74 => {
+                let missing = dice.choose(&self.groups);
+                Value::List(
+                    self.groups
+                        .iter()
+                        .filter(|group| Some(*group) != missing)
+                        .map(|group| (*group).into())
+                        .collect(),
+                )
+            }
             74..85 => group(),
             85..89 => Value::object([("role", group())]),
             89..93 => Value::List(vec![self.junk(dice), group()]),

@@ -85,11 +85,11 @@ test_example_monday_fence_sensitive_boards_a_search_must_say_where if {
 	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
 }
 
-# Example: monday/fence-sensitive-boards: a member of every team can search the whole account
-test_example_monday_fence_sensitive_boards_a_member_of_every_team_can_search_the_whole_account if {
-	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales", "infosec"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
-	policy.allow with input as call
-	not policy.transform with input as call
+# Example: monday/fence-sensitive-boards: two teams of the three cannot search the whole account
+test_example_monday_fence_sensitive_boards_two_teams_of_the_three_cannot_search_the_whole_account if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
 }
 
 # Example: monday/redact-board-pii: a recruiter sees the board without identifiers

@@ -28,8 +28,9 @@ test_example_a_search_must_say_where if {
 	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
 }
 
-# Example: a member of every team can search the whole account
-test_example_a_member_of_every_team_can_search_the_whole_account if {
-	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales", "infosec"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
-	policy.allow with input as call
+# Example: two teams of the three cannot search the whole account
+test_example_two_teams_of_the_three_cannot_search_the_whole_account if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
 }
