@@ -40,3 +40,4 @@ examples:
   - {name: HR can, tool: monday-get_board_items_page, groups: [hr], args: {boardId: "1111111111"}, expect: allow}
   - {name: a search must say where, tool: monday-search, groups: [engineering], args: {searchTerm: salary}, expect: {deny: open-search}}
   - {name: two teams of the three cannot search the whole account, tool: monday-search, groups: [hr, sales], args: {searchTerm: plan}, expect: {deny: open-search}}
+  - {name: a member of all three teams can, tool: monday-search, groups: [hr, sales, infosec], args: {searchTerm: plan}, expect: allow}

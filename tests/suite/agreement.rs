@@ -28,9 +28,12 @@ fn agree(policies: &[Policy], name: &str, cases: usize) -> Vec<Outcome> {
 #[test]
 fn on_the_catalogue_and_on_random_specs() {
     let outcomes = agree(&CATALOGUE.policies, "compiled", 1000);
-    let uncovered: Vec<_> =
-        outcomes.iter().flat_map(|outcome| &outcome.coverage).filter(|part| !part.is_covered()).collect();
-    assert!(uncovered.is_empty(), "{uncovered:#?}");
+    for (policy, outcome) in CATALOGUE.policies.iter().zip(&outcomes) {
+        // A pipeline shares its cases among its members, whose conditions are covered on their own.
+        let parts = outcome.coverage.iter().filter(|part| !policy.is_pipeline() || part.kind != "condition");
+        let uncovered: Vec<_> = parts.filter(|part| !part.is_covered()).collect();
+        assert!(uncovered.is_empty(), "{}: {uncovered:#?}", policy.id());
+    }
 
     let random = random_project(1, 0..150);
     assert_eq!(random.policies.len(), 165);

@@ -92,6 +92,13 @@ test_example_monday_fence_sensitive_boards_two_teams_of_the_three_cannot_search_
 	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
 }
 
+# Example: monday/fence-sensitive-boards: a member of all three teams can
+test_example_monday_fence_sensitive_boards_a_member_of_all_three_teams_can if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales", "infosec"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
 # Example: monday/redact-board-pii: a recruiter sees the board without identifiers
 test_example_monday_redact_board_pii_a_recruiter_sees_the_board_without_identifiers if {
 	call := {"action": "tool_post_invoke", "resource": {"name": "monday-get_board_items_page"}, "subject": {"claims": {"groups": ["recruiting"]}}, "payload": {"name": "monday-get_board_items_page", "text": ["{\"mail\":\"kim@example.org\",\"note\":\"SSN:\\n123-45-6789\",\"id\":\"4026936503\"}"]}}

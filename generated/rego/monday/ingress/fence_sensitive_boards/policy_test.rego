@@ -34,3 +34,9 @@ test_example_two_teams_of_the_three_cannot_search_the_whole_account if {
 	policy.allow == false with input as call
 	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
 }
+
+# Example: a member of all three teams can
+test_example_a_member_of_all_three_teams_can if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales", "infosec"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
+	policy.allow with input as call
+}
