@@ -345,13 +345,14 @@ has_gate(outline, gates) if {
 	regex.match(gate, outline)
 }
 
+# OPA compares a function's arguments with those of earlier calls, in order. So the whole value comes last.
 with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	nodes := [[path, node] |
 		walk(value, [path, found])
 		not is_hidden(array.slice(path, 0, count(path) - 1), plan)
 		node := unless_hidden(path, found, plan)
 	]
-	texts := {path: masked_leaf(value, path, node, label, plan) | some [path, node] in nodes}
+	texts := {path: masked_leaf(path, node, label, plan, value) | some [path, node] in nodes}
 	names := {path: masked_keys(node, plan) | some [path, node] in nodes; is_object(node)}
 	count(texts) + count(names) > 0
 }
@@ -368,7 +369,7 @@ unless_hidden(path, node, plan) := 0 if {
 	is_hidden(path, plan)
 } else := node
 
-masked_leaf(value, path, node, label, plan) := plan.hidden_token if {
+masked_leaf(path, node, label, plan, value) := plan.hidden_token if {
 	is_hidden(path, plan)
 	node != null
 	node != plan.hidden_token
@@ -377,14 +378,14 @@ masked_leaf(value, path, node, label, plan) := plan.hidden_token if {
 	not is_hidden(path, plan)
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
-	not is_media(value, path, node, label)
+	not is_media(path, node, label, value)
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
 is_tool_name(["name"], node, null) if is_string(node)
 
 # Short runs of letters and digits do not count as base64: an identifier on its own looks like that too.
-is_media(value, path, node, label) if {
+is_media(path, node, label, value) if {
 	key := path[count(path) - 1]
 	key in {"data", "blob"}
 	above := array.slice(path, 0, count(path) - 1)

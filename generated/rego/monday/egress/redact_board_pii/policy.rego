@@ -224,24 +224,25 @@ has_gate(outline, gates) if {
 	regex.match(gate, outline)
 }
 
+# OPA compares a function's arguments with those of earlier calls, in order. So the whole value comes last.
 with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	nodes := [[path, node] | walk(value, [path, node])]
-	texts := {path: masked_leaf(value, path, node, label, plan) | some [path, node] in nodes}
+	texts := {path: masked_leaf(path, node, label, plan, value) | some [path, node] in nodes}
 	names := {path: masked_keys(node, plan) | some [path, node] in nodes; is_object(node)}
 	count(texts) + count(names) > 0
 }
 
-masked_leaf(value, path, node, label, plan) := masked_text(text, nearest_key(path, label), plan) if {
+masked_leaf(path, node, label, plan, value) := masked_text(text, nearest_key(path, label), plan) if {
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
-	not is_media(value, path, node, label)
+	not is_media(path, node, label, value)
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
 is_tool_name(["name"], node, null) if is_string(node)
 
 # Short runs of letters and digits do not count as base64: an identifier on its own looks like that too.
-is_media(value, path, node, label) if {
+is_media(path, node, label, value) if {
 	key := path[count(path) - 1]
 	key in {"data", "blob"}
 	above := array.slice(path, 0, count(path) - 1)
