@@ -23,6 +23,8 @@ fn a_label_covers_what_stands_under_it() {
         (r#"{"myAccount":[[12345678],[23456789]]}"#, r##"{"myAccount":[["#"],["#"]]}"##),
         (r#"{"accounts":["12345678","2345678901"#, r##"{"accounts":["#","#"##),
         (r#"{"account2":"12345678"}"#, r##"{"account2":"#"}"##),
+        ("account [id: 12345678]", "account [id: #]"),
+        ("account [x] no. 12345678", "account [x] no. #"),
         ("subaccount 12345678", "subaccount 12345678"),
     ];
     masks(&on_responses("redact: {classes: bank_account, token: '#'}"), &cases);

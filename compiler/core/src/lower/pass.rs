@@ -193,7 +193,9 @@ fn passes(class: &Class) -> Vec<Pass> {
 
 /// What a label covers: a list in brackets, or a value and those listed after it.
 fn labelled_region(value: &Node) -> Node {
-    let after_list = Node::sequence([in_view(r"\][\s:=#-]{0,3}"), value.clone()]).repeated(0, Some(1));
+    // A bracket in prose is no list, as in `account [id: 12345678]`.
+    let after_list =
+        Node::sequence([in_view(r#"[\]:][^\d"\[\]{},]{0,9}?"#), value.clone()]).repeated(0, Some(1));
     let list = Node::sequence([view::across_masks(&in_view(LIST)), after_list]);
     let more = Node::sequence([in_view(LIST_SEPARATOR), value.clone()]).repeated(0, None);
     Node::choice([list, Node::sequence([value.clone(), more])]).masked()
