@@ -2,14 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CATALOGUE, compiled, decides, leaves, masks, on_responses, response, spec};
-
-fn custom(class: &str) -> gatewright_core::ir::Policy {
-    compiled(&spec(
-        "egress",
-        &format!("rules: [{{name: r, redact: {{classes: c}}}}]\nclasses: {{c: {{{class}}}}}"),
-    ))
-}
+use crate::support::{CATALOGUE, custom, decides, leaves, masks, on_responses, response};
 
 #[test]
 fn a_label_covers_what_stands_under_it() {

@@ -1,9 +1,8 @@
 //! Each disagreement that `verify` has found.
 
-use gatewright_core::ir::Policy;
 use serde_json::json;
 
-use crate::support::{answers, compiled, masks, on_args, on_requests, on_responses, request, response, spec};
+use crate::support::{answers, custom, masks, on_args, on_requests, on_responses, request, response};
 
 #[test]
 fn an_iban_too_long_for_opas_arithmetic() {
@@ -52,28 +51,21 @@ fn an_exponent_cannot_make_a_number_longer_than_the_limit() {
     }
 }
 
-fn with_class(class: &str) -> Policy {
-    compiled(&spec(
-        "egress",
-        &format!("rules: [{{name: a, redact: {{classes: own}}}}]\nclasses: {{own: {class}}}"),
-    ))
-}
-
 #[test]
 fn an_escaped_surrogate_pair_is_one_character() {
     let cases = [(r"id\ud83d\uDE007", "X"), (r"id\\ud83d\\ude007", "X"), (r"id\ud83d7", r"id\ud83d7")];
-    masks(&with_class(r"{pattern: 'id😀\d', token: X}"), &cases);
+    masks(&custom(r"pattern: 'id😀\d', token: X"), &cases);
 }
 
 #[test]
 fn an_escaped_kelvin_sign_does_not_close_a_gate() {
-    masks(&with_class("{pattern: '(?i)key:k', token: X}"), &[(r"key:\u212a", "X")]);
+    masks(&custom("pattern: '(?i)key:k', token: X"), &[(r"key:\u212a", "X")]);
 }
 
 #[test]
 fn a_quote_escaped_both_ways_keeps_its_depth() {
     let text = r#"{"a":"[\u00225\\\u00226\u0022, \u0022SECRET\u0022]"}"#;
-    masks(&with_class(r#"{pattern: SECRET, token: "a\nb"}"#), &[(text, &text.replace("SECRET", r"a\\nb"))]);
+    masks(&custom(r#"pattern: SECRET, token: "a\nb""#), &[(text, &text.replace("SECRET", r"a\\nb"))]);
 }
 
 #[test]

@@ -59,6 +59,14 @@ pub fn on_responses(rule: &str) -> Policy {
     compiled(&spec("egress", &format!("rules: [{{name: rule, {rule}}}]")))
 }
 
+/// A policy that redacts one class, given as the inside of its YAML map.
+pub fn custom(class: &str) -> Policy {
+    compiled(&spec(
+        "egress",
+        &format!("rules: [{{name: r, redact: {{classes: c}}}}]\nclasses: {{c: {{{class}}}}}"),
+    ))
+}
+
 /// A call of `tool` with these arguments, which are JSON text so that numbers keep their spelling.
 pub fn request(tool: &str, args: &str) -> String {
     format!(
