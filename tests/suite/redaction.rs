@@ -148,3 +148,9 @@ fn text_that_is_all_candidates_is_still_redacted() {
         &[(&text, &text.replace("kim@example.org", "X"))],
     );
 }
+
+#[test]
+fn a_card_does_not_take_the_end_of_an_ssn() {
+    let cases = [("123-45-6789 4111 1111 1111 1111", "[REDACTED-SSN] [REDACTED-CARD]")];
+    masks(&on_responses("redact: {classes: pii}"), &cases);
+}

@@ -83,6 +83,19 @@ classes:
     token: '[REDACTED-IBAN]'
     hits: [BE49 0001 1112 2223 PAID, DE89370400440532013000, gb82 west 1234 5698 7654 32]
     misses: [DE89370400440532013001, DE8937040044053201300]
+  # Before cards, since the last four digits of either could pass for a card's first group.
+  us_itin:
+    description: A US individual taxpayer number, with hyphens.
+    pattern: '\b9\d\d-(?:5\d|6[0-5]|7\d|8[0-8]|9[0-24-9])-\d{4}\b'
+    token: '[REDACTED-NATIONAL-ID]'
+    hits: [912-70-1234]
+    misses: [912-45-1234]
+  us_ssn:
+    description: A US Social Security number, with hyphens. Nine digits in a row are too like an id.
+    pattern: '\b\d{3}-\d{2}-\d{4}\b'
+    token: '[REDACTED-SSN]'
+    hits: [123-45-6789, _123-45-6789_, 123‑45‑6789]
+    misses: [123456789, 2026-10-05, 123-45-67890]
   payment_card:
     description: A card number in an issuer's range with a valid Luhn digit, in a row or in the usual groups.
     pattern:
@@ -114,18 +127,6 @@ classes:
     hits: [198.51.100.9, 'from 203.0.113.7:443.']
     misses: [v4.2.0.17, version 4.2.0.17, 1.3.6.1.4.1, 999.1.1.1]
 
-  us_itin:
-    description: A US individual taxpayer number, with hyphens.
-    pattern: '\b9\d\d-(?:5\d|6[0-5]|7\d|8[0-8]|9[0-24-9])-\d{4}\b'
-    token: '[REDACTED-NATIONAL-ID]'
-    hits: [912-70-1234]
-    misses: [912-45-1234]
-  us_ssn:
-    description: A US Social Security number, with hyphens. Nine digits in a row are too like an id.
-    pattern: '\b\d{3}-\d{2}-\d{4}\b'
-    token: '[REDACTED-SSN]'
-    hits: [123-45-6789, _123-45-6789_, 123‑45‑6789]
-    misses: [123456789, 2026-10-05, 123-45-67890]
   international_phone:
     description: A phone number that starts with `+` and a country code.
     pattern: '\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b'

@@ -25,7 +25,7 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
     Ok(verdict.decide())
 }
 
-/// The rule `mask-pii` masks `email`, `iban`, `payment_card`, `ipv6`, `ipv4`, `us_ssn`,
+/// The rule `mask-pii` masks `email`, `iban`, `us_ssn`, `payment_card`, `ipv6`, `ipv4`,
 /// `international_phone`, `us_phone`, `labelled_phone` and `local_phone` in the whole response.
 fn rule_mask_pii(verdict: &mut Verdict) {
     verdict
@@ -46,6 +46,7 @@ static RULE_MASK_PII_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::n
         pass_token_6(),
         pass_email(),
         pass_iban(),
+        pass_us_ssn(),
         pass_payment_card(),
         pass_payment_card_2(),
         pass_payment_card_3(),
@@ -54,7 +55,6 @@ static RULE_MASK_PII_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::n
         pass_payment_card_6(),
         pass_ipv6(),
         pass_ipv4(),
-        pass_us_ssn(),
         pass_international_phone(),
         pass_us_phone(),
         pass_labelled_phone(),
@@ -134,6 +134,16 @@ fn pass_iban() -> Pass {
             Mask::Token("[REDACTED-IBAN]".into()),
         )
         .checked(Check::Iban)
+}
+
+/// Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
+fn pass_us_ssn() -> Pass {
+    Pass::new(
+        Pattern::new(
+            r"\b\d{3}(?u:[-\x{2010}\x{2011}])\d{2}(?u:[-\x{2010}\x{2011}])\d{4}\b",
+        ),
+        Mask::Token("[REDACTED-SSN]".into()),
+    )
 }
 
 /// Finds the class `payment_card`:
@@ -239,16 +249,6 @@ fn pass_ipv4() -> Pass {
                 r"^(?:(?:\d+\.){4}(?:[\x00-\t\x0B-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))*|[Vv](?:[\x00-\t\x0B-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))*)$",
             ),
         )
-}
-
-/// Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
-fn pass_us_ssn() -> Pass {
-    Pass::new(
-        Pattern::new(
-            r"\b\d{3}(?u:[-\x{2010}\x{2011}])\d{2}(?u:[-\x{2010}\x{2011}])\d{4}\b",
-        ),
-        Mask::Token("[REDACTED-SSN]".into()),
-    )
 }
 
 /// Finds the class `international_phone`: `\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.

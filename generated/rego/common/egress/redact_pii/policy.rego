@@ -24,14 +24,14 @@ transform := {"transformed_payload": rule_mask_pii_result} if {
 
 reasons contains "The gateway's input is not a JSON object." if not has_input
 
-# The rule `mask-pii` masks `email`, `iban`, `payment_card`, `ipv6`, `ipv4`, `us_ssn`,
+# The rule `mask-pii` masks `email`, `iban`, `us_ssn`, `payment_card`, `ipv6`, `ipv4`,
 # `international_phone`, `us_phone`, `labelled_phone` and `local_phone` in the whole response.
 default rule_mask_pii_result := null
 
 rule_mask_pii_result := redacted(payload, null, rule_mask_pii_plan) if is_egress
 
 rule_mask_pii_plan := {
-	"passes": [pass_token, pass_token_2, pass_token_3, pass_token_4, pass_token_5, pass_token_6, pass_email, pass_iban, pass_payment_card, pass_payment_card_2, pass_payment_card_3, pass_payment_card_4, pass_payment_card_5, pass_payment_card_6, pass_ipv6, pass_ipv4, pass_us_ssn, pass_international_phone, pass_us_phone, pass_labelled_phone, pass_labelled_phone_2, pass_local_phone, pass_local_phone_2, pass_local_phone_3],
+	"passes": [pass_token, pass_token_2, pass_token_3, pass_token_4, pass_token_5, pass_token_6, pass_email, pass_iban, pass_us_ssn, pass_payment_card, pass_payment_card_2, pass_payment_card_3, pass_payment_card_4, pass_payment_card_5, pass_payment_card_6, pass_ipv6, pass_ipv4, pass_international_phone, pass_us_phone, pass_labelled_phone, pass_labelled_phone_2, pass_local_phone, pass_local_phone_2, pass_local_phone_3],
 	"shortest": 6,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-CARD]", "\ufde1\ufdd1\ufde1": "[REDACTED-EMAIL]", "\ufde1\ufdd2\ufde1": "[REDACTED-IBAN]", "\ufde1\ufdd3\ufde1": "[REDACTED-IP]", "\ufde1\ufdd4\ufde1": "[REDACTED-PHONE]", "\ufde1\ufdd5\ufde1": "[REDACTED-SSN]"},
 	"mend": true,
@@ -101,6 +101,14 @@ pass_iban := {
 	"mask": "\ufde1\ufdd2\ufde1",
 	"alphabet": `[- 0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}]`,
 	"gates": [`^`],
+}
+
+# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
+pass_us_ssn := {
+	"pattern": `\b(?:~\d){3}~[-\x{2010}\x{2011}](?:~\d){2}~[-\x{2010}\x{2011}](?:~\d){4}\b`,
+	"mask": "\ufde1\ufdd5\ufde1",
+	"alphabet": `[-0-9\x{2010}\x{2011}]`,
+	"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 }
 
 # Finds the class `payment_card`:
@@ -181,14 +189,6 @@ pass_ipv4 := {
 	"mask": "\ufde1\ufdd3\ufde1",
 	"alphabet": `[ .0-9Veinorsv]`,
 	"gates": [`000\.`, `0\.`],
-}
-
-# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
-pass_us_ssn := {
-	"pattern": `\b(?:~\d){3}~[-\x{2010}\x{2011}](?:~\d){2}~[-\x{2010}\x{2011}](?:~\d){4}\b`,
-	"mask": "\ufde1\ufdd5\ufde1",
-	"alphabet": `[-0-9\x{2010}\x{2011}]`,
-	"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 }
 
 # Finds the class `international_phone`: `\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
