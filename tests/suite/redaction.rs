@@ -150,6 +150,31 @@ fn text_that_is_all_candidates_is_still_redacted() {
 }
 
 #[test]
+fn other_groups_beside_a_checked_identifier_hide_none_of_it() {
+    let cases = [
+        ("2024 4111 1111 1111 1111", "2024 [REDACTED-CARD]"),
+        ("1234 5678 5555 5555 5555 4444 0123", "1234 5678 [REDACTED-CARD] 0123"),
+        ("4111 1111 1111 1111 5555 5555 5555 4444 ok", "[REDACTED-CARD] [REDACTED-CARD] ok"),
+        ("123 046 454 286", "123 [REDACTED-NATIONAL-ID]"),
+        ("BE12 BE49 0001 1112 2223 is due", "BE12 [REDACTED-IBAN] is due"),
+        (r"1234 \u0034111\u00a01111 1111 1111\n", r"1234 [REDACTED-CARD]\n"),
+    ];
+    masks(&on_responses("redact: {classes: pii}"), &cases);
+    let loose = custom(r"pattern: '\b(?:\d[ -]?){13,19}\b', check: luhn, token: X");
+    masks(&loose, &[("4111 1111 1111 1111 123 ok", "X 123 ok")]);
+}
+
+#[test]
+fn a_run_in_which_two_cards_overlap_is_masked_whole() {
+    let texts = [
+        "ref 6789 4111 1111 1111 1111 ok",
+        "ref 415-555-4321 4111 1111 1111 1111 ok",
+        "ref 4111 1111 1111 1111 409-555-4321 ok",
+    ];
+    masks(&on_responses("redact: {classes: pii}"), &texts.map(|text| (text, "ref [REDACTED-CARD] ok")));
+}
+
+#[test]
 fn a_card_does_not_take_the_end_of_an_ssn() {
     let cases = [("123-45-6789 4111 1111 1111 1111", "[REDACTED-SSN] [REDACTED-CARD]")];
     masks(&on_responses("redact: {classes: pii}"), &cases);

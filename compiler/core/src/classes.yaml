@@ -102,9 +102,6 @@ classes:
       - '(?:\d\.)?\b(?:4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|6\d|35)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:1800|2131)\d{11})\b'
       - '\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b'
       - '\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b'
-      # A card that follows other groups of four, which the pattern above took for its start.
-      - '\b\d{4}[ -](?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b'
-      - '\b(?:\d{4}[ -]){2,}(?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b'
       # Maestro's twelve digits are too like an id without a label.
       - '\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b'
     check: luhn
@@ -136,7 +133,7 @@ classes:
     misses: ['09:30:00+02:00', '+1250000.50', '+47.606209']
   us_phone:
     description: A North American phone number with separators, and its extension.
-    pattern: '(?:(?:\+1[-. ]?|\b(?:00)?1[-. ]|\b)\d{3}[-. ]|(?:\+1[-. ]?|\b1[-. ]?)?\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b'
+    pattern: '(?:\b(?:(?:(?:00)?1[-. ])?\d{3}[-. ]|1[-. ]?\(\d{3}\)[-. ]?)|\+1[-. ]?(?:\d{3}[-. ]|\(\d{3}\)[-. ]?)|\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b'
     token: '[REDACTED-PHONE]'
     hits: [206-555-0100, (206)555-0100, +1 206.555.0100, 206-555-0100x12]
     misses: [2065550100, 1.22.333, 2026-10-05]

@@ -1,5 +1,6 @@
 //! What a policy means, with the spec's sugar gone. Every back end reads only this.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 pub use gatewright_eval::Direction;
@@ -7,8 +8,8 @@ use gatewright_eval::redact::{Check, Mask, Mend, Redactor};
 pub use gatewright_eval::value::Reading;
 
 use crate::example::Example;
-use crate::regex::Regex;
 use crate::regex::view::ViewRegex;
+use crate::regex::{Node, Regex};
 use crate::spec::Docs;
 use crate::{Place, Source};
 
@@ -444,7 +445,7 @@ pub struct Class {
     pub name: String,
     pub description: Option<String>,
     /// The patterns as they were written, and as they were read.
-    pub patterns: Vec<(String, crate::regex::Node)>,
+    pub patterns: Vec<(String, Node)>,
     pub labels: Vec<String>,
     pub keys: Vec<String>,
     pub check: Option<Check>,
@@ -484,8 +485,39 @@ pub struct Pass {
     pub about: String,
     pub pattern: ViewRegex,
     pub mask: Mask,
-    pub scope: Option<ViewRegex>,
+    pub scope: Option<Scope>,
     pub key: Option<Regex>,
     pub check: Option<Check>,
     pub except: Option<ViewRegex>,
+    pub pieces: Option<Pieces>,
+}
+
+/// Where a labelled pattern is sought: in the mask of `covered`, after `label`.
+#[derive(Debug, Clone)]
+pub struct Scope {
+    pub label: Node,
+    pub covered: Node,
+    /// The two as one pattern.
+    pub whole: ViewRegex,
+    pub hints: Option<Hints>,
+}
+
+/// How Rego can find a label without a pattern's slow search of the whole text.
+#[derive(Debug, Clone)]
+pub struct Hints {
+    /// Each label begins with one of these.
+    pub stems: BTreeSet<String>,
+    /// Or with one of these, where a backslash took its first letter.
+    pub after_controls: BTreeSet<String>,
+    /// The labels as they start a word wherever they stand.
+    pub camel_case: Option<Node>,
+    pub any_case: Node,
+}
+
+/// The identifiers in a run of groups: each is up to `most_words` whole words.
+#[derive(Debug, Clone)]
+pub struct Pieces {
+    /// Matches one at the start of a text.
+    pub start: ViewRegex,
+    pub most_words: usize,
 }

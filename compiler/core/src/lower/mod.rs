@@ -4,11 +4,13 @@ mod class;
 mod condition;
 mod edit;
 mod example;
+mod label;
 mod lint;
 mod name;
 mod pass;
 mod path;
 mod rule;
+mod run;
 mod tools;
 
 use std::collections::HashSet;

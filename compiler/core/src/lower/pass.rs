@@ -1,4 +1,4 @@
-//! Turns classes into passes. Labels, lists, keys and token guards all become plain patterns here.
+//! Turns classes into passes. Keys and token guards become plain patterns here.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -7,20 +7,13 @@ use gatewright_eval::redact::{self as runtime, Mask, Mend, Redactor};
 use gatewright_eval::{json, text};
 use indexmap::IndexMap;
 
+use super::label::{self, any_case};
+use super::run;
 use crate::describe::one_line;
 use crate::ir::{Class, Edit, Effect, Member, Operation, Pass, Redaction};
-use crate::regex::view::{self, QUOTES, ViewRegex};
+use crate::regex::view::{self, QUOTES, ViewRegex, in_view};
 use crate::regex::{Node, Regex, chars, escape, has};
 
-/// Between a label and its value: a short number in the key, and twelve other characters, of
-/// which a run of spaces counts as one.
-const GAP: &str = r#"(?:_?\d{1,2}[":])?(?:[^\d\s]|\s+){0,12}?"#;
-/// How much of a key may follow its label: the gap, less JSON's `":"`.
-const KEY_TAIL: &str = "(?s:.{0,9})$";
-/// A list in brackets, nested or cut short, up to its end or its first object.
-const LIST: &str = r#"\[(?:[^"\]{:]|"[^"]*(?:"|$)|\]\s*,\s*\[)*"#;
-/// Between the members of a list in prose.
-const LIST_SEPARATOR: &str = r"\s*,\s*|,? (?:and|or) |[ \t\r]*\n\s*(?:[-*\x{2022}]\s*)?";
 /// How deep in JSON inside text keys are found, and how deep a hidden value is followed.
 const KEY_LEVELS: usize = 3;
 const VALUE_DEPTH: usize = 8;
@@ -127,9 +120,13 @@ fn redaction(
 ) -> Redaction {
     let for_runtime = |pass: &Pass| {
         let built = runtime::Pass::new(pass.pattern.pattern.clone(), pass.mask.clone());
-        let built = pass.scope.iter().fold(built, |built, scope| built.within(scope.pattern.clone()));
+        let built = pass.scope.iter().fold(built, |built, scope| built.within(scope.whole.pattern.clone()));
         let built = pass.key.iter().fold(built, |built, key| built.under_key(key.pattern.clone()));
         let built = pass.except.iter().fold(built, |built, except| built.except(except.pattern.clone()));
+        let built = pass
+            .pieces
+            .iter()
+            .fold(built, |built, pieces| built.in_pieces(pieces.start.pattern.clone(), pieces.most_words));
         pass.check.into_iter().fold(built, runtime::Pass::checked)
     };
     let redactor = Redactor::new(passes.iter().map(for_runtime).collect(), mend);
@@ -150,17 +147,27 @@ fn plain_pass(name: &str, about: &str, pattern: Node, mask: Mask) -> Pass {
         key: None,
         check: None,
         except: None,
+        pieces: None,
     }
 }
 
-fn in_view(source: &str) -> Node {
-    view::adapt(&Node::known(source))
-}
-
 fn passes(class: &Class) -> Vec<Pass> {
-    let mut passes = Vec::new();
-    for (source, node) in &class.patterns {
+    let in_groups = |(source, node): &(String, Node)| {
         let value = view::without_masked_quotes(&view::adapt(node));
+        match class.check.and_then(|_| run::in_groups(&value)) {
+            Some((value, words)) => (Some(words), source.clone(), value),
+            None => (None, source.clone(), value),
+        }
+    };
+    let values: Vec<_> = class.patterns.iter().map(in_groups).collect();
+    let mut passes = Vec::new();
+    // Checked patterns in groups are one pass, since a match of one can overlap a match of the next.
+    for alike in values.chunk_by(|a, b| a.0.is_some() && b.0.is_some()) {
+        let value = Node::choice(alike.iter().map(|(.., value)| value.clone()));
+        let source = alike.iter().map(|(_, source, _)| source.as_str()).collect::<Vec<_>>().join("|");
+        let pieces =
+            alike.iter().filter_map(|(words, ..)| *words).max().map(|words| run::pieces(&value, words));
+        let pattern = if pieces.is_some() { run::around(&value) } else { value };
         let pass = |place: &str| {
             let about = format!(
                 "Finds the class `{}`{place}: `{}`.",
@@ -170,89 +177,19 @@ fn passes(class: &Class) -> Vec<Pass> {
             Pass {
                 check: class.check,
                 except: class.except.clone(),
-                ..plain_pass(&class.name, &about, value.clone(), class.mask.clone())
+                pieces: pieces.clone(),
+                ..plain_pass(&class.name, &about, pattern.clone(), class.mask.clone())
             }
         };
         if class.labels.is_empty() {
             passes.push(pass(""));
             continue;
         }
-        let scope = |lead: &str| {
-            Some(ViewRegex::new(Node::sequence([
-                in_view(lead),
-                in_view(GAP),
-                labelled_region(&value.without_mask()),
-            ])))
-        };
-        let key = Regex::known(&format!("(?:{}){KEY_TAIL}", label(&class.labels, "(?:^|[^A-Za-z0-9])")));
-        passes.push(Pass { scope: scope("^"), key: Some(key), ..pass(" under a labelled key") });
-        passes.push(Pass { scope: scope(&label(&class.labels, r"\b")), ..pass(" after a label") });
+        let (key, scope) = (label::key(&class.labels), label::scope_under_key(&pattern));
+        passes.push(Pass { scope: Some(scope), key: Some(key), ..pass(" under a labelled key") });
+        passes.push(Pass { scope: Some(label::scope(&class.labels, &pattern)), ..pass(" after a label") });
     }
     passes
-}
-
-/// What a label covers: a list in brackets, or a value and those listed after it.
-fn labelled_region(value: &Node) -> Node {
-    // A bracket in prose is no list, as in `account [id: 12345678]`.
-    let after_list =
-        Node::sequence([in_view(r#"[\]:][^\d"\[\]{},]{0,9}?"#), value.clone()]).repeated(0, Some(1));
-    let list = Node::sequence([view::across_masks(&in_view(LIST)), after_list]);
-    let more = Node::sequence([in_view(LIST_SEPARATOR), value.clone()]).repeated(0, None);
-    Node::choice([list, Node::sequence([value.clone(), more])]).masked()
-}
-
-/// `word` in either case, where a separator may be any other, or none.
-fn any_case(word: &str, wildcard: &str) -> String {
-    let spell = |c: char| match c {
-        '*' if !wildcard.is_empty() => wildcard.to_owned(),
-        ' ' | '_' | '-' => "[-_ ]?".to_owned(),
-        _ if c.is_ascii_alphabetic() => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
-        _ => format!("(?i:{})", escape(&c.to_string())),
-    };
-    word.chars().map(spell).collect()
-}
-
-/// Any of `labels` at the start of a word, which camelCase and a Windows path begin too.
-fn label(labels: &[String], word_start: &str) -> String {
-    let (mut at_start, mut in_capitals, mut anywhere) = (Vec::new(), Vec::new(), Vec::new());
-    for label in labels {
-        let mut letters = label.chars();
-        let (Some(first), rest) = (letters.next(), letters.as_str()) else { continue };
-        if !first.is_ascii_alphabetic() {
-            if first.is_ascii_digit() { &mut at_start } else { &mut anywhere }.push(any_case(label, ""));
-            continue;
-        }
-        at_start.push(any_case(label, ""));
-        let capital = first.to_ascii_uppercase();
-        match letters.next().filter(char::is_ascii_alphabetic) {
-            Some(second) => {
-                anywhere.push(format!(
-                    "{capital}{}{}",
-                    second.to_ascii_lowercase(),
-                    any_case(letters.as_str(), "")
-                ));
-                in_capitals.push(format!(
-                    "{capital}{}{}",
-                    second.to_ascii_uppercase(),
-                    any_case(letters.as_str(), "")
-                ));
-            }
-            None => in_capitals.push(format!("{capital}{}", any_case(rest, ""))),
-        }
-        // In `C:\bank` the view has read `\b` as a backspace.
-        if let Some(index) = "bfnrt".find(first.to_ascii_lowercase()) {
-            anywhere.push(format!("{}{}", [r"\x08", r"\f", r"\n", r"\r", r"\t"][index], any_case(rest, "")));
-        }
-    }
-    let group = |lead: &str, words: Vec<String>| {
-        (!words.is_empty()).then(|| format!("{lead}(?:{})", words.join("|")))
-    };
-    [group(word_start, at_start), group("[a-z0-9]", in_capitals)]
-        .into_iter()
-        .flatten()
-        .chain(anywhere)
-        .collect::<Vec<_>>()
-        .join("|")
 }
 
 /// A pass that masks `token` by itself, if one of `passes` could otherwise match in it. A short

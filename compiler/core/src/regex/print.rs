@@ -113,14 +113,14 @@ pub(super) fn ranges(set: &CharSet) -> String {
     hyphen.map(String::from).into_iter().chain(set.iter().map(range)).collect()
 }
 
-/// Rego's raw strings cannot hold a backtick, and its patterns keep `~` for a placeholder.
+/// Rego's raw strings cannot hold a backtick.
 fn character(c: char, special: &str) -> String {
     match c {
         '\t' => r"\t".to_owned(),
         '\n' => r"\n".to_owned(),
         '\r' => r"\r".to_owned(),
         _ if special.contains(c) => format!(r"\{c}"),
-        ' '..='}' if c != '`' => c.to_string(),
+        ' '..='~' if c != '`' => c.to_string(),
         '\0'..='\x7f' => format!(r"\x{:02X}", u32::from(c)),
         _ => format!(r"\x{{{:X}}}", u32::from(c)),
     }

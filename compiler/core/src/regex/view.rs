@@ -43,6 +43,11 @@ pub(crate) fn adapt(node: &Node) -> Node {
     })
 }
 
+/// A pattern that the compiler wrote, over the view.
+pub(crate) fn in_view(source: &str) -> Node {
+    adapt(&Node::known(source))
+}
+
 /// Keeps quotes out of what is masked: replacing one could break the JSON around it.
 pub(crate) fn without_masked_quotes(node: &Node) -> Node {
     let strip = |node: &Node| node.map_sets(&|set| set.difference(&chars(QUOTES)));
@@ -68,39 +73,41 @@ impl ViewRegex {
     pub(crate) fn new(node: Node) -> Self {
         Self { pattern: print::print(&node, Dialect::Rust, &rust_atom).into(), node }
     }
+}
 
-    /// The pattern in Go's syntax, in groups `before`, `mask` and `after`, with `~` where a tag can stand.
-    pub(crate) fn for_rego(&self, needs_mask_group: bool) -> String {
-        let print = |parts: &[Node]| {
-            print::print(&Node::sequence(parts.to_vec()), Dialect::Go, &|set| go_atom(set, "~"))
-        };
-        let group = |name: &str, parts: &[Node]| {
-            if parts.is_empty() { String::new() } else { format!("(?P<{name}>{})", print(parts)) }
-        };
-        let parts = self.node.parts();
-        match parts.iter().position(|part| matches!(part, Node::Mask(_))) {
-            Some(at) => {
-                group("before", &parts[..at])
-                    + &group("mask", parts[at].children())
-                    + &group("after", &parts[at + 1..])
-            }
-            None if needs_mask_group => group("mask", parts),
-            None => print(parts),
+/// The pattern in Go's syntax, in the groups `before`, `mask` and `after`. A hint may stand before each of `hinted`.
+pub(crate) fn in_groups(node: &Node, needs_mask_group: bool, hinted: &CharSet) -> String {
+    let print = |parts: &[Node]| for_rego(&Node::sequence(parts.to_vec()), hinted);
+    let group = |name: &str, parts: &[Node]| {
+        if parts.is_empty() { String::new() } else { format!("(?P<{name}>{})", print(parts)) }
+    };
+    let parts = node.parts();
+    match parts.iter().position(|part| matches!(part, Node::Mask(_))) {
+        Some(at) => {
+            group("before", &parts[..at])
+                + &group("mask", parts[at].children())
+                + &group("after", &parts[at + 1..])
         }
+        None if needs_mask_group => group("mask", parts),
+        None => print(parts),
     }
 }
 
-/// The pattern in Go's syntax, for a view without tags.
-pub(crate) fn untagged(node: &Node) -> String {
-    print::print(node, Dialect::Go, &|set| go_atom(set, ""))
-}
-
-fn go_atom(set: &CharSet, tag: &str) -> print::Atom {
-    let mut own = set.clone();
-    own.difference(&chars(['_', MASKED]));
-    own.union(&chars(has(set, '_').then_some(UNDERSCORE)));
-    let class = format!("{tag}{}", print::class(&own));
-    if has(set, MASKED) { (format!("(?:{class}|{REGO_MASKED})"), true) } else { (class, tag.is_empty()) }
+/// The pattern in Go's syntax. A hint, which is `_`, may stand before each of `hinted`.
+pub(crate) fn for_rego(node: &Node, hinted: &CharSet) -> String {
+    print::print(node, Dialect::Go, &|set| {
+        let mut own = set.clone();
+        own.difference(&chars(['_', MASKED]));
+        own.union(&chars(has(set, '_').then_some(UNDERSCORE)));
+        let class = print::class(&own);
+        own.intersect(hinted);
+        let hint = if own.ranges().is_empty() { "" } else { "_?" };
+        if has(set, MASKED) {
+            (format!("(?:{hint}{class}|{REGO_MASKED})"), true)
+        } else {
+            (format!("{hint}{class}"), hint.is_empty())
+        }
+    })
 }
 
 fn rust_atom(set: &CharSet) -> print::Atom {

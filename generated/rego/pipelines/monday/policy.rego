@@ -13,9 +13,9 @@ package pipelines.monday # regal ignore:file-length
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_mask_identifiers_result} if {
 	is_value(rule_mask_identifiers_result)
@@ -123,13 +123,13 @@ reasons contains refusal if {
 	refusal := tier_directory(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # --- monday/deny-escape-hatches ---
 
 # The tier `raw-graphql` is for nobody. It covers tools matching `*all_monday_api`, `*all_api_read` or
 # `*all_api_write`.
-tier_raw_graphql(tool) := concat("", [shown_name(tool), " runs raw GraphQL, which no policy can judge. Use the tool made for the task."]) if {
+tier_raw_graphql(tool) := concat("", [tool.shown, " runs raw GraphQL, which no policy can judge. Use the tool made for the task."]) if {
 	strings.any_suffix_match(tool.ending, ["all_monday_api", "all_api_read", "all_api_write", "\n"])
 }
 
@@ -137,13 +137,13 @@ tier_raw_graphql(tool) := concat("", [shown_name(tool), " runs raw GraphQL, whic
 
 # The tier `irreversible` is for nobody. It covers tools matching `*delete_column`,
 # `*delete_object_schema` or `*delete_object_schema_columns`.
-tier_irreversible(tool) := concat("", [shown_name(tool), " cannot be undone, so no agent may call it. Make the change in monday itself."]) if {
+tier_irreversible(tool) := concat("", [tool.shown, " cannot be undone, so no agent may call it. Make the change in monday itself."]) if {
 	strings.any_suffix_match(tool.ending, ["delete_column", "delete_object_schema", "delete_object_schema_columns", "\n"])
 } else := tier_recoverable(tool)
 
 # The tier `recoverable` is for members of `monday-admins`. It covers tools matching `*delete_item`,
 # `*archive_item`, `*delete_update` or `*undo_action`.
-tier_recoverable(tool) := concat("", [shown_name(tool), " removes records. Ask a monday admin to do it."]) if {
+tier_recoverable(tool) := concat("", [tool.shown, " removes records. Ask a monday admin to do it."]) if {
 	strings.any_suffix_match(tool.ending, ["delete_item", "archive_item", "delete_update", "undo_action", "\n"])
 	not in_group({"monday-admins"})
 }
@@ -153,7 +153,7 @@ tier_recoverable(tool) := concat("", [shown_name(tool), " removes records. Ask a
 # The tier `automations` is for members of `platform-admin`. It covers tools matching
 # `*create_automation`, `*manage_automations`, `*create_workflow`, `*update_workflow`,
 # `*plan_workflow` or `*publish_workflow`.
-tier_automations(tool) := concat("", [shown_name(tool), " sets up an automation that runs unattended. Ask a platform admin."]) if {
+tier_automations(tool) := concat("", [tool.shown, " sets up an automation that runs unattended. Ask a platform admin."]) if {
 	strings.any_suffix_match(tool.ending, ["create_automation", "manage_automations", "create_workflow", "update_workflow", "plan_workflow", "publish_workflow", "\n"])
 	not in_group_2({"platform-admin"})
 } else := tier_agents(tool) if {
@@ -168,7 +168,7 @@ tier_automations_lists(tool) if {
 
 # The tier `agents` is for members of `platform-admin`. It covers tools ending in `manage_agent`,
 # `manage_agent_triggers`, `manage_agent_skills` or `manage_agent_knowledge`.
-tier_agents(tool) := concat("", [shown_name(tool), " changes an agent that runs unattended. Ask a platform admin."]) if {
+tier_agents(tool) := concat("", [tool.shown, " changes an agent that runs unattended. Ask a platform admin."]) if {
 	strings.any_suffix_match(tool.ending, ["_manage_agent", "_manage_agent_triggers", "_manage_agent_skills", "_manage_agent_knowledge", "\n"])
 	not in_group_2({"platform-admin"})
 }
@@ -243,7 +243,7 @@ rule_open_search_holds_2 if {
 
 # The tier `directory` is for members of `monday-admins`. It covers tools ending in
 # `list_users_and_teams`.
-tier_directory(tool) := concat("", [shown_name(tool), " lists everyone in the account, so it is for monday admins. Read one board instead."]) if {
+tier_directory(tool) := concat("", [tool.shown, " lists everyone in the account, so it is for monday admins. Read one board instead."]) if {
 	strings.any_suffix_match(tool.ending, ["_list_users_and_teams", "\n"])
 	not in_group_3({"monday-admins"})
 }
@@ -261,42 +261,39 @@ rule_mask_identifiers_result := redacted(payload, null, rule_mask_identifiers_pl
 }
 
 rule_mask_identifiers_plan := {
-	"passes": [pass_email, pass_us_ssn, pass_us_phone, pass_uk_nino],
+	"passes": [
+		{
+			# Finds the class `email`:
+			# `[A-Za-z0-9\x{C0}-\x{52F}][\w.%+'\x{C0}-\x{52F}-]*@[A-Za-z0-9.\x{C0}-\x{52F}-]+\.[A-Za-z]{2,}\b`.
+			"pattern": `[0-9A-Za-z\x{C0}-\x{52F}][-%'+.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]*@[-.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}]+\.[A-Za-z]{2,}\b`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[-%'+.0-9@-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]`,
+			"gates": [`@`],
+		},
+		{
+			# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
+			"pattern": `\b\d{3}[-\x{2010}\x{2011}]\d{2}[-\x{2010}\x{2011}]\d{4}\b`,
+			"mask": "\ufde1\ufdd1\ufde1",
+			"alphabet": `[-0-9\x{2010}\x{2011}]`,
+			"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
+		},
+		{
+			# Finds the class `us_phone`: `(?:\b(?:(?:(?:00)?1[-. ])?\d{3}[-. ]|1[-. ]?\(\d{3}\)[-. ]?)|\+1[-. ]?(?:\d{3}[-. ]|\(\d{3}\)[-. ]?)|\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
+			"pattern": `(?:\b(?:(?:(?:00)?1[- .\x{2010}\x{2011}])?\d{3}[- .\x{2010}\x{2011}]|1[- .\x{2010}\x{2011}]?\(\d{3}\)[- .\x{2010}\x{2011}]?)|\+1[- .\x{2010}\x{2011}]?(?:\d{3}[- .\x{2010}\x{2011}]|\(\d{3}\)[- .\x{2010}\x{2011}]?)|\(\d{3}\)[- .\x{2010}\x{2011}]?)\d{3}[- .\x{2010}\x{2011}]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`,
+			"mask": "\ufde1\ufdd2\ufde1",
+			"alphabet": `[- ()+.0-9etx\x{2010}\x{2011}]`,
+			"gates": [`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
+		},
+		{
+			# Finds the class `uk_nino`: `\b[A-Za-z]{2}(?: ?\d\d){3} ?[A-Za-z]\b`.
+			"pattern": `\b[A-Za-z]{2}(?: ?\d\d){3} ?[A-Za-z]\b`,
+			"mask": "\ufde1\ufdd3\ufde1",
+			"alphabet": `[ 0-9A-Za-z]`,
+			"gates": [`00 ?00 ?00 ?[a-z]`],
+		},
+	],
 	"shortest": 6,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-EMAIL]", "\ufde1\ufdd1\ufde1": "[REDACTED-SSN]", "\ufde1\ufdd2\ufde1": "[REDACTED-PHONE]", "\ufde1\ufdd3\ufde1": "[REDACTED-NATIONAL-ID]"},
-}
-
-# Finds the class `email`:
-# `[A-Za-z0-9\x{C0}-\x{52F}][\w.%+'\x{C0}-\x{52F}-]*@[A-Za-z0-9.\x{C0}-\x{52F}-]+\.[A-Za-z]{2,}\b`.
-pass_email := {
-	"pattern": `~[0-9A-Za-z\x{C0}-\x{52F}](?:~[-%'+.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}])*~@(?:~[-.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}])+~\.(?:~[A-Za-z]){2,}\b`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[-%'+.0-9@-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`@`],
-}
-
-# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
-pass_us_ssn := {
-	"pattern": `\b(?:~\d){3}~[-\x{2010}\x{2011}](?:~\d){2}~[-\x{2010}\x{2011}](?:~\d){4}\b`,
-	"mask": "\ufde1\ufdd1\ufde1",
-	"alphabet": `[-0-9\x{2010}\x{2011}]`,
-	"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `us_phone`: `(?:(?:\+1[-. ]?|\b(?:00)?1[-. ]|\b)\d{3}[-. ]|(?:\+1[-. ]?|\b1[-. ]?)?\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
-pass_us_phone := {
-	"pattern": `(?:(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b(?:~0~0)?~1~[- .\x{2010}\x{2011}]|\b)(?:~\d){3}~[- .\x{2010}\x{2011}]|(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b~1(?:~[- .\x{2010}\x{2011}])?)?~\((?:~\d){3}~\)(?:~[- .\x{2010}\x{2011}])?)(?:~\d){3}~[- .\x{2010}\x{2011}](?:~\d){4}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b`,
-	"mask": "\ufde1\ufdd2\ufde1",
-	"alphabet": `[- ()+.0-9etx\x{2010}\x{2011}]`,
-	"gates": [`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `\(000\)(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `uk_nino`: `\b[A-Za-z]{2}(?: ?\d\d){3} ?[A-Za-z]\b`.
-pass_uk_nino := {
-	"pattern": `\b(?:~[A-Za-z]){2}(?:(?:~ )?~\d~\d){3}(?:~ )?~[A-Za-z]\b`,
-	"mask": "\ufde1\ufdd3\ufde1",
-	"alphabet": `[ 0-9A-Za-z]`,
-	"gates": [`00 ?00 ?00 ?[a-z]`],
 }
 
 rule_mask_identifiers_covers_tool if {
@@ -353,7 +350,7 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name), "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
@@ -361,27 +358,21 @@ named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded,
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
 # Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)", "ending": "\n"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
+tools := [{"name": name, "folded": name, "shown": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
 	input.action in {"tool_pre_invoke", "tool_post_invoke"}
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
-
-shown_name(tool) := "(unnamed tool)" if {
-	tool.name == ""
-} else := substring(tool.name, 0, 64) if {
-	tool.name == tool.folded
-} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 
@@ -615,25 +606,42 @@ convert(text, ["trim"]) := [trim_space(text)]
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
-	not is_set(value)
+# Most responses are one text, which needs no walk.
+redacted(value, label, plan) := with_masked_text(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [value.text[0]]}
+	is_string(value.name)
+	is_string(value.text[0])
 } else := value if {
 	is_set(value)
+} else := with_masks(value, label, live_plan(value, label, plan)) if {
+	is_value(value)
 } else := null
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
-# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
-} else := object.union(plan, {"passes": passes}) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
-	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+# The plan without the passes that cannot match anywhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
+	passes := live_passes(json.marshal([label, value]), null, plan.passes)
 	passes != []
 }
 
-has_gate(outline, gates) if {
-	some gate in gates
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
+# lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, text))
+} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
+
+# The key is null where the text is a whole value, with its keys.
+is_live(pass, key, outline) := regex.match(pass.key, key) if {
+	pass.key
+	key != null
+} else if {
+	some gate in pass.gates
 	regex.match(gate, outline)
 }
 
@@ -645,10 +653,11 @@ with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	count(texts) + count(names) > 0
 }
 
-masked_leaf(path, node, label, plan, value) := masked_text(text, nearest_key(path, label), plan) if {
+masked_leaf(path, node, label, plan, value) := masked_text(text, key, plan) if {
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(path, node, label, value)
+	key := concat("", [name | name := nearest_key(path, label); name != null])
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
@@ -715,35 +724,29 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
-# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
+	passes := live_passes(text, key, plan.passes)
+	passes != []
 	[view, spellings, chars] := view_of(text)
-	passes := [[pass, tag] |
-		some pass in plan.passes
-		is_under_key(pass, key)
-		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-	]
-	masked := apply_4(view, passes, 0)
+	masked := apply_4(view, for_escapes(passes, chars))
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), masked)
 	result != text
 }
 
-is_under_key(pass, _) if not pass.key
-
-is_under_key(pass, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
 # escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+	not contains(text, `\`)
 	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
-	not contains(view, `\`)
+	view := replace(text, "_", "\ufde0")
+} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, "\n")
+	strings.count(text, `\`) == strings.count(text, `\n`)
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
 } else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
 	escapes := escapes_of(text)
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
@@ -780,17 +783,31 @@ marks(digits) := concat("", [all_marks[indexof("0123456789abcdef", digit)] | som
 
 all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf", "")
 
-apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
-	first < count(passes)
-	second := apply_1(apply_1(view, passes, first), passes, first + 1)
-	third := apply_1(second, passes, first + 2)
+# Skipping tags is slow, so only a pass that can match an escape does it.
+for_escapes(passes, chars) := passes if {
+	chars == ""
+} else := [skipping_tags(pass, chars) | some pass in passes]
+
+skipping_tags(pass, chars) := object.union(pass, patterns) if {
+	regex.match(pass.alphabet, chars)
+	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
+} else := pass
+
+# Puts an optional tag before each character or class of a pattern. The `.` takes the syntax after the last.
+with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
+	syntax := `\(\?(?:P<\w+>|m?:)|\{[\d,]+\}|\\[bB]|[$()*+?^|]`
+	class := `\[(?:\\.|[^\\\]])*\]|\\x(?:\{\w+\}|\w\w)|\\?.`
+	tag := `(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?`
+	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
+}
+
+apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
+
+apply(view, passes, index) := replaced(view, passes[index]) if {
+	passes[index]
 } else := view
 
-apply_1(view, passes, index) := replaced(view, pass, tag) if {
-	[pass, tag] := passes[index]
-} else := view
-
-replaced(view, pass, tag) := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
+replaced(view, pass) := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
 
 # --- Origin ---
 

@@ -30,6 +30,7 @@ pub const FILES: &[(&str, &str)] = files![
     "redact/fingerprint.rs",
     "redact/mend.rs",
     "redact/mod.rs",
+    "redact/pieces.rs",
     "redact/scan.rs",
     "redact/tree.rs",
     "redact/view.rs",

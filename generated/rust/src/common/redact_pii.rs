@@ -50,9 +50,6 @@ static RULE_MASK_PII_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::n
         pass_payment_card(),
         pass_payment_card_2(),
         pass_payment_card_3(),
-        pass_payment_card_4(),
-        pass_payment_card_5(),
-        pass_payment_card_6(),
         pass_ipv6(),
         pass_ipv4(),
         pass_international_phone(),
@@ -129,9 +126,15 @@ fn pass_email() -> Pass {
 fn pass_iban() -> Pass {
     Pass::new(
             Pattern::new(
-                r"\b(?:[Nn][Oo]\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){11}|[Bb][Ee]\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){12}|(?:[Dd](?u:[Kk\x{212A}])|[Ff](?u:[IKOiko\x{212A}])|[Gg][Ll]|[Nn][Ll]|(?u:[Ss\x{17F}])[Dd])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){14}|(?:[Mm](?u:[Kk\x{212A}])|(?u:[Ss\x{17F}])[Ii])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){15}|(?:[Aa][Tt]|[Bb][Aa]|[Ee][Ee]|(?u:[Kk\x{212A}])[Zz]|[Ll][TUtu]|[Mm][Nn]|[Xx](?u:[Kk\x{212A}]))\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){16}|(?:[Cc][Hh]|[Hh][Rr]|[Ll][IViv])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){17}|(?:[Bb][GHgh]|[Cc][Rr]|[Dd][Ee]|[Gg][BEbe]|[Ii][Ee]|[Mm][Ee]|[Rr](?u:[Ss\x{17F}])|[Vv][Aa])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){18}|(?:[Aa][Ee]|[Gg][Ii]|[Ii][LQlq]|[Oo][Mm]|(?u:[Ss\x{17F}])[Oo]|[Tt][Ll])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){19}|(?:[Aa][Dd]|[Cc][Zz]|[Ee](?u:[Ss\x{17F}])|[Mm][Dd]|[Pp](?u:[Kk\x{212A}])|[Rr][Oo]|(?u:[Ss\x{17F}])(?u:[AEKaek\x{212A}])|[Tt][Nn]|[Vv][Gg])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){20}|(?:[Ll][Yy]|[Pp][Tt]|(?u:[Ss\x{17F}])[Tt])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){21}|(?:[Ii](?u:[Ss\x{17F}])|[Tt][Rr])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){22}|(?:[Bb][Ii]|[Dd][Jj]|[Ff][Rr]|[Gg][Rr]|[Ii][Tt]|[Mm][CRcr]|(?u:[Ss\x{17F}])[Mm])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){23}|(?:[Aa][LZlz]|[Bb][Yy]|[Cc][Yy]|[Dd][Oo]|[Gg][Tt]|[Hh][NUnu]|[Ll][Bb]|[Nn][Ii]|[Pp][Ll]|(?u:[Ss\x{17F}])[Vv])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){24}|(?:[Bb][Rr]|[Ee][Gg]|[Pp](?u:[Ss\x{17F}])|[Qq][Aa]|[Uu][Aa])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){25}|(?:[Jj][Oo]|(?u:[Kk\x{212A}])[Ww]|[Mm][Uu]|[Yy][Ee])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){26}|(?:[Mm][Tt]|(?u:[Ss\x{17F}])[Cc])\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){27}|[Ll][Cc]\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){28}|[Rr][Uu]\d\d(?:(?u:[- \x{2010}\x{2011}])?(?u:[0-9A-Za-z\x{17F}\x{212A}])){29})\b",
+                r"\b(?:[Nn][Oo]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){11}|[Bb][Ee]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){12}|(?:[Dd][Kk]|[Ff][IKOiko]|[Gg][Ll]|[Nn][Ll]|[Ss][Dd])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){14}|(?:[Mm][Kk]|[Ss][Ii])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){15}|(?:[Aa][Tt]|[Bb][Aa]|[Ee][Ee]|[Kk][Zz]|[Ll][TUtu]|[Mm][Nn]|[Xx][Kk])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){16}|(?:[Cc][Hh]|[Hh][Rr]|[Ll][IViv])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){17}|(?:[Bb][GHgh]|[Cc][Rr]|[Dd][Ee]|[Gg][BEbe]|[Ii][Ee]|[Mm][Ee]|[Rr][Ss]|[Vv][Aa])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){18}|(?:[Aa][Ee]|[Gg][Ii]|[Ii][LQlq]|[Oo][Mm]|[Ss][Oo]|[Tt][Ll])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){19}|(?:[Aa][Dd]|[Cc][Zz]|[Ee][Ss]|[Mm][Dd]|[Pp][Kk]|[Rr][Oo]|[Ss][AEKaek]|[Tt][Nn]|[Vv][Gg])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){20}|(?:[Ll][Yy]|[Pp][Tt]|[Ss][Tt])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){21}|(?:[Ii][Ss]|[Tt][Rr])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){22}|(?:[Bb][Ii]|[Dd][Jj]|[Ff][Rr]|[Gg][Rr]|[Ii][Tt]|[Mm][CRcr]|[Ss][Mm])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){23}|(?:[Aa][LZlz]|[Bb][Yy]|[Cc][Yy]|[Dd][Oo]|[Gg][Tt]|[Hh][NUnu]|[Ll][Bb]|[Nn][Ii]|[Pp][Ll]|[Ss][Vv])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){24}|(?:[Bb][Rr]|[Ee][Gg]|[Pp][Ss]|[Qq][Aa]|[Uu][Aa])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){25}|(?:[Jj][Oo]|[Kk][Ww]|[Mm][Uu]|[Yy][Ee])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){26}|(?:[Mm][Tt]|[Ss][Cc])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){27}|[Ll][Cc]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){28}|[Rr][Uu]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){29})\b(?:(?u:[- 0-9A-Za-z\x{2010}\x{2011}])*[0-9A-Za-z]\b)?",
             ),
             Mask::Token("[REDACTED-IBAN]".into()),
+        )
+        .in_pieces(
+            Pattern::new(
+                r"^\b(?:[Nn][Oo]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){11}|[Bb][Ee]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){12}|(?:[Dd][Kk]|[Ff][IKOiko]|[Gg][Ll]|[Nn][Ll]|[Ss][Dd])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){14}|(?:[Mm][Kk]|[Ss][Ii])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){15}|(?:[Aa][Tt]|[Bb][Aa]|[Ee][Ee]|[Kk][Zz]|[Ll][TUtu]|[Mm][Nn]|[Xx][Kk])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){16}|(?:[Cc][Hh]|[Hh][Rr]|[Ll][IViv])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){17}|(?:[Bb][GHgh]|[Cc][Rr]|[Dd][Ee]|[Gg][BEbe]|[Ii][Ee]|[Mm][Ee]|[Rr][Ss]|[Vv][Aa])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){18}|(?:[Aa][Ee]|[Gg][Ii]|[Ii][LQlq]|[Oo][Mm]|[Ss][Oo]|[Tt][Ll])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){19}|(?:[Aa][Dd]|[Cc][Zz]|[Ee][Ss]|[Mm][Dd]|[Pp][Kk]|[Rr][Oo]|[Ss][AEKaek]|[Tt][Nn]|[Vv][Gg])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){20}|(?:[Ll][Yy]|[Pp][Tt]|[Ss][Tt])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){21}|(?:[Ii][Ss]|[Tt][Rr])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){22}|(?:[Bb][Ii]|[Dd][Jj]|[Ff][Rr]|[Gg][Rr]|[Ii][Tt]|[Mm][CRcr]|[Ss][Mm])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){23}|(?:[Aa][LZlz]|[Bb][Yy]|[Cc][Yy]|[Dd][Oo]|[Gg][Tt]|[Hh][NUnu]|[Ll][Bb]|[Nn][Ii]|[Pp][Ll]|[Ss][Vv])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){24}|(?:[Bb][Rr]|[Ee][Gg]|[Pp][Ss]|[Qq][Aa]|[Uu][Aa])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){25}|(?:[Jj][Oo]|[Kk][Ww]|[Mm][Uu]|[Yy][Ee])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){26}|(?:[Mm][Tt]|[Ss][Cc])\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){27}|[Ll][Cc]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){28}|[Rr][Uu]\d\d(?:(?u:[- \x{2010}\x{2011}])?[0-9A-Za-z]){29})\b",
+            ),
+            30,
         )
         .checked(Check::Iban)
 }
@@ -159,57 +162,27 @@ fn pass_payment_card() -> Pass {
         .checked(Check::Luhn)
 }
 
-/// Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b`.
+/// Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b|\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
 fn pass_payment_card_2() -> Pass {
     Pass::new(
             Pattern::new(
-                r"\b[3-6]\d{3}(?:(?u:[- \x{A0}\x{2010}\x{2011}])\d{4}){3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{3}\b",
+                r"(?:\b\d(?u:[- .0-9\x{A0}\x{2010}\x{2011}])*?)?(?:\b[3-6]\d{3}(?:(?u:[- \x{A0}\x{2010}\x{2011}])\d{4}){3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{3}\b|\b(?:[2-6]\d{3}(?:(?u:[- .\x{A0}\x{2010}\x{2011}])\d{4}){3}|3\d{3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{6}(?u:[- \x{A0}\x{2010}\x{2011}])\d{4,5})\b)(?:(?u:[- .0-9\x{A0}\x{2010}\x{2011}])*\d\b)?",
             ),
             Mask::Token("[REDACTED-CARD]".into()),
         )
         .except(Pattern::new(r"^\d\.\d+$"))
-        .checked(Check::Luhn)
-}
-
-/// Finds the class `payment_card`: `\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
-fn pass_payment_card_3() -> Pass {
-    Pass::new(
+        .in_pieces(
             Pattern::new(
-                r"\b(?:[2-6]\d{3}(?:(?u:[- .\x{A0}\x{2010}\x{2011}])\d{4}){3}|3\d{3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{6}(?u:[- \x{A0}\x{2010}\x{2011}])\d{4,5})\b",
+                r"^(?:\b[3-6]\d{3}(?:(?u:[- \x{A0}\x{2010}\x{2011}])\d{4}){3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{3}\b|\b(?:[2-6]\d{3}(?:(?u:[- .\x{A0}\x{2010}\x{2011}])\d{4}){3}|3\d{3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{6}(?u:[- \x{A0}\x{2010}\x{2011}])\d{4,5})\b)",
             ),
-            Mask::Token("[REDACTED-CARD]".into()),
+            5,
         )
-        .except(Pattern::new(r"^\d\.\d+$"))
-        .checked(Check::Luhn)
-}
-
-/// Finds the class `payment_card`: `\b\d{4}[ -](?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-fn pass_payment_card_4() -> Pass {
-    Pass::new(
-            Pattern::new(
-                r"\b\d{4}(?u:[- \x{2010}\x{2011}])(?P<mask>[2-6]\d{3}(?:(?u:[- \x{2010}\x{2011}])\d{4}){3})\b",
-            ),
-            Mask::Token("[REDACTED-CARD]".into()),
-        )
-        .except(Pattern::new(r"^\d\.\d+$"))
-        .checked(Check::Luhn)
-}
-
-/// Finds the class `payment_card`: `\b(?:\d{4}[ -]){2,}(?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-fn pass_payment_card_5() -> Pass {
-    Pass::new(
-            Pattern::new(
-                r"\b(?:\d{4}(?u:[- \x{2010}\x{2011}])){2,}(?P<mask>[2-6]\d{3}(?:(?u:[- \x{2010}\x{2011}])\d{4}){3})\b",
-            ),
-            Mask::Token("[REDACTED-CARD]".into()),
-        )
-        .except(Pattern::new(r"^\d\.\d+$"))
         .checked(Check::Luhn)
 }
 
 /// Finds the class `payment_card`:
 /// `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
-fn pass_payment_card_6() -> Pass {
+fn pass_payment_card_3() -> Pass {
     Pass::new(
             Pattern::new(
                 r"\b(?:[Cc]ard|CARD|cc|CC)\b(?:[\x00-\t\x0B-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F])){0,16}(?P<mask>[056]\d{11,14})\b",
@@ -262,11 +235,11 @@ fn pass_international_phone() -> Pass {
         .except(Pattern::new(r"^(?:(\+\d+\.\d{1,2})|\+\d{1,3}\.\d{3,7})$"))
 }
 
-/// Finds the class `us_phone`: `(?:(?:\+1[-. ]?|\b(?:00)?1[-. ]|\b)\d{3}[-. ]|(?:\+1[-. ]?|\b1[-. ]?)?\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
+/// Finds the class `us_phone`: `(?:\b(?:(?:(?:00)?1[-. ])?\d{3}[-. ]|1[-. ]?\(\d{3}\)[-. ]?)|\+1[-. ]?(?:\d{3}[-. ]|\(\d{3}\)[-. ]?)|\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
 fn pass_us_phone() -> Pass {
     Pass::new(
         Pattern::new(
-            r"(?:(?:\+1(?u:[- .\x{2010}\x{2011}])?|\b(?:00)?1(?u:[- .\x{2010}\x{2011}])|\b)\d{3}(?u:[- .\x{2010}\x{2011}])|(?:\+1(?u:[- .\x{2010}\x{2011}])?|\b1(?u:[- .\x{2010}\x{2011}])?)?\(\d{3}\)(?u:[- .\x{2010}\x{2011}])?)\d{3}(?u:[- .\x{2010}\x{2011}])\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b",
+            r"(?:\b(?:(?:(?:00)?1(?u:[- .\x{2010}\x{2011}]))?\d{3}(?u:[- .\x{2010}\x{2011}])|1(?u:[- .\x{2010}\x{2011}])?\(\d{3}\)(?u:[- .\x{2010}\x{2011}])?)|\+1(?u:[- .\x{2010}\x{2011}])?(?:\d{3}(?u:[- .\x{2010}\x{2011}])|\(\d{3}\)(?u:[- .\x{2010}\x{2011}])?)|\(\d{3}\)(?u:[- .\x{2010}\x{2011}])?)\d{3}(?u:[- .\x{2010}\x{2011}])\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b",
         ),
         Mask::Token("[REDACTED-PHONE]".into()),
     )
@@ -282,7 +255,7 @@ fn pass_labelled_phone() -> Pass {
         )
         .within(
             Pattern::new(
-                r#"^(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|\x7E\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)*)"#,
+                r#"^(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)*)"#,
             ),
         )
         .under_key(
@@ -307,7 +280,7 @@ fn pass_labelled_phone_2() -> Pass {
         )
         .within(
             Pattern::new(
-                r#"(?:\b(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|\x7E\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)*)"#,
+                r#"(?:\b(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:(?u:[- ().\x{A0}\x{2010}\x{2011}]){0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)*)"#,
             ),
         )
         .except(

@@ -51,14 +51,7 @@ static RULE_MASK_CARDS_TOOLS: Pattern = Pattern::new(
 );
 
 static RULE_MASK_CARDS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
-    Vec::from([
-        pass_payment_card(),
-        pass_payment_card_2(),
-        pass_payment_card_3(),
-        pass_payment_card_4(),
-        pass_payment_card_5(),
-        pass_payment_card_6(),
-    ]),
+    Vec::from([pass_payment_card(), pass_payment_card_2(), pass_payment_card_3()]),
     Mend::Scalars,
 ));
 
@@ -75,57 +68,27 @@ fn pass_payment_card() -> Pass {
         .checked(Check::Luhn)
 }
 
-/// Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b`.
+/// Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b|\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
 fn pass_payment_card_2() -> Pass {
     Pass::new(
             Pattern::new(
-                r"\b[3-6]\d{3}(?:(?u:[- \x{A0}\x{2010}\x{2011}])\d{4}){3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{3}\b",
+                r"(?:\b\d(?u:[- .0-9\x{A0}\x{2010}\x{2011}])*?)?(?:\b[3-6]\d{3}(?:(?u:[- \x{A0}\x{2010}\x{2011}])\d{4}){3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{3}\b|\b(?:[2-6]\d{3}(?:(?u:[- .\x{A0}\x{2010}\x{2011}])\d{4}){3}|3\d{3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{6}(?u:[- \x{A0}\x{2010}\x{2011}])\d{4,5})\b)(?:(?u:[- .0-9\x{A0}\x{2010}\x{2011}])*\d\b)?",
             ),
             Mask::Keep { first: 6, last: 4 },
         )
         .except(Pattern::new(r"^\d\.\d+$"))
-        .checked(Check::Luhn)
-}
-
-/// Finds the class `payment_card`: `\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
-fn pass_payment_card_3() -> Pass {
-    Pass::new(
+        .in_pieces(
             Pattern::new(
-                r"\b(?:[2-6]\d{3}(?:(?u:[- .\x{A0}\x{2010}\x{2011}])\d{4}){3}|3\d{3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{6}(?u:[- \x{A0}\x{2010}\x{2011}])\d{4,5})\b",
+                r"^(?:\b[3-6]\d{3}(?:(?u:[- \x{A0}\x{2010}\x{2011}])\d{4}){3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{3}\b|\b(?:[2-6]\d{3}(?:(?u:[- .\x{A0}\x{2010}\x{2011}])\d{4}){3}|3\d{3}(?u:[- \x{A0}\x{2010}\x{2011}])\d{6}(?u:[- \x{A0}\x{2010}\x{2011}])\d{4,5})\b)",
             ),
-            Mask::Keep { first: 6, last: 4 },
+            5,
         )
-        .except(Pattern::new(r"^\d\.\d+$"))
-        .checked(Check::Luhn)
-}
-
-/// Finds the class `payment_card`: `\b\d{4}[ -](?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-fn pass_payment_card_4() -> Pass {
-    Pass::new(
-            Pattern::new(
-                r"\b\d{4}(?u:[- \x{2010}\x{2011}])(?P<mask>[2-6]\d{3}(?:(?u:[- \x{2010}\x{2011}])\d{4}){3})\b",
-            ),
-            Mask::Keep { first: 6, last: 4 },
-        )
-        .except(Pattern::new(r"^\d\.\d+$"))
-        .checked(Check::Luhn)
-}
-
-/// Finds the class `payment_card`: `\b(?:\d{4}[ -]){2,}(?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-fn pass_payment_card_5() -> Pass {
-    Pass::new(
-            Pattern::new(
-                r"\b(?:\d{4}(?u:[- \x{2010}\x{2011}])){2,}(?P<mask>[2-6]\d{3}(?:(?u:[- \x{2010}\x{2011}])\d{4}){3})\b",
-            ),
-            Mask::Keep { first: 6, last: 4 },
-        )
-        .except(Pattern::new(r"^\d\.\d+$"))
         .checked(Check::Luhn)
 }
 
 /// Finds the class `payment_card`:
 /// `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
-fn pass_payment_card_6() -> Pass {
+fn pass_payment_card_3() -> Pass {
     Pass::new(
             Pattern::new(
                 r"\b(?:[Cc]ard|CARD|cc|CC)\b(?:[\x00-\t\x0B-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F])){0,16}(?P<mask>[056]\d{11,14})\b",

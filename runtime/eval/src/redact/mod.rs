@@ -9,6 +9,7 @@ mod check;
 mod finder;
 mod fingerprint;
 mod mend;
+mod pieces;
 mod scan;
 mod tree;
 pub mod view;
@@ -19,6 +20,7 @@ use std::sync::OnceLock;
 use crate::Pattern;
 pub use check::Check;
 pub use mend::escaped;
+use pieces::Pieces;
 use scan::Subject;
 pub use tree::PROTOCOL_KEYS;
 pub(crate) use tree::Scope;
@@ -43,12 +45,13 @@ pub struct Pass {
     key: Option<Pattern>,
     check: Option<Check>,
     except: Option<Pattern>,
+    pieces: Option<Pieces>,
 }
 
 impl Pass {
     /// Masks each match of `pattern`, or its group `mask` if it has one.
     pub fn new(pattern: Pattern, mask: Mask) -> Self {
-        Self { pattern, mask, scope: None, key: None, check: None, except: None }
+        Self { pattern, mask, scope: None, key: None, check: None, except: None, pieces: None }
     }
 
     /// Searches only in what `scope` matches, such as the text after a label.
@@ -69,6 +72,17 @@ impl Pass {
     /// Leaves the matches that `except` matches.
     pub fn except(self, except: Pattern) -> Self {
         Self { except: Some(except), ..self }
+    }
+
+    /// Takes each match for a run of words, and masks its pieces of up to `most_words` that `start` matches whole.
+    pub fn in_pieces(self, start: Pattern, most_words: usize) -> Self {
+        Self { pieces: Some(Pieces::new(start, most_words)), ..self }
+    }
+
+    #[inline]
+    fn accepts(&self, found: &[u8]) -> bool {
+        self.check.is_none_or(|check| check.accepts(found))
+            && self.except.as_ref().is_none_or(|except| !except.is_match(found))
     }
 }
 

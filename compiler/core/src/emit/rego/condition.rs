@@ -77,7 +77,8 @@ impl Writer {
             }
             Condition::NoTool => "not is_tool_call".to_owned(),
             Condition::UnreadableResults => "results_are_unreadable".to_owned(),
-            Condition::Name { endings: Some(endings), .. } => {
+            // A pattern is quicker, but OPA may keep only 100 of them compiled.
+            Condition::Name { endings: Some(endings), .. } if self.is_pipeline => {
                 self.uses.insert("endings");
                 format!(
                     "strings.any_suffix_match(tool.ending, {})",

@@ -48,7 +48,13 @@ pub fn folder(policy: &Policy) -> String {
 
 /// `policy.rego`.
 pub fn policy(policy: &Policy) -> String {
-    let mut writer = Writer::default();
+    let directions: BTreeSet<_> =
+        policy.members.iter().map(|member| direction_name(member.direction)).collect();
+    let mut writer = Writer {
+        is_pipeline: policy.is_pipeline(),
+        has_both_directions: directions.len() > 1,
+        ..Writer::default()
+    };
     for member in &policy.members {
         if policy.is_pipeline() {
             writer.rules.push(format!("# --- {} ---", member.id));
@@ -62,8 +68,6 @@ pub fn policy(policy: &Policy) -> String {
         }
     }
     let transform = writer.transform();
-    let directions: BTreeSet<_> =
-        policy.members.iter().map(|member| direction_name(member.direction)).collect();
     let context = json!({
         "banner": BANNER,
         "package": policy.package().join("."),
@@ -119,6 +123,8 @@ pub fn tests(policy: &Policy) -> String {
 /// Collects the paragraphs of one file.
 #[derive(Default)]
 struct Writer {
+    is_pipeline: bool,
+    has_both_directions: bool,
     names: Namer,
     /// The comment, reason and body of each denial.
     denials: Vec<serde_json::Value>,
@@ -171,7 +177,7 @@ impl Writer {
     /// Each tier is a function from a tool to its reason, which asks the next tier if it does not decide.
     fn tiers(&mut self, member: &Member) {
         let first_rule = self.rules.len();
-        let mut next = member.otherwise.as_ref().map(|reason| reason_text(reason, "shown_name(tool)"));
+        let mut next = member.otherwise.as_ref().map(|reason| reason_text(reason, "tool.shown"));
         for tier in member.tiers.iter().rev() {
             let (name, end_of_later) = (self.names.name(&format!("tier {}", tier.name)), self.rules.len());
             let scope = Scope { member, stem: &name };
@@ -189,7 +195,7 @@ impl Writer {
             let refusal = refuses.map(|refuses| {
                 format!(
                     "{} if {}",
-                    reason_text(&tier.reason, "shown_name(tool)"),
+                    reason_text(&tier.reason, "tool.shown"),
                     syntax::block(&self.statements(&refuses, &scope))
                 )
             });
@@ -219,13 +225,15 @@ impl Writer {
             }
         }
         if let Some(first) = next {
-            let body =
-                [direction_test(member), "some tool in tools".to_owned(), format!("refusal := {first}")];
-            let body = if first.contains("(tool)") {
-                body.to_vec()
+            let tools = if shake::identifiers(&first).any(|name| name == "tool") {
+                "some tool in tools"
             } else {
-                vec![direction_test(member), "tools != []".to_owned(), body[2].clone()]
+                "tools != []"
             };
+            // With one direction, `tools` is empty for the other.
+            let direction = self.has_both_directions.then(|| direction_test(member));
+            let body: Vec<_> =
+                direction.into_iter().chain([tools.to_owned(), format!("refusal := {first}")]).collect();
             self.deny(
                 "Each of the tool's names is judged alone, by the first tier that decides for it.",
                 "refusal",

@@ -4,12 +4,14 @@ use gatewright_eval::redact::{Check, Mask, Mend, escaped};
 use indexmap::IndexSet;
 
 use super::Writer;
-use super::syntax::{comment, list, object, pattern, string, tall_object};
-use crate::ir::{Pass, Redaction};
-use crate::regex::{Node, view};
+use super::syntax::{comment, list, object, pattern, string, tall_list, tall_object};
+use crate::ir::{Pass, Redaction, Scope};
+use crate::regex::{CharSet, Node, chars, has, view};
 
 /// A token can stand in four strings, and in the quotes that mending adds.
 const ESCAPE_DEPTHS: usize = 6;
+/// Reads as a label in the middle of a word, which sends Rego to the exact search.
+const DOUBT: &str = "x\u{fde8}x\u{fde9}";
 
 /// What stands for token number `index` until all passes are done. No pattern matches it.
 fn stand_in(index: usize) -> String {
@@ -43,11 +45,10 @@ impl Writer {
                     .map(|(stand_in, token)| (&**stand_in, string(&escaped(token, depth)))),
             )
         };
-        let first_rule = self.rules.len();
         let passes: Vec<_> = stage.passes.iter().map(|pass| self.pass(pass, &tokens)).collect();
         let shortest = stage.passes.iter().map(|pass| pass.pattern.node.shortest()).min().unwrap_or(1);
         let mut plan =
-            vec![("passes", list(passes)), ("shortest", shortest.to_string()), ("tokens", table(0))];
+            vec![("passes", tall_list(passes)), ("shortest", shortest.to_string()), ("tokens", table(0))];
         if stage.mend != Mend::Never {
             self.uses.insert("mend");
             plan.push(("mend", "true".to_owned()));
@@ -60,41 +61,75 @@ impl Writer {
             self.uses.insert("hidden");
             plan.extend([("hidden_keys", pattern(&keys.for_rego())), ("hidden_token", string(token))]);
         }
-        self.rules.insert(first_rule, format!("{name} := {}", tall_object(plan)));
+        self.rules.push(format!("{name} := {}", tall_object("", plan)));
         name
     }
 
+    /// The pass as a member of its plan's list. A plan that is one constant costs OPA nothing to build.
     fn pass(&mut self, pass: &Pass, tokens: &IndexSet<&str>) -> String {
-        let outer = pass.scope.as_ref().unwrap_or(&pass.pattern);
+        let outer = pass.scope.as_ref().map_or(&pass.pattern.node, |scope| &scope.whole.node);
         let is_judged =
             pass.check.is_some() || pass.except.is_some() || matches!(pass.mask, Mask::Keep { .. });
-        let mut alphabet = outer.node.alphabet();
-        alphabet.difference(&crate::regex::chars([view::MASKED]));
-        let mut optional = vec![
-            pass.key.as_ref().map(|key| ("key", pattern(&key.for_rego()))),
-            pass.scope.as_ref().map(|scope| ("scope", pattern(&scope.for_rego(true)))),
-            Some(("pattern", pattern(&pass.pattern.for_rego(is_judged)))),
-            pass.except.as_ref().map(|except| ("except", pattern(&view::untagged(&except.node)))),
-            pass.check.map(|check| ("check", string(if check == Check::Luhn { "luhn" } else { "iban" }))),
-            Some(match &pass.mask {
-                Mask::Token(token) => ("mask", string(&stand_in(tokens.get_index_of(&**token).unwrap_or(0)))),
-                Mask::Keep { first, last } => ("keep", list([first.to_string(), last.to_string()])),
-            }),
-            Some(("alphabet", pattern(&view::untagged(&Node::Set(alphabet))))),
-        ];
-        let gates = pass
-            .key
-            .as_ref()
-            .map_or(&outer.node, |key| &key.node)
-            .gates()
-            .unwrap_or_else(|| vec!["^".to_owned()]);
-        optional.push(Some(("gates", list(gates.iter().map(|gate| pattern(gate))))));
-        let members: Vec<_> = optional.into_iter().flatten().collect();
-        self.uses.extend(members.iter().map(|(key, _)| *key));
-        self.uses.extend(pass.check.map(|check| if check == Check::Luhn { "luhn" } else { "iban" }));
-        self.uses.extend(is_judged.then_some("judged"));
-        let name = self.names.name(&format!("pass {}", pass.name));
-        self.rules.push(format!("{}{name} := {}", comment(&pass.about), tall_object(members)));
-        name
+        let mut members = Vec::from_iter(pass.key.as_ref().map(|key| ("key", pattern(&key.for_rego()))));
+        members.extend(pass.scope.iter().flat_map(scope_members));
+        members
+            .push(("pattern", pattern(&view::in_groups(&pass.pattern.node, is_judged, &CharSet::empty()))));
+        members.extend(pass.pieces.iter().flat_map(|pieces| {
+            [("piece", plain(&pieces.start.node)), ("most_cells", (2 * pieces.most_words - 1).to_string())]
+        }));
+        members.extend(pass.except.as_ref().map(|except| ("except", plain(&except.node))));
+        let check = pass.check.map(|check| if check == Check::Luhn { "luhn" } else { "iban" });
+        members.extend(check.map(|check| ("check", string(check))));
+        members.extend(is_judged.then(|| ("judged", "true".to_owned())));
+        members.push(match &pass.mask {
+            Mask::Token(token) => ("mask", string(&stand_in(tokens.get_index_of(&**token).unwrap_or(0)))),
+            Mask::Keep { first, last } => ("keep", list([first.to_string(), last.to_string()])),
+        });
+        members.push(("alphabet", any_of(outer.alphabet())));
+        let gates = pass.key.as_ref().map_or(outer, |key| &key.node).gates();
+        members.push((
+            "gates",
+            list(gates.unwrap_or_else(|| vec!["^".to_owned()]).iter().map(|gate| pattern(gate))),
+        ));
+        self.uses.extend(members.iter().map(|(key, _)| *key).chain(check));
+        tall_object(&comment(&pass.about), members)
     }
+}
+
+fn plain(node: &Node) -> String {
+    pattern(&view::for_rego(node, &CharSet::empty()))
+}
+
+/// A pattern for the characters in `alphabet` that an escape can stand for.
+fn any_of(mut alphabet: CharSet) -> String {
+    alphabet.difference(&chars([view::MASKED]));
+    plain(&Node::Set(alphabet))
+}
+
+fn scope_members(scope: &Scope) -> Vec<(&'static str, String)> {
+    let stems = scope.hints.iter().flat_map(|hints| &hints.stems);
+    let initials = chars(stems.filter_map(|stem| stem.chars().next()));
+    let mut members = vec![
+        ("label", pattern(&format!("(?P<label>{})", view::for_rego(&scope.label, &CharSet::empty())))),
+        ("scope", pattern(&view::in_groups(&scope.covered, true, &initials))),
+    ];
+    let Some(hints) = &scope.hints else { return members };
+    let hinted = |(at, c): (usize, char)| {
+        if at == 0 || (c.is_ascii_uppercase() && has(&initials, c)) { format!("_{c}") } else { c.to_string() }
+    };
+    let stems = hints
+        .stems
+        .iter()
+        .map(|stem| (&**stem, string(&stem.char_indices().map(hinted).collect::<String>())));
+    let doubts = hints.after_controls.iter().map(|stem| (&**stem, string(DOUBT)));
+    let label = |name: &str, node: &Node| format!("(?P<{name}>{})", view::for_rego(node, &initials));
+    let camel_case = hints.camel_case.iter().map(|node| label("camel", node) + "|").collect::<String>();
+    let mut letters = hints.any_case.alphabet();
+    letters.union(&view::in_view(r"[0-9A-Za-z]").alphabet());
+    members.extend([
+        ("hints", object(stems.chain(doubts))),
+        ("hinted_label", pattern(&format!("_(?:{camel_case}{})", label("label", &hints.any_case)))),
+        ("hinted_alphabet", any_of(letters)),
+    ]);
+    members
 }

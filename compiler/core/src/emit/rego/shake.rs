@@ -7,7 +7,7 @@ const ENTRY_POINTS: [&str; 7] =
     ["package", "allow", "reason", "reasons", "transform", "written_by", "written_from"];
 
 /// The identifiers in Rego code, outside its strings and comments, and not after a dot.
-fn identifiers(code: &str) -> impl Iterator<Item = &str> {
+pub(super) fn identifiers(code: &str) -> impl Iterator<Item = &str> {
     let mut rest = code;
     std::iter::from_fn(move || {
         loop {

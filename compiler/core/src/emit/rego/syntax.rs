@@ -46,11 +46,18 @@ pub(super) fn object<'k>(members: impl IntoIterator<Item = (&'k str, String)>) -
     format!("{{{}}}", members.join(", "))
 }
 
-/// An object with one member on each line.
-pub(super) fn tall_object<'k>(members: impl IntoIterator<Item = (&'k str, String)>) -> String {
-    let members: String =
-        members.into_iter().map(|(key, value)| format!("\t{}: {value},\n", string(key))).collect();
-    format!("{{\n{members}}}")
+/// An object with one member on each line, below any `comment` lines.
+pub(super) fn tall_object<'k>(comment: &str, members: impl IntoIterator<Item = (&'k str, String)>) -> String {
+    let members = members.into_iter().map(|(key, value)| format!("{}: {value},", string(key)));
+    block(&std::iter::once(comment.to_owned()).chain(members).collect::<Vec<_>>())
+}
+
+/// A list of members that span lines.
+pub(super) fn tall_list(items: Vec<String>) -> String {
+    if items.len() == 1 {
+        return list(items);
+    }
+    format!("[\n{}]", indented(&items.into_iter().map(|item| item + ",").collect::<Vec<_>>()))
 }
 
 /// Valid JSON text as a Rego value.
@@ -82,14 +89,11 @@ pub(super) fn rule(head: &str, body: &[String]) -> String {
 }
 
 pub(super) fn block(statements: &[String]) -> String {
-    format!(
-        "{{\n{}}}",
-        statements
-            .iter()
-            .flat_map(|statement| statement.lines())
-            .map(|line| format!("\t{line}\n"))
-            .collect::<String>()
-    )
+    format!("{{\n{}}}", indented(statements))
+}
+
+fn indented(texts: &[String]) -> String {
+    texts.iter().flat_map(|text| text.lines()).map(|line| format!("\t{line}\n")).collect()
 }
 
 pub(crate) fn is_keyword(word: &str) -> bool {

@@ -117,9 +117,16 @@ impl Writer {
             }
         };
         let options = [
-            ("within", pass.scope.as_ref().map(|scope| pattern(&scope.pattern))),
+            ("within", pass.scope.as_ref().map(|scope| pattern(&scope.whole.pattern))),
             ("under_key", pass.key.as_ref().map(|key| pattern(&key.pattern))),
             ("except", pass.except.as_ref().map(|except| pattern(&except.pattern))),
+            (
+                "in_pieces",
+                pass.pieces
+                    .as_ref()
+                    .map(|pieces| (pattern(&pieces.start.pattern), number(pieces.most_words)))
+                    .map(|(start, words)| quote!(#start, #words)),
+            ),
             (
                 "checked",
                 pass.check.map(|check| ident(&format!("{check:?}"))).map(|check| quote!(Check::#check)),

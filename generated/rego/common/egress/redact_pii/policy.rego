@@ -13,16 +13,16 @@ package common.egress.redact_pii # regal ignore:file-length
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_mask_pii_result} if {
 	is_value(rule_mask_pii_result)
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The rule `mask-pii` masks `email`, `iban`, `us_ssn`, `payment_card`, `ipv6`, `ipv4`,
 # `international_phone`, `us_phone`, `labelled_phone` and `local_phone` in the whole response.
@@ -31,231 +31,202 @@ default rule_mask_pii_result := null
 rule_mask_pii_result := redacted(payload, null, rule_mask_pii_plan) if is_egress
 
 rule_mask_pii_plan := {
-	"passes": [pass_token, pass_token_2, pass_token_3, pass_token_4, pass_token_5, pass_token_6, pass_email, pass_iban, pass_us_ssn, pass_payment_card, pass_payment_card_2, pass_payment_card_3, pass_payment_card_4, pass_payment_card_5, pass_payment_card_6, pass_ipv6, pass_ipv4, pass_international_phone, pass_us_phone, pass_labelled_phone, pass_labelled_phone_2, pass_local_phone, pass_local_phone_2, pass_local_phone_3],
+	"passes": [
+		{
+			# Keeps the token `[REDACTED-CARD]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]CARD\]`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[-AC-ERT\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-EMAIL]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]EMAIL\]`,
+			"mask": "\ufde1\ufdd1\ufde1",
+			"alphabet": `[-AC-EILMRT\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-IBAN]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]IBAN\]`,
+			"mask": "\ufde1\ufdd2\ufde1",
+			"alphabet": `[-A-EINRT\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-IP]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]IP\]`,
+			"mask": "\ufde1\ufdd3\ufde1",
+			"alphabet": `[-AC-EIPRT\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-PHONE]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]PHONE\]`,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[-AC-EHN-PRT\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-SSN]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]SSN\]`,
+			"mask": "\ufde1\ufdd5\ufde1",
+			"alphabet": `[-AC-ENR-T\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Finds the class `email`:
+			# `[A-Za-z0-9\x{C0}-\x{52F}][\w.%+'\x{C0}-\x{52F}-]*@[A-Za-z0-9.\x{C0}-\x{52F}-]+\.[A-Za-z]{2,}\b`.
+			"pattern": `[0-9A-Za-z\x{C0}-\x{52F}][-%'+.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]*@[-.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}]+\.[A-Za-z]{2,}\b`,
+			"mask": "\ufde1\ufdd1\ufde1",
+			"alphabet": `[-%'+.0-9@-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]`,
+			"gates": [`@`],
+		},
+		{
+			# Finds the class `iban`: `(?i)\b(?:NO\d\d(?:[ -]?[A-Z\d]){11}|BE\d\d(?:[ -]?[A-Z\d]){12}|(?:DK|F[IKO]|GL|NL|SD)\d\d(?:[ -]?[A-Z\d]){14}|(?:MK|SI)\d\d(?:[ -]?[A-Z\d]){15}|(?:AT|BA|EE|KZ|L[TU]|MN|XK)\d\d(?:[ -]?[A-Z\d]){16}|(?:C`.
+			"pattern": `(?P<mask>\b(?:[Nn][Oo]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){11}|[Bb][Ee]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){12}|(?:[Dd][Kk]|[Ff][IKOiko]|[Gg][Ll]|[Nn][Ll]|[Ss][Dd])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){14}|(?:[Mm][Kk]|[Ss][Ii])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){15}|(?:[Aa][Tt]|[Bb][Aa]|[Ee][Ee]|[Kk][Zz]|[Ll][TUtu]|[Mm][Nn]|[Xx][Kk])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){16}|(?:[Cc][Hh]|[Hh][Rr]|[Ll][IViv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){17}|(?:[Bb][GHgh]|[Cc][Rr]|[Dd][Ee]|[Gg][BEbe]|[Ii][Ee]|[Mm][Ee]|[Rr][Ss]|[Vv][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){18}|(?:[Aa][Ee]|[Gg][Ii]|[Ii][LQlq]|[Oo][Mm]|[Ss][Oo]|[Tt][Ll])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){19}|(?:[Aa][Dd]|[Cc][Zz]|[Ee][Ss]|[Mm][Dd]|[Pp][Kk]|[Rr][Oo]|[Ss][AEKaek]|[Tt][Nn]|[Vv][Gg])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){20}|(?:[Ll][Yy]|[Pp][Tt]|[Ss][Tt])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){21}|(?:[Ii][Ss]|[Tt][Rr])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){22}|(?:[Bb][Ii]|[Dd][Jj]|[Ff][Rr]|[Gg][Rr]|[Ii][Tt]|[Mm][CRcr]|[Ss][Mm])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){23}|(?:[Aa][LZlz]|[Bb][Yy]|[Cc][Yy]|[Dd][Oo]|[Gg][Tt]|[Hh][NUnu]|[Ll][Bb]|[Nn][Ii]|[Pp][Ll]|[Ss][Vv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){24}|(?:[Bb][Rr]|[Ee][Gg]|[Pp][Ss]|[Qq][Aa]|[Uu][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){25}|(?:[Jj][Oo]|[Kk][Ww]|[Mm][Uu]|[Yy][Ee])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){26}|(?:[Mm][Tt]|[Ss][Cc])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){27}|[Ll][Cc]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){28}|[Rr][Uu]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){29})\b(?:[- 0-9A-Za-z\x{2010}\x{2011}]*[0-9A-Za-z]\b)?)`,
+			"piece": `^\b(?:[Nn][Oo]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){11}|[Bb][Ee]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){12}|(?:[Dd][Kk]|[Ff][IKOiko]|[Gg][Ll]|[Nn][Ll]|[Ss][Dd])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){14}|(?:[Mm][Kk]|[Ss][Ii])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){15}|(?:[Aa][Tt]|[Bb][Aa]|[Ee][Ee]|[Kk][Zz]|[Ll][TUtu]|[Mm][Nn]|[Xx][Kk])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){16}|(?:[Cc][Hh]|[Hh][Rr]|[Ll][IViv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){17}|(?:[Bb][GHgh]|[Cc][Rr]|[Dd][Ee]|[Gg][BEbe]|[Ii][Ee]|[Mm][Ee]|[Rr][Ss]|[Vv][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){18}|(?:[Aa][Ee]|[Gg][Ii]|[Ii][LQlq]|[Oo][Mm]|[Ss][Oo]|[Tt][Ll])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){19}|(?:[Aa][Dd]|[Cc][Zz]|[Ee][Ss]|[Mm][Dd]|[Pp][Kk]|[Rr][Oo]|[Ss][AEKaek]|[Tt][Nn]|[Vv][Gg])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){20}|(?:[Ll][Yy]|[Pp][Tt]|[Ss][Tt])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){21}|(?:[Ii][Ss]|[Tt][Rr])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){22}|(?:[Bb][Ii]|[Dd][Jj]|[Ff][Rr]|[Gg][Rr]|[Ii][Tt]|[Mm][CRcr]|[Ss][Mm])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){23}|(?:[Aa][LZlz]|[Bb][Yy]|[Cc][Yy]|[Dd][Oo]|[Gg][Tt]|[Hh][NUnu]|[Ll][Bb]|[Nn][Ii]|[Pp][Ll]|[Ss][Vv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){24}|(?:[Bb][Rr]|[Ee][Gg]|[Pp][Ss]|[Qq][Aa]|[Uu][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){25}|(?:[Jj][Oo]|[Kk][Ww]|[Mm][Uu]|[Yy][Ee])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){26}|(?:[Mm][Tt]|[Ss][Cc])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){27}|[Ll][Cc]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){28}|[Rr][Uu]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){29})\b`,
+			"most_cells": 59,
+			"check": "iban",
+			"judged": true,
+			"mask": "\ufde1\ufdd2\ufde1",
+			"alphabet": `[- 0-9A-Za-z\x{2010}\x{2011}]`,
+			"gates": [`^`],
+		},
+		{
+			# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
+			"pattern": `\b\d{3}[-\x{2010}\x{2011}]\d{2}[-\x{2010}\x{2011}]\d{4}\b`,
+			"mask": "\ufde1\ufdd5\ufde1",
+			"alphabet": `[-0-9\x{2010}\x{2011}]`,
+			"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
+		},
+		{
+			# Finds the class `payment_card`:
+			# `(?:\d\.)?\b(?:4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|6\d|35)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:1800|2131)\d{11})\b`.
+			"pattern": `(?P<mask>(?:\d\.)?\b(?:4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|6\d|35)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:1800|2131)\d{11})\b)`,
+			"except": `^\d\.\d+$`,
+			"check": "luhn",
+			"judged": true,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[.0-9]`,
+			"gates": [`0000000000000`, `00000000000000`, `000000000000000`, `0000000000000000`],
+		},
+		{
+			# Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b|\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
+			"pattern": `(?P<mask>(?:\b\d[- .0-9\x{A0}\x{2010}\x{2011}]*?)?(?:\b[3-6]\d{3}(?:[- \x{A0}\x{2010}\x{2011}]\d{4}){3}[- \x{A0}\x{2010}\x{2011}]\d{3}\b|\b(?:[2-6]\d{3}(?:[- .\x{A0}\x{2010}\x{2011}]\d{4}){3}|3\d{3}[- \x{A0}\x{2010}\x{2011}]\d{6}[- \x{A0}\x{2010}\x{2011}]\d{4,5})\b)(?:[- .0-9\x{A0}\x{2010}\x{2011}]*\d\b)?)`,
+			"piece": `^(?:\b[3-6]\d{3}(?:[- \x{A0}\x{2010}\x{2011}]\d{4}){3}[- \x{A0}\x{2010}\x{2011}]\d{3}\b|\b(?:[2-6]\d{3}(?:[- .\x{A0}\x{2010}\x{2011}]\d{4}){3}|3\d{3}[- \x{A0}\x{2010}\x{2011}]\d{6}[- \x{A0}\x{2010}\x{2011}]\d{4,5})\b)`,
+			"most_cells": 9,
+			"except": `^\d\.\d+$`,
+			"check": "luhn",
+			"judged": true,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
+			"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
+		},
+		{
+			# Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
+			"pattern": `(?P<before>\b(?:[Cc]ard|CARD|cc|CC)\b[^\n0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,16})(?P<mask>[056]\d{11,14})(?P<after>\b)`,
+			"except": `^\d\.\d+$`,
+			"check": "luhn",
+			"judged": true,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`000000000000`],
+		},
+		{
+			# Finds the class `ipv6`:
+			# `\b[0-9A-Fa-f]{1,4}(?::[0-9A-Fa-f]{1,4}){7}\b|\b[0-9A-Fa-f]{4}(?::[0-9A-Fa-f]{1,4}){0,6}::(?:(?:[0-9A-Fa-f]{1,4}:){0,5}(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9A-Fa-f]{1,4})\b)?|::[Ff]{4}:\d{1,3}(?:\.\d{1,3}){3}`.
+			"pattern": `(?P<mask>\b[0-9A-Fa-f]{1,4}(?::[0-9A-Fa-f]{1,4}){7}\b|\b[0-9A-Fa-f]{4}(?::[0-9A-Fa-f]{1,4}){0,6}::(?:(?:[0-9A-Fa-f]{1,4}:){0,5}(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9A-Fa-f]{1,4})\b)?|::[Ff]{4}:\d{1,3}(?:\.\d{1,3}){3}\b)`,
+			"except": `^(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]+|[0-9A-Za-z\x{FDE0}][0-9A-Za-z\x{FDE0}](?::[0-9A-Za-z\x{FDE0}][0-9A-Za-z\x{FDE0}]){7})$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd3\ufde1",
+			"alphabet": `[.0-:A-Fa-f]`,
+			"gates": [`^`],
+		},
+		{
+			# Finds the class `ipv4`: `(?:\d\.|[Vv]ersion )?\b(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?:\.(?:25[0-5]|2[0-4]\d|[01]?\d?\d)){3}\b(?:\.\d)?`.
+			"pattern": `(?P<mask>(?:\d\.|[Vv]ersion )?\b(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?:\.(?:25[0-5]|2[0-4]\d|[01]?\d?\d)){3}\b(?:\.\d)?)`,
+			"except": `^(?:(?:\d+\.){4}[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[Vv][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd3\ufde1",
+			"alphabet": `[ .0-9Veinorsv]`,
+			"gates": [`000\.`, `0\.`],
+		},
+		{
+			# Finds the class `international_phone`: `\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
+			"pattern": `(?P<mask>\+[1-9](?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)`,
+			"except": `^(?:\+\d+\.\d{1,2}|\+\d{1,3}\.\d{3,7})$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[- ()+.0-9etx\x{A0}\x{2010}\x{2011}]`,
+			"gates": [`\+0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`],
+		},
+		{
+			# Finds the class `us_phone`: `(?:\b(?:(?:(?:00)?1[-. ])?\d{3}[-. ]|1[-. ]?\(\d{3}\)[-. ]?)|\+1[-. ]?(?:\d{3}[-. ]|\(\d{3}\)[-. ]?)|\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
+			"pattern": `(?:\b(?:(?:(?:00)?1[- .\x{2010}\x{2011}])?\d{3}[- .\x{2010}\x{2011}]|1[- .\x{2010}\x{2011}]?\(\d{3}\)[- .\x{2010}\x{2011}]?)|\+1[- .\x{2010}\x{2011}]?(?:\d{3}[- .\x{2010}\x{2011}]|\(\d{3}\)[- .\x{2010}\x{2011}]?)|\(\d{3}\)[- .\x{2010}\x{2011}]?)\d{3}[- .\x{2010}\x{2011}]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[- ()+.0-9etx\x{2010}\x{2011}]`,
+			"gates": [`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
+		},
+		{
+			# Finds the class `labelled_phone` under a labelled key: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
+			"key": `(?:(?:^|[^0-9A-Za-z])(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])(?s:.){0,9}$`,
+			"label": `(?P<label>^)`,
+			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]][^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]{0,9}?[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)*)`,
+			"pattern": `(?P<mask>[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)`,
+			"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|1\d{12,}|\d+\.\d+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
+		},
+		{
+			# Finds the class `labelled_phone` after a label: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
+			"label": `(?P<label>\b(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])`,
+			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:_?[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:_?[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:_?[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ex_?t\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ex_?t\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ex_?t\.?) ?\d{1,6})?\b)*)`,
+			"hints": {"C": "_C", "F": "_F", "M": "_M", "P": "_P", "T": "_T", "W": "_W", "cE": "_cE", "ceL": "_ceL", "cel": "_cel", "fA": "_fA", "faX": "_faX", "fax": "_fax", "mO": "_mO", "mS": "_mS", "moB": "_moB", "mob": "_mob", "msI": "_msI", "msi": "_msi", "pH": "_pH", "phO": "_phO", "pho": "_pho", "tE": "_tE", "teL": "_teL", "tel": "_tel", "wH": "_wH", "whA": "_whA", "wha": "_wha", "\tE": "x\ufde8x\ufde9", "\te": "x\ufde8x\ufde9", "\fA": "x\ufde8x\ufde9", "\fa": "x\ufde8x\ufde9"},
+			"hinted_label": `_(?:(?P<camel>_?Ph[Oo][Nn][Ee]|_?Te[Ll][Ee]_?[Pp][Hh][Oo][Nn][Ee]|_?Ce[Ll][Ll]_?[Pp][Hh][Oo][Nn][Ee]|_?Mo[Bb][Ii][Ll][Ee]|_?Fa[Xx]|_?Wh[Aa]_?[Tt][Ss][Aa]_?[Pp]_?[Pp]|_?Ms[Ii][Ss][Dd][Nn])|(?P<label>_?[Pp][Hh][Oo][Nn][Ee]|_?[Tt][Ee][Ll][Ee]_?[Pp][Hh][Oo][Nn][Ee]|_?[Cc][Ee][Ll][Ll]_?[Pp][Hh][Oo][Nn][Ee]|_?[Mm][Oo][Bb][Ii][Ll][Ee]|_?[Ff][Aa][Xx]|_?[Ww][Hh][Aa]_?[Tt][Ss][Aa]_?[Pp]_?[Pp]|_?[Mm][Ss][Ii][Ss][Dd][Nn]))`,
+			"hinted_alphabet": `[0-9A-Za-z]`,
+			"pattern": `(?P<mask>[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)`,
+			"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|1\d{12,}|\d+\.\d+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
+		},
+		{
+			# Finds the class `local_phone`:
+			# `\b(?:[Tt]el|TEL|[Cc]ell|[Dd]esk|[Cc]all(?:ing|ed)?|[Dd]ial|[Tt]ext|[Rr]ing|[Rr]each|[Cc]ontact|answer(?:ing)?|messages?)(?:(?: [a-z]+){0,2}
+			# (?:at|on|to)| me| us|\.?"?:)\s*"?(?P<mask>\(?\d{1,5}\)?[ .-]`.
+			"pattern": `(?P<before>\b(?:[Tt]el|TEL|[Cc]ell|[Dd]esk|[Cc]all(?:ing|ed)?|[Dd]ial|[Tt]ext|[Rr]ing|[Rr]each|[Cc]ontact|answer(?:ing)?|messages?)(?:(?: [a-z]+){0,2} (?:at|on|to)| me| us|\.?["\x{FDE4}-\x{FDE6}]?:)[\t\n\x0C\r ]*["\x{FDE4}-\x{FDE6}]?)(?P<mask>\(?\d{1,5}\)?[- .\x{2010}\x{2011}](?:[- ().\x{2010}\x{2011}]?\d){4,11})(?P<after>\b)`,
+			"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[-\t\n\x0C\r "().0-:C-ELRTa-z\x{2010}\x{2011}\x{FDE4}-\x{FDE6}]`,
+			"gates": [`answer`, `call`, `cell`, `contact`, `desk`, `dial`, `message`, `reach`, `ring`, `tel`, `text`],
+		},
+		{
+			# Finds the class `local_phone`: `(?P<mask>(?:\(|\b)\d(?:[ .()-]{0,2}\d){6,11})(?:[ -]| ?\()(?:[Oo]ffice|[Ff]ax|[Mm]obile|[Cc]ell)\b(?:[^ ]|$)`.
+			"pattern": `(?P<mask>(?:\(|\b)\d(?:[- ().\x{2010}\x{2011}]{0,2}\d){6,11})(?P<after>(?:[- \x{2010}\x{2011}]| ?\()(?:[Oo]ffice|[Ff]ax|[Mm]obile|[Cc]ell)\b(?:[^ _\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|$))`,
+			"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`],
+		},
+		{
+			# Finds the class `local_phone`: `(?:\d[ .-])?(?:\(0\d{1,4}\) ?|\b0[1-9]\d{0,3}[ .-])\d(?:[ .-]?\d){6,8}\b(?:-\w)?`.
+			"pattern": `(?P<mask>(?:\d[- .\x{2010}\x{2011}])?(?:\(0\d{1,4}\) ?|\b0[1-9]\d{0,3}[- .\x{2010}\x{2011}])\d(?:[- .\x{2010}\x{2011}]?\d){6,8}\b(?:[-\x{2010}\x{2011}][0-9A-Za-z\x{FDE0}])?)`,
+			"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[- ().0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
+			"gates": [`000{0,3}(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`, `\(000{0,3}\) ?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`],
+		},
+	],
 	"shortest": 6,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-CARD]", "\ufde1\ufdd1\ufde1": "[REDACTED-EMAIL]", "\ufde1\ufdd2\ufde1": "[REDACTED-IBAN]", "\ufde1\ufdd3\ufde1": "[REDACTED-IP]", "\ufde1\ufdd4\ufde1": "[REDACTED-PHONE]", "\ufde1\ufdd5\ufde1": "[REDACTED-SSN]"},
 	"mend": true,
-}
-
-# Keeps the token `[REDACTED-CARD]` from being matched again.
-pass_token := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~C~A~R~D~\]`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[-AC-ERT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-EMAIL]` from being matched again.
-pass_token_2 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~E~M~A~I~L~\]`,
-	"mask": "\ufde1\ufdd1\ufde1",
-	"alphabet": `[-AC-EILMRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-IBAN]` from being matched again.
-pass_token_3 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~I~B~A~N~\]`,
-	"mask": "\ufde1\ufdd2\ufde1",
-	"alphabet": `[-A-EINRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-IP]` from being matched again.
-pass_token_4 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~I~P~\]`,
-	"mask": "\ufde1\ufdd3\ufde1",
-	"alphabet": `[-AC-EIPRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-PHONE]` from being matched again.
-pass_token_5 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~H~O~N~E~\]`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[-AC-EHN-PRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-SSN]` from being matched again.
-pass_token_6 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~S~N~\]`,
-	"mask": "\ufde1\ufdd5\ufde1",
-	"alphabet": `[-AC-ENR-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Finds the class `email`:
-# `[A-Za-z0-9\x{C0}-\x{52F}][\w.%+'\x{C0}-\x{52F}-]*@[A-Za-z0-9.\x{C0}-\x{52F}-]+\.[A-Za-z]{2,}\b`.
-pass_email := {
-	"pattern": `~[0-9A-Za-z\x{C0}-\x{52F}](?:~[-%'+.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}])*~@(?:~[-.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}])+~\.(?:~[A-Za-z]){2,}\b`,
-	"mask": "\ufde1\ufdd1\ufde1",
-	"alphabet": `[-%'+.0-9@-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`@`],
-}
-
-# Finds the class `iban`: `(?i)\b(?:NO\d\d(?:[ -]?[A-Z\d]){11}|BE\d\d(?:[ -]?[A-Z\d]){12}|(?:DK|F[IKO]|GL|NL|SD)\d\d(?:[ -]?[A-Z\d]){14}|(?:MK|SI)\d\d(?:[ -]?[A-Z\d]){15}|(?:AT|BA|EE|KZ|L[TU]|MN|XK)\d\d(?:[ -]?[A-Z\d]){16}|(?:C`.
-pass_iban := {
-	"pattern": `(?P<mask>\b(?:~[Nn]~[Oo]~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){11}|~[Bb]~[Ee]~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){12}|(?:~[Dd]~[Kk\x{212A}]|~[Ff]~[IKOiko\x{212A}]|~[Gg]~[Ll]|~[Nn]~[Ll]|~[Ss\x{17F}]~[Dd])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){14}|(?:~[Mm]~[Kk\x{212A}]|~[Ss\x{17F}]~[Ii])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){15}|(?:~[Aa]~[Tt]|~[Bb]~[Aa]|~[Ee]~[Ee]|~[Kk\x{212A}]~[Zz]|~[Ll]~[TUtu]|~[Mm]~[Nn]|~[Xx]~[Kk\x{212A}])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){16}|(?:~[Cc]~[Hh]|~[Hh]~[Rr]|~[Ll]~[IViv])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){17}|(?:~[Bb]~[GHgh]|~[Cc]~[Rr]|~[Dd]~[Ee]|~[Gg]~[BEbe]|~[Ii]~[Ee]|~[Mm]~[Ee]|~[Rr]~[Ss\x{17F}]|~[Vv]~[Aa])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){18}|(?:~[Aa]~[Ee]|~[Gg]~[Ii]|~[Ii]~[LQlq]|~[Oo]~[Mm]|~[Ss\x{17F}]~[Oo]|~[Tt]~[Ll])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){19}|(?:~[Aa]~[Dd]|~[Cc]~[Zz]|~[Ee]~[Ss\x{17F}]|~[Mm]~[Dd]|~[Pp]~[Kk\x{212A}]|~[Rr]~[Oo]|~[Ss\x{17F}]~[AEKaek\x{212A}]|~[Tt]~[Nn]|~[Vv]~[Gg])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){20}|(?:~[Ll]~[Yy]|~[Pp]~[Tt]|~[Ss\x{17F}]~[Tt])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){21}|(?:~[Ii]~[Ss\x{17F}]|~[Tt]~[Rr])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){22}|(?:~[Bb]~[Ii]|~[Dd]~[Jj]|~[Ff]~[Rr]|~[Gg]~[Rr]|~[Ii]~[Tt]|~[Mm]~[CRcr]|~[Ss\x{17F}]~[Mm])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){23}|(?:~[Aa]~[LZlz]|~[Bb]~[Yy]|~[Cc]~[Yy]|~[Dd]~[Oo]|~[Gg]~[Tt]|~[Hh]~[NUnu]|~[Ll]~[Bb]|~[Nn]~[Ii]|~[Pp]~[Ll]|~[Ss\x{17F}]~[Vv])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){24}|(?:~[Bb]~[Rr]|~[Ee]~[Gg]|~[Pp]~[Ss\x{17F}]|~[Qq]~[Aa]|~[Uu]~[Aa])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){25}|(?:~[Jj]~[Oo]|~[Kk\x{212A}]~[Ww]|~[Mm]~[Uu]|~[Yy]~[Ee])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){26}|(?:~[Mm]~[Tt]|~[Ss\x{17F}]~[Cc])~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){27}|~[Ll]~[Cc]~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){28}|~[Rr]~[Uu]~\d~\d(?:(?:~[- \x{2010}\x{2011}])?~[0-9A-Za-z\x{17F}\x{212A}]){29})\b)`,
-	"check": "iban",
-	"mask": "\ufde1\ufdd2\ufde1",
-	"alphabet": `[- 0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}]`,
-	"gates": [`^`],
-}
-
-# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
-pass_us_ssn := {
-	"pattern": `\b(?:~\d){3}~[-\x{2010}\x{2011}](?:~\d){2}~[-\x{2010}\x{2011}](?:~\d){4}\b`,
-	"mask": "\ufde1\ufdd5\ufde1",
-	"alphabet": `[-0-9\x{2010}\x{2011}]`,
-	"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `payment_card`:
-# `(?:\d\.)?\b(?:4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|6\d|35)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:1800|2131)\d{11})\b`.
-pass_payment_card := {
-	"pattern": `(?P<mask>(?:~\d~\.)?\b(?:~4(?:~\d){12}(?:(?:~\d){3}){0,2}|(?:~5~[0-8]|~6~\d|~3~5)(?:~\d){14,17}|~2~[2-7](?:~\d){14}|~3~[47](?:~\d){13}|~3~[0689](?:~\d){12,17}|(?:~1~8~0~0|~2~1~3~1)(?:~\d){11})\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[.0-9]`,
-	"gates": [`0000000000000`, `00000000000000`, `000000000000000`, `0000000000000000`],
-}
-
-# Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b`.
-pass_payment_card_2 := {
-	"pattern": `(?P<mask>\b~[3-6](?:~\d){3}(?:~[- \x{A0}\x{2010}\x{2011}](?:~\d){4}){3}~[- \x{A0}\x{2010}\x{2011}](?:~\d){3}\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[- 0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`],
-}
-
-# Finds the class `payment_card`: `\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
-pass_payment_card_3 := {
-	"pattern": `(?P<mask>\b(?:~[2-6](?:~\d){3}(?:~[- .\x{A0}\x{2010}\x{2011}](?:~\d){4}){3}|~3(?:~\d){3}~[- \x{A0}\x{2010}\x{2011}](?:~\d){6}~[- \x{A0}\x{2010}\x{2011}](?:~\d){4,5})\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `payment_card`: `\b\d{4}[ -](?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-pass_payment_card_4 := {
-	"pattern": `(?P<before>\b(?:~\d){4}~[- \x{2010}\x{2011}])(?P<mask>~[2-6](?:~\d){3}(?:~[- \x{2010}\x{2011}](?:~\d){4}){3})(?P<after>\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `payment_card`: `\b(?:\d{4}[ -]){2,}(?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-pass_payment_card_5 := {
-	"pattern": `(?P<before>\b(?:(?:~\d){4}~[- \x{2010}\x{2011}]){2,})(?P<mask>~[2-6](?:~\d){3}(?:~[- \x{2010}\x{2011}](?:~\d){4}){3})(?P<after>\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
-pass_payment_card_6 := {
-	"pattern": `(?P<before>\b(?:~[Cc]~a~r~d|~C~A~R~D|~c~c|~C~C)\b(?:~[^\n0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]){0,16})(?P<mask>~[056](?:~\d){11,14})(?P<after>\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`000000000000`],
-}
-
-# Finds the class `ipv6`:
-# `\b[0-9A-Fa-f]{1,4}(?::[0-9A-Fa-f]{1,4}){7}\b|\b[0-9A-Fa-f]{4}(?::[0-9A-Fa-f]{1,4}){0,6}::(?:(?:[0-9A-Fa-f]{1,4}:){0,5}(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9A-Fa-f]{1,4})\b)?|::[Ff]{4}:\d{1,3}(?:\.\d{1,3}){3}`.
-pass_ipv6 := {
-	"pattern": `(?P<mask>\b(?:~[0-9A-Fa-f]){1,4}(?:~:(?:~[0-9A-Fa-f]){1,4}){7}\b|\b(?:~[0-9A-Fa-f]){4}(?:~:(?:~[0-9A-Fa-f]){1,4}){0,6}~:~:(?:(?:(?:~[0-9A-Fa-f]){1,4}~:){0,5}(?:(?:~\d){1,3}(?:~\.(?:~\d){1,3}){3}|(?:~[0-9A-Fa-f]){1,4})\b)?|~:~:(?:~[Ff]){4}~:(?:~\d){1,3}(?:~\.(?:~\d){1,3}){3}\b)`,
-	"except": `^(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]+|[0-9A-Za-z\x{FDE0}][0-9A-Za-z\x{FDE0}](?::[0-9A-Za-z\x{FDE0}][0-9A-Za-z\x{FDE0}]){7})$`,
-	"mask": "\ufde1\ufdd3\ufde1",
-	"alphabet": `[.0-:A-Fa-f]`,
-	"gates": [`^`],
-}
-
-# Finds the class `ipv4`: `(?:\d\.|[Vv]ersion )?\b(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?:\.(?:25[0-5]|2[0-4]\d|[01]?\d?\d)){3}\b(?:\.\d)?`.
-pass_ipv4 := {
-	"pattern": `(?P<mask>(?:~\d~\.|~[Vv]~e~r~s~i~o~n~ )?\b(?:~2~5~[0-5]|~2~[0-4]~\d|(?:~[01])?(?:~\d)?~\d)(?:~\.(?:~2~5~[0-5]|~2~[0-4]~\d|(?:~[01])?(?:~\d)?~\d)){3}\b(?:~\.~\d)?)`,
-	"except": `^(?:(?:\d+\.){4}[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[Vv][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)$`,
-	"mask": "\ufde1\ufdd3\ufde1",
-	"alphabet": `[ .0-9Veinorsv]`,
-	"gates": [`000\.`, `0\.`],
-}
-
-# Finds the class `international_phone`: `\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
-pass_international_phone := {
-	"pattern": `(?P<mask>~\+~[1-9](?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){7,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)`,
-	"except": `^(?:\+\d+\.\d{1,2}|\+\d{1,3}\.\d{3,7})$`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[- ()+.0-9etx\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`\+0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`],
-}
-
-# Finds the class `us_phone`: `(?:(?:\+1[-. ]?|\b(?:00)?1[-. ]|\b)\d{3}[-. ]|(?:\+1[-. ]?|\b1[-. ]?)?\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
-pass_us_phone := {
-	"pattern": `(?:(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b(?:~0~0)?~1~[- .\x{2010}\x{2011}]|\b)(?:~\d){3}~[- .\x{2010}\x{2011}]|(?:~\+~1(?:~[- .\x{2010}\x{2011}])?|\b~1(?:~[- .\x{2010}\x{2011}])?)?~\((?:~\d){3}~\)(?:~[- .\x{2010}\x{2011}])?)(?:~\d){3}~[- .\x{2010}\x{2011}](?:~\d){4}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[- ()+.0-9etx\x{2010}\x{2011}]`,
-	"gates": [`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `\(000\)(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `labelled_phone` under a labelled key: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
-pass_labelled_phone := {
-	"key": `(?:(?:^|[^0-9A-Za-z])(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])(?s:.){0,9}$`,
-	"scope": `(?P<before>^(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~[:\]](?:~[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)?|(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)*)`,
-	"pattern": `(?P<mask>(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)`,
-	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|1\d{12,}|\d+\.\d+)$`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
-}
-
-# Finds the class `labelled_phone` after a label: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
-pass_labelled_phone_2 := {
-	"scope": `(?P<before>(?:\b(?:~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Tt]~[Ee]~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Cc]~[Ee]~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~[Mm]~[Oo]~[Bb]~[Ii]~[Ll]~[Ee]|~[Ff]~[Aa]~[Xx]|~[Ww]~[Hh]~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~[Mm]~[Ss]~[Ii]~[Ss]~[Dd]~[Nn])|~[0-9a-z](?:~P~H~[Oo]~[Nn]~[Ee]|~T~E~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~C~E~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~M~O~[Bb]~[Ii]~[Ll]~[Ee]|~F~A~[Xx]|~W~H~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~M~S~[Ii]~[Ss]~[Dd]~[Nn])|~P~h~[Oo]~[Nn]~[Ee]|~T~e~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~\t~[Ee]~[Ll]~[Ee]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~C~e~[Ll]~[Ll]~[Pp]~[Hh]~[Oo]~[Nn]~[Ee]|~M~o~[Bb]~[Ii]~[Ll]~[Ee]|~F~a~[Xx]|~\x0C~[Aa]~[Xx]|~W~h~[Aa]~[Tt]~[Ss]~[Aa]~[Pp]~[Pp]|~M~s~[Ii]~[Ss]~[Dd]~[Nn])(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~[:\]](?:~[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)?|(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)*)`,
-	"pattern": `(?P<mask>(?:~[(+]){0,2}~\d(?:(?:~[- ().\x{A0}\x{2010}\x{2011}]){0,2}~\d){6,14}(?:(?:~ )?(?:~x|~e~x~t(?:~\.)?)(?:~ )?(?:~\d){1,6})?\b)`,
-	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|1\d{12,}|\d+\.\d+)$`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
-}
-
-# Finds the class `local_phone`:
-# `\b(?:[Tt]el|TEL|[Cc]ell|[Dd]esk|[Cc]all(?:ing|ed)?|[Dd]ial|[Tt]ext|[Rr]ing|[Rr]each|[Cc]ontact|answer(?:ing)?|messages?)(?:(?: [a-z]+){0,2}
-# (?:at|on|to)| me| us|\.?"?:)\s*"?(?P<mask>\(?\d{1,5}\)?[ .-]`.
-pass_local_phone := {
-	"pattern": `(?P<before>\b(?:~[Tt]~e~l|~T~E~L|~[Cc]~e~l~l|~[Dd]~e~s~k|~[Cc]~a~l~l(?:~i~n~g|~e~d)?|~[Dd]~i~a~l|~[Tt]~e~x~t|~[Rr]~i~n~g|~[Rr]~e~a~c~h|~[Cc]~o~n~t~a~c~t|~a~n~s~w~e~r(?:~i~n~g)?|~m~e~s~s~a~g~e(?:~s)?)(?:(?:~ (?:~[a-z])+){0,2}~ (?:~a~t|~o~n|~t~o)|~ ~m~e|~ ~u~s|(?:~\.)?(?:~["\x{FDE4}-\x{FDE6}])?~:)(?:~[\t\n\x0C\r ])*(?:~["\x{FDE4}-\x{FDE6}])?)(?P<mask>(?:~\()?(?:~\d){1,5}(?:~\))?~[- .\x{2010}\x{2011}](?:(?:~[- ().\x{2010}\x{2011}])?~\d){4,11})(?P<after>\b)`,
-	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[-\t\n\x0C\r "().0-:C-ELRTa-z\x{2010}\x{2011}\x{FDE4}-\x{FDE6}]`,
-	"gates": [`answer`, `call`, `cell`, `contact`, `desk`, `dial`, `message`, `reach`, `ring`, `tel`, `text`],
-}
-
-# Finds the class `local_phone`: `(?P<mask>(?:\(|\b)\d(?:[ .()-]{0,2}\d){6,11})(?:[ -]| ?\()(?:[Oo]ffice|[Ff]ax|[Mm]obile|[Cc]ell)\b(?:[^ ]|$)`.
-pass_local_phone_2 := {
-	"pattern": `(?P<mask>(?:~\(|\b)~\d(?:(?:~[- ().\x{2010}\x{2011}]){0,2}~\d){6,11})(?P<after>(?:~[- \x{2010}\x{2011}]|(?:~ )?~\()(?:~[Oo]~f~f~i~c~e|~[Ff]~a~x|~[Mm]~o~b~i~l~e|~[Cc]~e~l~l)\b(?:~[^ _\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|$))`,
-	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`],
-}
-
-# Finds the class `local_phone`: `(?:\d[ .-])?(?:\(0\d{1,4}\) ?|\b0[1-9]\d{0,3}[ .-])\d(?:[ .-]?\d){6,8}\b(?:-\w)?`.
-pass_local_phone_3 := {
-	"pattern": `(?P<mask>(?:~\d~[- .\x{2010}\x{2011}])?(?:~\(~0(?:~\d){1,4}~\)(?:~ )?|\b~0~[1-9](?:~\d){0,3}~[- .\x{2010}\x{2011}])~\d(?:(?:~[- .\x{2010}\x{2011}])?~\d){6,8}\b(?:~[-\x{2010}\x{2011}]~[0-9A-Za-z\x{FDE0}])?)`,
-	"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d[- .\x{2010}\x{2011}][(0][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*[-\x{2010}\x{2011}][0-9A-Za-z]|\d+\.\d+)$`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[- ().0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`000{0,3}(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`, `\(000{0,3}\) ?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`],
 }
 
 # --- The call ---
@@ -309,25 +280,42 @@ without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
-	not is_set(value)
+# Most responses are one text, which needs no walk.
+redacted(value, label, plan) := with_masked_text(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [value.text[0]]}
+	is_string(value.name)
+	is_string(value.text[0])
 } else := value if {
 	is_set(value)
+} else := with_masks(value, label, live_plan(value, label, plan)) if {
+	is_value(value)
 } else := null
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
-# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
-} else := object.union(plan, {"passes": passes}) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
-	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+# The plan without the passes that cannot match anywhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
+	passes := live_passes(json.marshal([label, value]), null, plan.passes)
 	passes != []
 }
 
-has_gate(outline, gates) if {
-	some gate in gates
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
+# lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, text))
+} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
+
+# The key is null where the text is a whole value, with its keys.
+is_live(pass, key, outline) := regex.match(pass.key, key) if {
+	pass.key
+	key != null
+} else if {
+	some gate in pass.gates
 	regex.match(gate, outline)
 }
 
@@ -339,10 +327,11 @@ with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	count(texts) + count(names) > 0
 }
 
-masked_leaf(path, node, label, plan, value) := masked_text(text, nearest_key(path, label), plan) if {
+masked_leaf(path, node, label, plan, value) := masked_text(text, key, plan) if {
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(path, node, label, value)
+	key := concat("", [name | name := nearest_key(path, label); name != null])
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
@@ -409,35 +398,29 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
-# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
+	passes := live_passes(text, key, plan.passes)
+	passes != []
 	[view, spellings, chars] := view_of(text)
-	passes := [[pass, tag] |
-		some pass in plan.passes
-		is_under_key(pass, key)
-		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-	]
-	masked := apply_64(view, passes, 0)
+	masked := apply_64(view, for_escapes(passes, chars))
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-is_under_key(pass, _) if not pass.key
-
-is_under_key(pass, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
 # escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+	not contains(text, `\`)
 	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
-	not contains(view, `\`)
+	view := replace(text, "_", "\ufde0")
+} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, "\n")
+	strings.count(text, `\`) == strings.count(text, `\n`)
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
 } else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
 	escapes := escapes_of(text)
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
@@ -476,48 +459,108 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
-apply_64(view, passes, first) := apply_16(third, passes, first + 48) if {
-	first < count(passes)
-	second := apply_16(apply_16(view, passes, first), passes, first + 16)
-	third := apply_16(second, passes, first + 32)
+# Skipping tags is slow, so only a pass that can match an escape does it.
+for_escapes(passes, chars) := passes if {
+	chars == ""
+} else := [skipping_tags(pass, chars) | some pass in passes]
+
+skipping_tags(pass, chars) := object.union(own, patterns) if {
+	regex.match(pass.alphabet, chars)
+	own := object.remove(pass, {"hints" | regex.match(pass.hinted_alphabet, chars)})
+	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
+} else := pass
+
+# Puts an optional tag before each character or class of a pattern. The `.` takes the syntax after the last.
+with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
+	syntax := `\(\?(?:P<\w+>|m?:)|\{[\d,]+\}|\\[bB]|[$()*+?^|]`
+	class := `\[(?:\\.|[^\\\]])*\]|\\x(?:\{\w+\}|\w\w)|\\?.`
+	tag := `(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?`
+	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
+}
+
+apply_64(view, passes) := apply_16(view, passes) if {
+	count(passes) <= 16
+} else := apply_16(third, array.slice(passes, 48, 64)) if {
+	second := apply_16(apply_16(view, array.slice(passes, 0, 16)), array.slice(passes, 16, 32))
+	third := apply_16(second, array.slice(passes, 32, 48))
+}
+
+apply_16(view, passes) := apply_4(view, passes) if {
+	count(passes) <= 4
+} else := apply_4(third, array.slice(passes, 12, 16)) if {
+	second := apply_4(apply_4(view, array.slice(passes, 0, 4)), array.slice(passes, 4, 8))
+	third := apply_4(second, array.slice(passes, 8, 12))
+}
+
+apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
+
+apply(view, passes, index) := replaced_in_scopes(with_scopes(view, passes[index]), passes[index]) if {
+	passes[index].scope
+} else := replaced(view, passes[index]) if {
+	passes[index]
 } else := view
 
-apply_16(view, passes, first) := apply_4(third, passes, first + 12) if {
-	first < count(passes)
-	second := apply_4(apply_4(view, passes, first), passes, first + 4)
-	third := apply_4(second, passes, first + 8)
-} else := view
+# Encloses what each label covers. Go is ten times as quick if a pattern starts with a literal, so a hint, `_`,
+# goes before each label. What stands before that is checked backwards, and any doubt leaves it to the exact pattern.
+with_scopes(view, pass) := strings.replace_n({"_": "", "\ufde8": "", "\ufde9": ""}, marked) if {
+	hinted := strings.replace_n(pass.hints, view)
+	marked := regex.replace(hinted, concat("", [pass.hinted_label, pass.scope]), "\ufde8${label}\ufde9${camel}${before}\ufde7${mask}\ufde2")
+	not regex.match(`\x{FDE9}[^\x{FDE8}]+\x{FDE8}\x{FDE2}?\w`, strings.reverse(marked))
+} else := regex.replace(view, concat("", [pass.label, pass.scope]), "${label}${before}\ufde7${mask}\ufde2")
 
-apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
-	first < count(passes)
-	second := apply_1(apply_1(view, passes, first), passes, first + 1)
-	third := apply_1(second, passes, first + 2)
-} else := view
+# Most labels cover one match. Otherwise all that they cover is searched at once, and put back in its places.
+replaced_in_scopes(marked, pass) := result if {
+	not pass.judged
+	first := regex.replace(marked, concat(pass.pattern, [`\x{FDE7}(?:`, ")"]), concat(pass.mask, ["${before}", "${after}\ufde7"]))
+	result := replace(first, "\ufde7\ufde2", "")
+	not contains(result, "\ufde7")
+} else := sprintf(frame, array.slice(found, 1, count(found))) if {
+	scope := `\x{FDE7}[^\x{FDE2}]*\x{FDE2}`
+	frame := regex.replace(replace(marked, "%", "%%"), scope, "%s")
+	found := split(replaced(replace(concat("", regex.find_n(scope, marked, -1)), "\ufde2", ""), pass), "\ufde7")
+}
 
-apply_1(view, passes, index) := searched(view, pass, tag) if {
-	[pass, tag] := passes[index]
-} else := view
+replaced(view, pass) := concat("", [judged(index % 2, part, pass) | some index, part in parts]) if {
+	pass.judged
+	parts := split(regex.replace(view, pass.pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
+} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
 
-# All that a label covers is searched at once, and put back in its places.
-searched(view, pass, tag) := sprintf(frame, array.slice(found, 1, count(found))) if {
-	marked := marked_by(view, replace(pass.scope, "~", tag))
-	frame := regex.replace(replace(marked, "%", "%%"), `\x{FDE2}[^\x{FDE2}]*\x{FDE2}`, "%s")
-	scopes := replace(concat("", regex.find_n(`\x{FDE2}[^\x{FDE2}]*\x{FDE2}`, marked, -1)), "\ufde2\ufde2", "\ufde7")
-	found := split(replaced(replace(trim_suffix(scopes, "\ufde2"), "\ufde2", "\ufde7"), pass, tag), "\ufde7")
-} else := replaced(view, pass, tag)
+judged(is_match, part, pass) := part if {
+	is_match == 0
+} else := masked_run(cells, identifiers_in(cells, pass), pass) if {
+	pass.piece
+	cells := regex.find_n(`(?:_[\x{FDD0}-\x{FDDF}]+_|[0-9A-Za-z])+|\W+`, part, -1)
+} else := part if {
+	not is_identifier(part, pass)
+} else := pass.mask
 
-marked_by(view, pattern) := regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}")
-
-replaced(view, pass, tag) := concat("", [judged(index, part, pass) | some index, part in parts]) if {
-	object.keys(pass) & {"check", "except", "keep"} != set()
-	parts := split(marked_by(view, replace(pass.pattern, "~", tag)), "\ufde2")
-} else := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
-
-judged(index, part, pass) := pass.mask if {
-	index % 2 == 1
+is_identifier(part, pass) if {
 	not is_excepted(part, pass)
 	passes_check(object.get(pass, "check", "none"), letters_and_digits(part))
-} else := part
+}
+
+# Only its check digits tell where an identifier lies in a run of groups. Cells are words and separators in turn.
+identifiers_in(cells, pass) := [[first, end] |
+	some first in numbers.range_step(0, count(cells) - 1, 2)
+	last := min([first + pass.most_cells, count(cells)])
+	regex.match(pass.piece, untagged(concat("", array.slice(cells, first, last))))
+	some end in numbers.range_step(first + 1, last, 2)
+	piece := concat("", array.slice(cells, first, end))
+	regex.match(concat("", [pass.piece, "$"]), untagged(piece))
+	is_identifier(piece, pass)
+]
+
+# If two pieces overlap, any of the run could be part of an identifier.
+masked_run(cells, pieces, pass) := pass.mask if {
+	some index, [first, _] in pieces
+	pieces[index - 1][1] > first
+} else := concat("", texts) if {
+	cuts := array.concat([cut | some piece in array.concat([[0]], pieces); some cut in piece], [count(cells)])
+	texts := [[part, pass.mask][index % 2] |
+		some index, cut in cuts
+		part := concat("", array.slice(cells, cut, cuts[index + 1]))
+	]
+}
 
 is_excepted(part, pass) if regex.match(pass.except, untagged(part))
 
@@ -561,7 +604,7 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 
 may_break(masked, plan) if {
 	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, replace(masked, "\ufde3", "\ufde1"))
+	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, masked)
 }
 
 # For each piece, how many strings it stands in. A quote is a digit for its level, and a letter if it closes.

@@ -13,16 +13,16 @@ package common.egress.redact_secrets # regal ignore:file-length
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": payload_after_rule_mask_secrets_2} if {
 	differs(payload_after_rule_mask_secrets_2, payload)
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The rule `mask-secrets` masks the values of the keys `*password`, `*passwd`, `*secret`,
 # `*secret_key`, `*secret_access_key`, `*api_key`, `*private_key`, `token`, `*api_token`,
@@ -35,35 +35,33 @@ rule_mask_secrets_result := redacted(payload, null, rule_mask_secrets_plan) if i
 payload_after_rule_mask_secrets := applied(payload, rule_mask_secrets_result)
 
 rule_mask_secrets_plan := {
-	"passes": [pass_keys, pass_keys_2, pass_keys_3],
+	"passes": [
+		{
+			# Finds the values of hidden keys in JSON text.
+			"pattern": `(?P<before>"(?:[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Aa][Ss][Ss][Ww][Oo][Rr][Dd]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Aa][Ss][Ss][Ww][Dd]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Rr][Ii][Vv][Aa][Tt][Ee][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Uu][Tt][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Rr][Ee][Ff][Rr][Ee][Ss][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Ss][Ss][Ii][Oo][Nn][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][Oo][Rr][Ii][Zz][Aa][Tt][Ii][Oo][Nn])"[\t\n\x0C\r ]*:[\t\n\x0C\r ]*)(?P<mask>"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[-\x{2010}\x{2011}]?\d[-+.0-9Ee\x{2010}\x{2011}]*|true|false|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{][^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`^`],
+		},
+		{
+			# Finds the values of hidden keys in JSON inside JSON text.
+			"pattern": `(?P<before>\x{FDE4}(?:[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Aa][Ss][Ss][Ww][Oo][Rr][Dd]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Aa][Ss][Ss][Ww][Dd]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Rr][Ii][Vv][Aa][Tt][Ee][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Uu][Tt][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Rr][Ee][Ff][Rr][Ee][Ss][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Ss][Ss][Ii][Oo][Nn][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][Oo][Rr][Ii][Zz][Aa][Tt][Ii][Oo][Nn])\x{FDE4}[\t\n\x0C\r ]*:[\t\n\x0C\r ]*)(?P<mask>\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[-\x{2010}\x{2011}]?\d[-+.0-9Ee\x{2010}\x{2011}]*|true|false|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{][^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)`,
+			"mask": "\ufde1\ufdd1\ufde1",
+			"alphabet": `[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`^`],
+		},
+		{
+			# Finds the values of hidden keys in JSON two levels inside JSON text.
+			"pattern": `(?P<before>\x{FDE5}(?:[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Aa][Ss][Ss][Ww][Oo][Rr][Dd]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Aa][Ss][Ss][Ww][Dd]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Pp][Rr][Ii][Vv][Aa][Tt][Ee][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Aa][Uu][Tt][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Rr][Ee][Ff][Rr][Ee][Ss][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*[Ss][Ee][Ss][Ss][Ii][Oo][Nn][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][Oo][Rr][Ii][Zz][Aa][Tt][Ii][Oo][Nn])\x{FDE5}[\t\n\x0C\r ]*:[\t\n\x0C\r ]*)(?P<mask>\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[-\x{2010}\x{2011}]?\d[-+.0-9Ee\x{2010}\x{2011}]*|true|false|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{][^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)`,
+			"mask": "\ufde1\ufdd2\ufde1",
+			"alphabet": `[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`^`],
+		},
+	],
 	"shortest": 9,
 	"tokens": {"\ufde1\ufdd0\ufde1": "\"[REDACTED-SECRET]\"", "\ufde1\ufdd1\ufde1": "\\\"[REDACTED-SECRET]\\\"", "\ufde1\ufdd2\ufde1": "\\\\\\\"[REDACTED-SECRET]\\\\\\\""},
 	"hidden_keys": `^(?:(?s:.)*password|(?s:.)*passwd|(?s:.)*secret|(?s:.)*secret[- _]?key|(?s:.)*secret[- _]?access[- _]?key|(?s:.)*api[- _]?key|(?s:.)*private[- _]?key|token|(?s:.)*api[- _]?token|(?s:.)*access[- _]?token|(?s:.)*auth[- _]?token|(?s:.)*refresh[- _]?token|(?s:.)*session[- _]?token|authorization)$`,
 	"hidden_token": "[REDACTED-SECRET]",
-}
-
-# Finds the values of hidden keys in JSON text.
-pass_keys := {
-	"pattern": `(?P<before>~"(?:(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Aa]~[Ss]~[Ss]~[Ww]~[Oo]~[Rr]~[Dd]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Aa]~[Ss]~[Ss]~[Ww]~[Dd]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Aa]~[Cc]~[Cc]~[Ee]~[Ss]~[Ss](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Pp]~[Ii](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Rr]~[Ii]~[Vv]~[Aa]~[Tt]~[Ee](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Pp]~[Ii](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Cc]~[Cc]~[Ee]~[Ss]~[Ss](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Uu]~[Tt]~[Hh](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Rr]~[Ee]~[Ff]~[Rr]~[Ee]~[Ss]~[Hh](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Ss]~[Ss]~[Ii]~[Oo]~[Nn](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|~[Aa]~[Uu]~[Tt]~[Hh]~[Oo]~[Rr]~[Ii]~[Zz]~[Aa]~[Tt]~[Ii]~[Oo]~[Nn])~"(?:~[\t\n\x0C\r ])*~:(?:~[\t\n\x0C\r ])*)(?P<mask>~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|(?:~[-\x{2010}\x{2011}])?~\d(?:~[-+.0-9Ee\x{2010}\x{2011}])*|~t~r~u~e|~f~a~l~s~e|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|~"(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*(?:~")?|~[\[{](?:~[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`^`],
-}
-
-# Finds the values of hidden keys in JSON inside JSON text.
-pass_keys_2 := {
-	"pattern": `(?P<before>~\x{FDE4}(?:(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Aa]~[Ss]~[Ss]~[Ww]~[Oo]~[Rr]~[Dd]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Aa]~[Ss]~[Ss]~[Ww]~[Dd]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Aa]~[Cc]~[Cc]~[Ee]~[Ss]~[Ss](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Pp]~[Ii](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Rr]~[Ii]~[Vv]~[Aa]~[Tt]~[Ee](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Pp]~[Ii](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Cc]~[Cc]~[Ee]~[Ss]~[Ss](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Uu]~[Tt]~[Hh](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Rr]~[Ee]~[Ff]~[Rr]~[Ee]~[Ss]~[Hh](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Ss]~[Ss]~[Ii]~[Oo]~[Nn](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|~[Aa]~[Uu]~[Tt]~[Hh]~[Oo]~[Rr]~[Ii]~[Zz]~[Aa]~[Tt]~[Ii]~[Oo]~[Nn])~\x{FDE4}(?:~[\t\n\x0C\r ])*~:(?:~[\t\n\x0C\r ])*)(?P<mask>~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|(?:~[-\x{2010}\x{2011}])?~\d(?:~[-+.0-9Ee\x{2010}\x{2011}])*|~t~r~u~e|~f~a~l~s~e|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|~\x{FDE4}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE4})?|~[\[{](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)`,
-	"mask": "\ufde1\ufdd1\ufde1",
-	"alphabet": `[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`^`],
-}
-
-# Finds the values of hidden keys in JSON two levels inside JSON text.
-pass_keys_3 := {
-	"pattern": `(?P<before>~\x{FDE5}(?:(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Aa]~[Ss]~[Ss]~[Ww]~[Oo]~[Rr]~[Dd]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Aa]~[Ss]~[Ss]~[Ww]~[Dd]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Aa]~[Cc]~[Cc]~[Ee]~[Ss]~[Ss](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Pp]~[Ii](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Pp]~[Rr]~[Ii]~[Vv]~[Aa]~[Tt]~[Ee](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk]~[Ee]~[Yy]|~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Pp]~[Ii](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Cc]~[Cc]~[Ee]~[Ss]~[Ss](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Aa]~[Uu]~[Tt]~[Hh](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Rr]~[Ee]~[Ff]~[Rr]~[Ee]~[Ss]~[Hh](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|(?:~[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*~[Ss]~[Ee]~[Ss]~[Ss]~[Ii]~[Oo]~[Nn](?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Tt]~[Oo]~[Kk]~[Ee]~[Nn]|~[Aa]~[Uu]~[Tt]~[Hh]~[Oo]~[Rr]~[Ii]~[Zz]~[Aa]~[Tt]~[Ii]~[Oo]~[Nn])~\x{FDE5}(?:~[\t\n\x0C\r ])*~:(?:~[\t\n\x0C\r ])*)(?P<mask>~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|(?:~[-\x{2010}\x{2011}])?~\d(?:~[-+.0-9Ee\x{2010}\x{2011}])*|~t~r~u~e|~f~a~l~s~e|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|~\x{FDE5}(?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}])*(?:~\x{FDE5})?|~[\[{](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}])*)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)*(?:~[\]}])?)`,
-	"mask": "\ufde1\ufdd2\ufde1",
-	"alphabet": `[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`^`],
 }
 
 # The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
@@ -76,196 +74,180 @@ rule_mask_secrets_2_result := redacted(payload_after_rule_mask_secrets, null, ru
 payload_after_rule_mask_secrets_2 := applied(payload_after_rule_mask_secrets, rule_mask_secrets_2_result)
 
 rule_mask_secrets_2_plan := {
-	"passes": [pass_token, pass_token_2, pass_token_3, pass_token_4, pass_token_5, pass_token_6, pass_token_7, pass_token_8, pass_token_9, pass_token_10, pass_private_key, pass_url_password, pass_jwt, pass_aws_key, pass_aws_key_2, pass_github_token, pass_slack_token, pass_stripe_key, pass_google_key, pass_openai_key, pass_password_assignment, pass_password_assignment_2],
+	"passes": [
+		{
+			# Keeps the token `[REDACTED-API-KEY]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]API[-\x{2010}\x{2011}]KEY\]`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[-AC-EIKPRTY\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-AWS-KEY]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]AWS[-\x{2010}\x{2011}]KEY\]`,
+			"mask": "\ufde1\ufdd1\ufde1",
+			"alphabet": `[-AC-EKR-TWY\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-GITHUB-TOKEN]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]GITHUB[-\x{2010}\x{2011}]TOKEN\]`,
+			"mask": "\ufde1\ufdd2\ufde1",
+			"alphabet": `[-A-EG-IKNORTU\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-GOOGLE-KEY]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]GOOGLE[-\x{2010}\x{2011}]KEY\]`,
+			"mask": "\ufde1\ufdd3\ufde1",
+			"alphabet": `[-AC-EGKLORTY\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-JWT]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]JWT\]`,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[-AC-EJRTW\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-PASSWORD]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]PASSWORD\]`,
+			"mask": "\ufde1\ufdd5\ufde1",
+			"alphabet": `[-AC-EOPR-TW\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-PRIVATE-KEY]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]PRIVATE[-\x{2010}\x{2011}]KEY\]`,
+			"mask": "\ufde1\ufdd6\ufde1",
+			"alphabet": `[-AC-EIKPRTVY\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-SECRET]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]SECRET\]`,
+			"mask": "\ufde1\ufdd7\ufde1",
+			"alphabet": `[-AC-ER-T\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-SLACK-TOKEN]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]SLACK[-\x{2010}\x{2011}]TOKEN\]`,
+			"mask": "\ufde1\ufdd8\ufde1",
+			"alphabet": `[-AC-EKLNOR-T\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Keeps the token `[REDACTED-STRIPE-KEY]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]STRIPE[-\x{2010}\x{2011}]KEY\]`,
+			"mask": "\ufde1\ufdd9\ufde1",
+			"alphabet": `[-AC-EIKPR-TY\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Finds the class `private_key`: `-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s:,.]|-[A-Za-z0-9])*(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?`.
+			"pattern": `[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}]BEGIN [ 0-9A-Z]{0,20}PRIVATE KEY(?: BLOCK)?[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}](?:[\t\n\x0C\r +,.-:=A-Za-z]|[-\x{2010}\x{2011}][0-9A-Za-z])*(?:[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}]END [ 0-9A-Z]{0,20}PRIVATE KEY(?: BLOCK)?[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}])?`,
+			"mask": "\ufde1\ufdd6\ufde1",
+			"alphabet": `[\t\n\x0C\r +-:=A-Za-z\x{2010}\x{2011}]`,
+			"gates": [`private key`],
+		},
+		{
+			# Finds the class `url_password`: `://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@`.
+			"pattern": `(?P<before>://[^\t\n\x0C\r #/:?@_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*:)(?P<mask>[^\t\n\x0C\r "#/?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]+)(?P<after>@)`,
+			"except": `^(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*>|\$\{?[0-9A-Za-z\x{FDE0}]+\}?|\*+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd5\ufde1",
+			"alphabet": `[^\t\n\x0C\r #?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`:(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
+		},
+		{
+			# Finds the class `jwt`: `\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?`.
+			"pattern": `\beyJ[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{8,}\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{2,}\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]*(?:\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]+\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]+)?`,
+			"mask": "\ufde1\ufdd4\ufde1",
+			"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
+			"gates": [`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
+		},
+		{
+			# Finds the class `aws_key`: `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b`.
+			"pattern": `(?P<mask>\b(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b)`,
+			"except": `^(?:[0-9a-f]+|[/-9a-z]+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd1\ufde1",
+			"alphabet": `[0-9A-Z]`,
+			"gates": [`abia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `acca[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `akia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `asia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
+		},
+		{
+			# Finds the class `aws_key`:
+			# `(?:aws|AWS|Aws|SecretAccessKey)[^\n]{0,24}?[^A-Za-z0-9/+](?P<mask>[A-Za-z0-9/+]{40})(?:[^A-Za-z0-9/+]|$)`.
+			"pattern": `(?P<before>(?:aws|AWS|Aws|SecretAccessKey)[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,24}?[^+/-9A-Z_a-z\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])(?P<mask>[+/-9A-Za-z]{40})(?P<after>[^+/-9A-Z_a-z\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|$)`,
+			"except": `^(?:[0-9a-f]+|[/-9a-z]+)$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd1\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`aws`, `secretaccesskey`],
+		},
+		{
+			# Finds the class `github_token`: `\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})`.
+			"pattern": `\b(?:gh[oprsu]\x{FDE0}[0-9A-Za-z]{36,}|github\x{FDE0}pat\x{FDE0}[0-9A-Za-z\x{FDE0}]{22,})`,
+			"mask": "\ufde1\ufdd2\ufde1",
+			"alphabet": `[0-9A-Za-z\x{FDE0}]`,
+			"gates": [`gh[oprsu]_`, `github_pat_`],
+		},
+		{
+			# Finds the class `slack_token`:
+			# `\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}|hooks\.slack\.com/(?:services|workflows|triggers)/[A-Za-z0-9/]{20,}`.
+			"pattern": `\b(?:xox[abeprs]|xapp)[-\x{2010}\x{2011}][-0-9A-Za-z\x{2010}\x{2011}]{10,}|hooks\.slack\.com/(?:services|workflows|triggers)/[/-9A-Za-z]{20,}`,
+			"mask": "\ufde1\ufdd8\ufde1",
+			"alphabet": `[-.-9A-Za-z\x{2010}\x{2011}]`,
+			"gates": [`hooks\.slack\.com`, `xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
+		},
+		{
+			# Finds the class `stripe_key`: `\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}`.
+			"pattern": `\b(?:[rs]k\x{FDE0}(?:live|test)|whsec)\x{FDE0}[0-9A-Za-z]{16,}`,
+			"mask": "\ufde1\ufdd9\ufde1",
+			"alphabet": `[0-9A-Za-z\x{FDE0}]`,
+			"gates": [`_[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
+		},
+		{
+			# Finds the class `google_key`: `\b(?:AIza[\w-]{35,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,})`.
+			"pattern": `\b(?:AIza[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{35,}|GOCSPX[-\x{2010}\x{2011}][-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{20,}|ya29\.[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{20,})`,
+			"mask": "\ufde1\ufdd3\ufde1",
+			"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
+			"gates": [`aiza`, `gocspx`, `ya00\.`],
+		},
+		{
+			# Finds the class `openai_key`: `\bsk-(?:(?:proj|ant|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{20,})`.
+			"pattern": `\bsk[-\x{2010}\x{2011}](?:(?:proj|ant|svcacct|admin|or)[-\x{2010}\x{2011}][-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{20,}|[0-9A-Za-z]{20,})`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
+			"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
+		},
+		{
+			# Finds the class `password_assignment`:
+			# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
+			"pattern": `(?P<before>(?:[Pp][Aa][Ss\x{17F}][Ss\x{17F}][Ww](?:[Oo][Rr])?[Dd]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee][Ss\x{17F}][Ss\x{17F}]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*["\x{FDE4}-\x{FDE6}])(?P<mask>[^\t\n\x0C\r ",:\]_}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)(?P<after>["\x{FDE4}-\x{FDE6}])`,
+			"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd7\ufde1",
+			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
+		},
+		{
+			# Finds the class `password_assignment`:
+			# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
+			"pattern": `(?P<before>(?:[Pp][Aa][Ss\x{17F}][Ss\x{17F}][Ww](?:[Oo][Rr])?[Dd]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee][Ss\x{17F}][Ss\x{17F}]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*)(?P<mask>'[^\n"'_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]+'|[^\t\n\x0C\r ":=_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\t\n\x0C\r "_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)`,
+			"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
+			"judged": true,
+			"mask": "\ufde1\ufdd7\ufde1",
+			"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
+			"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
+		},
+	],
 	"shortest": 6,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"},
 	"mend": true,
 	"escaped_tokens": [{"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}],
-}
-
-# Keeps the token `[REDACTED-API-KEY]` from being matched again.
-pass_token := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~A~P~I~[-\x{2010}\x{2011}]~K~E~Y~\]`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[-AC-EIKPRTY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-AWS-KEY]` from being matched again.
-pass_token_2 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~A~W~S~[-\x{2010}\x{2011}]~K~E~Y~\]`,
-	"mask": "\ufde1\ufdd1\ufde1",
-	"alphabet": `[-AC-EKR-TWY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-GITHUB-TOKEN]` from being matched again.
-pass_token_3 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~G~I~T~H~U~B~[-\x{2010}\x{2011}]~T~O~K~E~N~\]`,
-	"mask": "\ufde1\ufdd2\ufde1",
-	"alphabet": `[-A-EG-IKNORTU\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-GOOGLE-KEY]` from being matched again.
-pass_token_4 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~G~O~O~G~L~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
-	"mask": "\ufde1\ufdd3\ufde1",
-	"alphabet": `[-AC-EGKLORTY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-JWT]` from being matched again.
-pass_token_5 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~J~W~T~\]`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[-AC-EJRTW\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-PASSWORD]` from being matched again.
-pass_token_6 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~A~S~S~W~O~R~D~\]`,
-	"mask": "\ufde1\ufdd5\ufde1",
-	"alphabet": `[-AC-EOPR-TW\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-PRIVATE-KEY]` from being matched again.
-pass_token_7 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~P~R~I~V~A~T~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
-	"mask": "\ufde1\ufdd6\ufde1",
-	"alphabet": `[-AC-EIKPRTVY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-SECRET]` from being matched again.
-pass_token_8 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~E~C~R~E~T~\]`,
-	"mask": "\ufde1\ufdd7\ufde1",
-	"alphabet": `[-AC-ER-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-SLACK-TOKEN]` from being matched again.
-pass_token_9 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~L~A~C~K~[-\x{2010}\x{2011}]~T~O~K~E~N~\]`,
-	"mask": "\ufde1\ufdd8\ufde1",
-	"alphabet": `[-AC-EKLNOR-T\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Keeps the token `[REDACTED-STRIPE-KEY]` from being matched again.
-pass_token_10 := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~S~T~R~I~P~E~[-\x{2010}\x{2011}]~K~E~Y~\]`,
-	"mask": "\ufde1\ufdd9\ufde1",
-	"alphabet": `[-AC-EIKPR-TY\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Finds the class `private_key`: `-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s:,.]|-[A-Za-z0-9])*(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?`.
-pass_private_key := {
-	"pattern": `~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~B~E~G~I~N~ (?:~[ 0-9A-Z]){0,20}~P~R~I~V~A~T~E~ ~K~E~Y(?:~ ~B~L~O~C~K)?~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}](?:~[\t\n\x0C\r +,.-:=A-Za-z]|~[-\x{2010}\x{2011}]~[0-9A-Za-z])*(?:~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~E~N~D~ (?:~[ 0-9A-Z]){0,20}~P~R~I~V~A~T~E~ ~K~E~Y(?:~ ~B~L~O~C~K)?~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}]~[-\x{2010}\x{2011}])?`,
-	"mask": "\ufde1\ufdd6\ufde1",
-	"alphabet": `[\t\n\x0C\r +-:=A-Za-z\x{2010}\x{2011}]`,
-	"gates": [`private key`],
-}
-
-# Finds the class `url_password`: `://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@`.
-pass_url_password := {
-	"pattern": `(?P<before>~:~/~/(?:~[^\t\n\x0C\r #/:?@_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])*~:)(?P<mask>(?:~[^\t\n\x0C\r "#/?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])+)(?P<after>~@)`,
-	"except": `^(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*>|\$\{?[0-9A-Za-z\x{FDE0}]+\}?|\*+)$`,
-	"mask": "\ufde1\ufdd5\ufde1",
-	"alphabet": `[^\t\n\x0C\r #?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`:(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
-}
-
-# Finds the class `jwt`: `\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?`.
-pass_jwt := {
-	"pattern": `\b~e~y~J(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){8,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){2,}~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])*(?:~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+~\.(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}])+)?`,
-	"mask": "\ufde1\ufdd4\ufde1",
-	"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
-}
-
-# Finds the class `aws_key`: `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b`.
-pass_aws_key := {
-	"pattern": `(?P<mask>\b(?:~A~K~I~A|~A~S~I~A|~A~B~I~A|~A~C~C~A)(?:~[0-9A-Z]){16}\b)`,
-	"except": `^(?:[0-9a-f]+|[/-9a-z]+)$`,
-	"mask": "\ufde1\ufdd1\ufde1",
-	"alphabet": `[0-9A-Z]`,
-	"gates": [`abia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `acca[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `akia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `asia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
-}
-
-# Finds the class `aws_key`:
-# `(?:aws|AWS|Aws|SecretAccessKey)[^\n]{0,24}?[^A-Za-z0-9/+](?P<mask>[A-Za-z0-9/+]{40})(?:[^A-Za-z0-9/+]|$)`.
-pass_aws_key_2 := {
-	"pattern": `(?P<before>(?:~a~w~s|~A~W~S|~A~w~s|~S~e~c~r~e~t~A~c~c~e~s~s~K~e~y)(?:~[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]){0,24}?~[^+/-9A-Z_a-z\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}])(?P<mask>(?:~[+/-9A-Za-z]){40})(?P<after>~[^+/-9A-Z_a-z\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|$)`,
-	"except": `^(?:[0-9a-f]+|[/-9a-z]+)$`,
-	"mask": "\ufde1\ufdd1\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`aws`, `secretaccesskey`],
-}
-
-# Finds the class `github_token`: `\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})`.
-pass_github_token := {
-	"pattern": `\b(?:~g~h~[oprsu]~\x{FDE0}(?:~[0-9A-Za-z]){36,}|~g~i~t~h~u~b~\x{FDE0}~p~a~t~\x{FDE0}(?:~[0-9A-Za-z\x{FDE0}]){22,})`,
-	"mask": "\ufde1\ufdd2\ufde1",
-	"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-	"gates": [`gh[oprsu]_`, `github_pat_`],
-}
-
-# Finds the class `slack_token`:
-# `\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}|hooks\.slack\.com/(?:services|workflows|triggers)/[A-Za-z0-9/]{20,}`.
-pass_slack_token := {
-	"pattern": `\b(?:~x~o~x~[abeprs]|~x~a~p~p)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}]){10,}|~h~o~o~k~s~\.~s~l~a~c~k~\.~c~o~m~/(?:~s~e~r~v~i~c~e~s|~w~o~r~k~f~l~o~w~s|~t~r~i~g~g~e~r~s)~/(?:~[/-9A-Za-z]){20,}`,
-	"mask": "\ufde1\ufdd8\ufde1",
-	"alphabet": `[-.-9A-Za-z\x{2010}\x{2011}]`,
-	"gates": [`hooks\.slack\.com`, `xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
-}
-
-# Finds the class `stripe_key`: `\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}`.
-pass_stripe_key := {
-	"pattern": `\b(?:~[rs]~k~\x{FDE0}(?:~l~i~v~e|~t~e~s~t)|~w~h~s~e~c)~\x{FDE0}(?:~[0-9A-Za-z]){16,}`,
-	"mask": "\ufde1\ufdd9\ufde1",
-	"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-	"gates": [`_[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
-}
-
-# Finds the class `google_key`: `\b(?:AIza[\w-]{35,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,})`.
-pass_google_key := {
-	"pattern": `\b(?:~A~I~z~a(?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){35,}|~G~O~C~S~P~X~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,}|~y~a~2~9~\.(?:~[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,})`,
-	"mask": "\ufde1\ufdd3\ufde1",
-	"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`aiza`, `gocspx`, `ya00\.`],
-}
-
-# Finds the class `openai_key`: `\bsk-(?:(?:proj|ant|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{20,})`.
-pass_openai_key := {
-	"pattern": `\b~s~k~[-\x{2010}\x{2011}](?:(?:~p~r~o~j|~a~n~t|~s~v~c~a~c~c~t|~a~d~m~i~n|~o~r)~[-\x{2010}\x{2011}](?:~[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]){20,}|(?:~[0-9A-Za-z]){20,})`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-	"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
-}
-
-# Finds the class `password_assignment`:
-# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
-pass_password_assignment := {
-	"pattern": `(?P<before>(?:~[Pp]~[Aa]~[Ss\x{17F}]~[Ss\x{17F}]~[Ww](?:~[Oo]~[Rr])?~[Dd]|~[Ss\x{17F}]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt]|~[Tt]~[Oo]~[Kk\x{212A}]~[Ee]~[Nn]|(?:~[Aa]~[Pp]~[Ii]|~[Aa]~[Cc]~[Cc]~[Ee]~[Ss\x{17F}]~[Ss\x{17F}]|~[Ss\x{17F}]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt]|~[Pp]~[Rr]~[Ii]~[Vv]~[Aa]~[Tt]~[Ee])(?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk\x{212A}]~[Ee]~[Yy])(?:~')?(?:~[\t ])*~[:=](?:~[\t ])*~["\x{FDE4}-\x{FDE6}])(?P<mask>~[^\t\n\x0C\r ",:\]_}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}](?:~[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*)(?P<after>~["\x{FDE4}-\x{FDE6}])`,
-	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
-	"mask": "\ufde1\ufdd7\ufde1",
-	"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
-}
-
-# Finds the class `password_assignment`:
-# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
-pass_password_assignment_2 := {
-	"pattern": `(?P<before>(?:~[Pp]~[Aa]~[Ss\x{17F}]~[Ss\x{17F}]~[Ww](?:~[Oo]~[Rr])?~[Dd]|~[Ss\x{17F}]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt]|~[Tt]~[Oo]~[Kk\x{212A}]~[Ee]~[Nn]|(?:~[Aa]~[Pp]~[Ii]|~[Aa]~[Cc]~[Cc]~[Ee]~[Ss\x{17F}]~[Ss\x{17F}]|~[Ss\x{17F}]~[Ee]~[Cc]~[Rr]~[Ee]~[Tt]|~[Pp]~[Rr]~[Ii]~[Vv]~[Aa]~[Tt]~[Ee])(?:~[- \x{2010}\x{2011}\x{FDE0}])?~[Kk\x{212A}]~[Ee]~[Yy])(?:~')?(?:~[\t ])*~[:=](?:~[\t ])*)(?P<mask>~'(?:~[^\n"'_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])+~'|~[^\t\n\x0C\r ":=_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}](?:~[^\t\n\x0C\r "_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}])*)`,
-	"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
-	"mask": "\ufde1\ufdd7\ufde1",
-	"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-	"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
 }
 
 # --- The call ---
@@ -302,6 +284,9 @@ default payload := null
 
 payload := input.payload
 
+# No JSON value is a set, so sets can mark what is not a value.
+is_value(value) if not type_name(value) in {"null", "set"}
+
 is_container(value) if type_name(value) in {"array", "object"}
 
 # The last key of a path, which may be a label.
@@ -321,27 +306,45 @@ differs(edited, original) if json.marshal(edited) != json.marshal(original)
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
-	not is_set(value)
+# Most responses are one text, which needs no walk.
+redacted(value, label, plan) := with_masked_text(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [value.text[0]]}
+	is_string(value.name)
+	is_string(value.text[0])
+	not is_hidden(["name", "text"], plan)
 } else := value if {
 	is_set(value)
+} else := with_masks(value, label, live_plan(value, label, plan)) if {
+	is_value(value)
 } else := null
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
-# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
+with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+# The plan without the passes that cannot match anywhere in the value.
 live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
-} else := plan if {
 	plan.hidden_keys
 } else := object.union(plan, {"passes": passes}) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
-	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+	passes := live_passes(json.marshal([label, value]), null, plan.passes)
 	passes != []
 }
 
-has_gate(outline, gates) if {
-	some gate in gates
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
+# lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, text))
+} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
+
+# The key is null where the text is a whole value, with its keys.
+is_live(pass, key, outline) := regex.match(pass.key, key) if {
+	pass.key
+	key != null
+} else if {
+	some gate in pass.gates
 	regex.match(gate, outline)
 }
 
@@ -374,11 +377,12 @@ masked_leaf(path, node, label, plan, value) := plan.hidden_token if {
 	node != null
 	node != plan.hidden_token
 	not is_tool_name(path, node, label)
-} else := masked_text(text, nearest_key(path, label), plan) if {
+} else := masked_text(text, key, plan) if {
 	not is_hidden(path, plan)
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(path, node, label, value)
+	key := concat("", [name | name := nearest_key(path, label); name != null])
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
@@ -445,35 +449,24 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
-# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
+	passes := live_passes(text, key, plan.passes)
+	passes != []
 	[view, spellings, chars] := view_of(text)
-	passes := [[pass, tag] |
-		some pass in plan.passes
-		is_under_key(pass, key)
-		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-	]
-	masked := apply_64(view, passes, 0)
+	masked := apply_64(view, for_escapes(passes, chars))
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-is_under_key(pass, _) if not pass.key
-
-is_under_key(pass, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
 # escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+	not contains(text, `\`)
 	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
-	not contains(view, `\`)
+	view := replace(text, "_", "\ufde0")
 } else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
 	escapes := escapes_of(text)
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
@@ -512,39 +505,58 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
-apply_64(view, passes, first) := apply_16(third, passes, first + 48) if {
-	first < count(passes)
-	second := apply_16(apply_16(view, passes, first), passes, first + 16)
-	third := apply_16(second, passes, first + 32)
+# Skipping tags is slow, so only a pass that can match an escape does it.
+for_escapes(passes, chars) := passes if {
+	chars == ""
+} else := [skipping_tags(pass, chars) | some pass in passes]
+
+skipping_tags(pass, chars) := object.union(pass, patterns) if {
+	regex.match(pass.alphabet, chars)
+	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
+} else := pass
+
+# Puts an optional tag before each character or class of a pattern. The `.` takes the syntax after the last.
+with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
+	syntax := `\(\?(?:P<\w+>|m?:)|\{[\d,]+\}|\\[bB]|[$()*+?^|]`
+	class := `\[(?:\\.|[^\\\]])*\]|\\x(?:\{\w+\}|\w\w)|\\?.`
+	tag := `(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?`
+	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
+}
+
+apply_64(view, passes) := apply_16(view, passes) if {
+	count(passes) <= 16
+} else := apply_16(third, array.slice(passes, 48, 64)) if {
+	second := apply_16(apply_16(view, array.slice(passes, 0, 16)), array.slice(passes, 16, 32))
+	third := apply_16(second, array.slice(passes, 32, 48))
+}
+
+apply_16(view, passes) := apply_4(view, passes) if {
+	count(passes) <= 4
+} else := apply_4(third, array.slice(passes, 12, 16)) if {
+	second := apply_4(apply_4(view, array.slice(passes, 0, 4)), array.slice(passes, 4, 8))
+	third := apply_4(second, array.slice(passes, 8, 12))
+}
+
+apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
+
+apply(view, passes, index) := replaced(view, passes[index]) if {
+	passes[index]
 } else := view
 
-apply_16(view, passes, first) := apply_4(third, passes, first + 12) if {
-	first < count(passes)
-	second := apply_4(apply_4(view, passes, first), passes, first + 4)
-	third := apply_4(second, passes, first + 8)
-} else := view
+replaced(view, pass) := concat("", [judged(index % 2, part, pass) | some index, part in parts]) if {
+	pass.judged
+	parts := split(regex.replace(view, pass.pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
+} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
 
-apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
-	first < count(passes)
-	second := apply_1(apply_1(view, passes, first), passes, first + 1)
-	third := apply_1(second, passes, first + 2)
-} else := view
+judged(is_match, part, pass) := part if {
+	is_match == 0
+} else := part if {
+	not is_identifier(part, pass)
+} else := pass.mask
 
-apply_1(view, passes, index) := replaced(view, pass, tag) if {
-	[pass, tag] := passes[index]
-} else := view
-
-marked_by(view, pattern) := regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}")
-
-replaced(view, pass, tag) := concat("", [judged(index, part, pass) | some index, part in parts]) if {
-	object.keys(pass) & {"check", "except", "keep"} != set()
-	parts := split(marked_by(view, replace(pass.pattern, "~", tag)), "\ufde2")
-} else := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
-
-judged(index, part, pass) := pass.mask if {
-	index % 2 == 1
+is_identifier(part, pass) if {
 	not is_excepted(part, pass)
-} else := part
+}
 
 is_excepted(part, pass) if regex.match(pass.except, untagged(part))
 
@@ -566,7 +578,7 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 
 may_break(masked, plan) if {
 	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, replace(masked, "\ufde3", "\ufde1"))
+	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, masked)
 }
 
 may_break(_, plan) if plan.escaped_tokens

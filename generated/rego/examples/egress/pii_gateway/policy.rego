@@ -13,16 +13,16 @@ package examples.egress.pii_gateway
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": payload_after_rule_mask_identifiers} if {
 	differs(payload_after_rule_mask_identifiers, payload)
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The rule `text-only` drops each block that is not text.
 default rule_text_only_result := null
@@ -47,42 +47,39 @@ rule_mask_identifiers_result := redacted(payload_after_rule_text_only_2, null, r
 payload_after_rule_mask_identifiers := applied(payload_after_rule_text_only_2, rule_mask_identifiers_result)
 
 rule_mask_identifiers_plan := {
-	"passes": [pass_nine_digit_id, pass_passport_code, pass_sixteen_digit_card, pass_email_address],
+	"passes": [
+		{
+			# Finds the class `nine_digit_id`: `\b\d{9}\b`.
+			"pattern": `\b\d{9}\b`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `\d`,
+			"gates": [`000000000`],
+		},
+		{
+			# Finds the class `passport_code`: `[A-Z]{2}\d{6}`.
+			"pattern": `[A-Z]{2}\d{6}`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[0-9A-Z]`,
+			"gates": [`000000`],
+		},
+		{
+			# Finds the class `sixteen_digit_card`: `\b\d{16}\b`.
+			"pattern": `\b\d{16}\b`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `\d`,
+			"gates": [`0000000000000000`],
+		},
+		{
+			# Finds the class `email_address`: `(?i)\b[A-Z0-9._%+-]+@[A-Z0-9.-]+\.[A-Z]{2,}\b`.
+			"pattern": `\b[-%+.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}]+@[-.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}]+\.[A-Za-z\x{17F}\x{212A}]{2,}\b`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[-%+.0-9@-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}]`,
+			"gates": [`@(?:[-.0a-z\x{17F}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
+		},
+	],
 	"shortest": 6,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED]"},
 	"mend": true,
-}
-
-# Finds the class `nine_digit_id`: `\b\d{9}\b`.
-pass_nine_digit_id := {
-	"pattern": `\b(?:~\d){9}\b`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `\d`,
-	"gates": [`000000000`],
-}
-
-# Finds the class `passport_code`: `[A-Z]{2}\d{6}`.
-pass_passport_code := {
-	"pattern": `(?:~[A-Z]){2}(?:~\d){6}`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[0-9A-Z]`,
-	"gates": [`000000`],
-}
-
-# Finds the class `sixteen_digit_card`: `\b\d{16}\b`.
-pass_sixteen_digit_card := {
-	"pattern": `\b(?:~\d){16}\b`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `\d`,
-	"gates": [`0000000000000000`],
-}
-
-# Finds the class `email_address`: `(?i)\b[A-Z0-9._%+-]+@[A-Z0-9.-]+\.[A-Z]{2,}\b`.
-pass_email_address := {
-	"pattern": `\b(?:~[-%+.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}])+~@(?:~[-.0-9A-Za-z\x{17F}\x{2010}\x{2011}\x{212A}])+~\.(?:~[A-Za-z\x{17F}\x{212A}]){2,}\b`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[-%+.0-9@-Za-z\x{17F}\x{2010}\x{2011}\x{212A}\x{FDE0}]`,
-	"gates": [`@(?:[-.0a-z\x{17F}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 }
 
 # --- The call ---
@@ -118,6 +115,9 @@ hooks := [input[field] | some field in ["action", "kind"]]
 default payload := null
 
 payload := input.payload
+
+# No JSON value is a set, so sets can mark what is not a value.
+is_value(value) if not type_name(value) in {"null", "set"}
 
 is_container(value) if type_name(value) in {"array", "object"}
 
@@ -160,25 +160,42 @@ unstructured(response) := object.remove(response, {"structuredContent"}) if {
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
-	not is_set(value)
+# Most responses are one text, which needs no walk.
+redacted(value, label, plan) := with_masked_text(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [value.text[0]]}
+	is_string(value.name)
+	is_string(value.text[0])
 } else := value if {
 	is_set(value)
+} else := with_masks(value, label, live_plan(value, label, plan)) if {
+	is_value(value)
 } else := null
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
-# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
-} else := object.union(plan, {"passes": passes}) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
-	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+# The plan without the passes that cannot match anywhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
+	passes := live_passes(json.marshal([label, value]), null, plan.passes)
 	passes != []
 }
 
-has_gate(outline, gates) if {
-	some gate in gates
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
+# lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, text))
+} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
+
+# The key is null where the text is a whole value, with its keys.
+is_live(pass, key, outline) := regex.match(pass.key, key) if {
+	pass.key
+	key != null
+} else if {
+	some gate in pass.gates
 	regex.match(gate, outline)
 }
 
@@ -190,10 +207,11 @@ with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	count(texts) + count(names) > 0
 }
 
-masked_leaf(path, node, label, plan, value) := masked_text(text, nearest_key(path, label), plan) if {
+masked_leaf(path, node, label, plan, value) := masked_text(text, key, plan) if {
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(path, node, label, value)
+	key := concat("", [name | name := nearest_key(path, label); name != null])
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
@@ -260,35 +278,29 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
-# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
+	passes := live_passes(text, key, plan.passes)
+	passes != []
 	[view, spellings, chars] := view_of(text)
-	passes := [[pass, tag] |
-		some pass in plan.passes
-		is_under_key(pass, key)
-		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-	]
-	masked := apply_4(view, passes, 0)
+	masked := apply_4(view, for_escapes(passes, chars))
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-is_under_key(pass, _) if not pass.key
-
-is_under_key(pass, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
 # escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+	not contains(text, `\`)
 	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
-	not contains(view, `\`)
+	view := replace(text, "_", "\ufde0")
+} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, "\n")
+	strings.count(text, `\`) == strings.count(text, `\n`)
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
 } else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
 	escapes := escapes_of(text)
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
@@ -327,17 +339,31 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
-apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
-	first < count(passes)
-	second := apply_1(apply_1(view, passes, first), passes, first + 1)
-	third := apply_1(second, passes, first + 2)
+# Skipping tags is slow, so only a pass that can match an escape does it.
+for_escapes(passes, chars) := passes if {
+	chars == ""
+} else := [skipping_tags(pass, chars) | some pass in passes]
+
+skipping_tags(pass, chars) := object.union(pass, patterns) if {
+	regex.match(pass.alphabet, chars)
+	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
+} else := pass
+
+# Puts an optional tag before each character or class of a pattern. The `.` takes the syntax after the last.
+with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
+	syntax := `\(\?(?:P<\w+>|m?:)|\{[\d,]+\}|\\[bB]|[$()*+?^|]`
+	class := `\[(?:\\.|[^\\\]])*\]|\\x(?:\{\w+\}|\w\w)|\\?.`
+	tag := `(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?`
+	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
+}
+
+apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
+
+apply(view, passes, index) := replaced(view, passes[index]) if {
+	passes[index]
 } else := view
 
-apply_1(view, passes, index) := replaced(view, pass, tag) if {
-	[pass, tag] := passes[index]
-} else := view
-
-replaced(view, pass, tag) := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
+replaced(view, pass) := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
 
 # --- Keeping JSON in text valid ---
 
@@ -356,7 +382,7 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 
 may_break(masked, plan) if {
 	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, replace(masked, "\ufde3", "\ufde1"))
+	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, masked)
 }
 
 # For each piece, how many strings it stands in. A quote is a digit for its level, and a letter if it closes.

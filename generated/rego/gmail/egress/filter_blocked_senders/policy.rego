@@ -13,9 +13,9 @@ package gmail.egress.filter_blocked_senders # regal ignore:file-length
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": payload_after_rule_emptied_threads_2} if {
 	differs(payload_after_rule_emptied_threads_2, payload)
@@ -43,7 +43,7 @@ denials contains "The rule emptied-threads needs JSON, and the response has none
 	results_are_unreadable
 }
 
-denials contains "The gateway's input is not a JSON object." if not has_input
+denials contains "The gateway's input is not a JSON object." if not is_object(input)
 
 edit_refusals contains [1, "The rule blocked-messages cannot be applied to this call."] if {
 	is_set(rule_blocked_messages_2_result)
@@ -59,7 +59,7 @@ edit_refusals contains [3, "The rule emptied-threads cannot be applied to this c
 
 rule_blocked_messages_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
+	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
 }
 
 # The rule `blocked-messages` drops each member of `threads[*].messages` in each JSON block if some
@@ -90,7 +90,7 @@ rule_blocked_messages_2_step_3(value) := put_back(value, "messages", {key: rule_
 
 rule_blocked_messages_2_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
+	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
 }
 
 # The rule `blocked-messages` drops each member of `messages` in each JSON block if some value of
@@ -117,12 +117,12 @@ rule_blocked_messages_3_step(value) := put_back(value, "messages", {key: rule_bl
 
 rule_blocked_messages_3_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
+	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
 }
 
 rule_emptied_threads_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
+	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
 }
 
 # The rule `emptied-threads` drops each member of `threads` in each JSON block if some value of field
@@ -148,7 +148,7 @@ rule_emptied_threads_2_step(value) := put_back(value, "threads", {key: rule_empt
 
 rule_emptied_threads_2_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_search_threads", "_get_thread", "_get_message", "\n"])
+	regex.match(`(?:^|[-./:_])(?:search[-./:_]threads|get[-./:_]thread|get[-./:_]message)$|^$`, tool.folded)
 }
 
 # --- The call ---
@@ -190,29 +190,32 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_post_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_egress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
+
+shown(text) := substring(visible(text), 0, 64)
 
 visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{34F}\x{61C}\x{115F}\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}\x{200B}-\x{200F}\x{2028}-\x{202E}\x{2060}-\x{206F}\x{3164}\x{FE00}-\x{FE0F}\x{FEFF}\x{FFA0}\x{FFF0}-\x{FFFB}\x{1D173}-\x{1D17A}\x{E0000}-\x{E0FFF}]`, ""))
 

@@ -13,9 +13,9 @@ package gmail.ingress.guard_external_send
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (split at `,;`,
 # as its email domain, in lower case) is present and every value is `example.com` or `example.org`. It
@@ -28,11 +28,11 @@ reasons contains concat("", ["A recipient's domain is not the company's: ", valu
 	some value in shown_failures(rule_internal_recipients_values, [item | some item in demanded(rule_internal_recipients_values); not rule_internal_recipients_test(item)])
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 rule_internal_recipients_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_send_email", "_send_gmail_message", "\n"])
+	regex.match(`(?:^|[-./:_])(?:send[-./:_]email|send[-./:_]gmail[-./:_]message)$|^$`, tool.folded)
 }
 
 rule_internal_recipients_values := converted(converted(converted(values_at(root(args), [["to"], ["cc"], ["bcc"]]), ["split", `[,;]`]), ["capture", `^[\t\n\x0C\r ]*(?:[^\n\r,;<>@]*<)?[^\t\n\x0C\r -"%(),:-<>@\\]+@([-0-9A-Za-z]+(?:\.[-0-9A-Za-z]+)*)\.?>?[\t\n\x0C\r ]*$`]), ["lower"])
@@ -78,24 +78,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {

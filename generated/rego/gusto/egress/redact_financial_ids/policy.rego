@@ -13,16 +13,16 @@ package gusto.egress.redact_financial_ids
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_mask_financial_ids_result} if {
 	is_value(rule_mask_financial_ids_result)
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number` in the whole
 # response.
@@ -31,64 +31,69 @@ default rule_mask_financial_ids_result := null
 rule_mask_financial_ids_result := redacted(payload, null, rule_mask_financial_ids_plan) if is_egress
 
 rule_mask_financial_ids_plan := {
-	"passes": [pass_token, pass_us_ssn, pass_bank_account, pass_bank_account_2, pass_routing_number, pass_routing_number_2],
+	"passes": [
+		{
+			# Keeps the token `[REDACTED-FINANCIAL-ID]` from being matched again.
+			"pattern": `\[REDACTED[-\x{2010}\x{2011}]FINANCIAL[-\x{2010}\x{2011}]ID\]`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[-AC-FILNRT\[\]\x{2010}\x{2011}]`,
+			"gates": [`\[redacted`],
+		},
+		{
+			# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
+			"pattern": `\b\d{3}[-\x{2010}\x{2011}]\d{2}[-\x{2010}\x{2011}]\d{4}\b`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[-0-9\x{2010}\x{2011}]`,
+			"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
+		},
+		{
+			# Finds the class `bank_account` under a labelled key: `\d{8,}`.
+			"key": `(?:(?:^|[^0-9A-Za-z])(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])(?s:.){0,9}$`,
+			"label": `(?P<label>^)`,
+			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]][^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]{0,9}?\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{8,})*)`,
+			"pattern": `\d{8,}`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`a(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)c`, `account`, `acct`, `ank`],
+		},
+		{
+			# Finds the class `bank_account` after a label: `\d{8,}`.
+			"label": `(?P<label>\b(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])`,
+			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:_?[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:_?[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:_?[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:_?and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{8,})*)`,
+			"hints": {"A": "_A", "B": "_B", "a/": "_a/", "aC": "_aC", "acC": "_acC", "acc": "_acc", "bA": "_b_A", "baN": "_baN", "ban": "_ban", "\bA": "x\ufde8x\ufde9", "\ba": "x\ufde8x\ufde9"},
+			"hinted_label": `_(?:(?P<camel>_?Ac[Cc][Oo][Uu][Nn][Tt]|_?Ac[Cc][Tt]|_?B_?a[Nn][Kk])|(?P<label>_?[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|_?[Aa][Cc][Cc][Tt]|_?[Aa]/[Cc]|_?[Bb]_?[Aa][Nn][Kk]))`,
+			"hinted_alphabet": `[/-9A-Za-z]`,
+			"pattern": `\d{8,}`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`a(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)c`, `account`, `acct`, `ank`],
+		},
+		{
+			# Finds the class `routing_number` under a labelled key: `\d{9,}`.
+			"key": `(?:(?:^|[^0-9A-Za-z])(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])(?s:.){0,9}$`,
+			"label": `(?P<label>^)`,
+			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]][^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]{0,9}?\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{9,})*)`,
+			"pattern": `\d{9,}`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`aba`, `outing`, `tn`],
+		},
+		{
+			# Finds the class `routing_number` after a label: `\d{9,}`.
+			"label": `(?P<label>\b(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])`,
+			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:_?[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:_?[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:_?[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:_?and|o_?r) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{9,})*)`,
+			"hints": {"A": "_A", "R": "_R", "aB": "_aB", "abA": "_ab_A", "aba": "_aba", "rO": "_rO", "rT": "_rT", "roU": "_roU", "rou": "_rou", "rtN": "_rtN", "rtn": "_rtn", "\rO": "x\ufde8x\ufde9", "\rT": "x\ufde8x\ufde9", "\ro": "x\ufde8x\ufde9", "\rt": "x\ufde8x\ufde9"},
+			"hinted_label": `_(?:(?P<camel>_?Ro[Uu][Tt][Ii][Nn][Gg]|_?Ab_?[Aa]|_?Rt[Nn])|(?P<label>_?[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|_?[Aa][Bb]_?[Aa]|_?[Rr][Tt][Nn]))`,
+			"hinted_alphabet": `[0-9A-Za-z]`,
+			"pattern": `\d{9,}`,
+			"mask": "\ufde1\ufdd0\ufde1",
+			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`aba`, `outing`, `tn`],
+		},
+	],
 	"shortest": 8,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-FINANCIAL-ID]"},
 	"mend": true,
-}
-
-# Keeps the token `[REDACTED-FINANCIAL-ID]` from being matched again.
-pass_token := {
-	"pattern": `~\[~R~E~D~A~C~T~E~D~[-\x{2010}\x{2011}]~F~I~N~A~N~C~I~A~L~[-\x{2010}\x{2011}]~I~D~\]`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[-AC-FILNRT\[\]\x{2010}\x{2011}]`,
-	"gates": [`\[redacted`],
-}
-
-# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
-pass_us_ssn := {
-	"pattern": `\b(?:~\d){3}~[-\x{2010}\x{2011}](?:~\d){2}~[-\x{2010}\x{2011}](?:~\d){4}\b`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[-0-9\x{2010}\x{2011}]`,
-	"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `bank_account` under a labelled key: `\d{8,}`.
-pass_bank_account := {
-	"key": `(?:(?:^|[^0-9A-Za-z])(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])(?s:.){0,9}$`,
-	"scope": `(?P<before>^(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~[:\]](?:~[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?(?:~\d){8,})?|(?:~\d){8,}(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~\d){8,})*)`,
-	"pattern": `(?:~\d){8,}`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`a(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)c`, `account`, `acct`, `ank`],
-}
-
-# Finds the class `bank_account` after a label: `\d{8,}`.
-pass_bank_account_2 := {
-	"scope": `(?P<before>(?:\b(?:~[Aa]~[Cc]~[Cc]~[Oo]~[Uu]~[Nn]~[Tt]|~[Aa]~[Cc]~[Cc]~[Tt]|~[Aa]~/~[Cc]|~[Bb]~[Aa]~[Nn]~[Kk])|~[0-9a-z](?:~A~C~[Cc]~[Oo]~[Uu]~[Nn]~[Tt]|~A~C~[Cc]~[Tt]|~A~/~[Cc]|~B~A~[Nn]~[Kk])|~A~c~[Cc]~[Oo]~[Uu]~[Nn]~[Tt]|~A~c~[Cc]~[Tt]|~B~a~[Nn]~[Kk]|~\x08~[Aa]~[Nn]~[Kk])(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~[:\]](?:~[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?(?:~\d){8,})?|(?:~\d){8,}(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~\d){8,})*)`,
-	"pattern": `(?:~\d){8,}`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`a(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)c`, `account`, `acct`, `ank`],
-}
-
-# Finds the class `routing_number` under a labelled key: `\d{9,}`.
-pass_routing_number := {
-	"key": `(?:(?:^|[^0-9A-Za-z])(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])(?s:.){0,9}$`,
-	"scope": `(?P<before>^(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~[:\]](?:~[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?(?:~\d){9,})?|(?:~\d){9,}(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~\d){9,})*)`,
-	"pattern": `(?:~\d){9,}`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`aba`, `outing`, `tn`],
-}
-
-# Finds the class `routing_number` after a label: `\d{9,}`.
-pass_routing_number_2 := {
-	"scope": `(?P<before>(?:\b(?:~[Rr]~[Oo]~[Uu]~[Tt]~[Ii]~[Nn]~[Gg]|~[Aa]~[Bb]~[Aa]|~[Rr]~[Tt]~[Nn])|~[0-9a-z](?:~R~O~[Uu]~[Tt]~[Ii]~[Nn]~[Gg]|~A~B~[Aa]|~R~T~[Nn])|~R~o~[Uu]~[Tt]~[Ii]~[Nn]~[Gg]|~\r~[Oo]~[Uu]~[Tt]~[Ii]~[Nn]~[Gg]|~A~b~[Aa]|~R~t~[Nn]|~\r~[Tt]~[Nn])(?:(?:~\x{FDE0})?(?:~\d){1,2}~[":\x{FDE4}-\x{FDE6}])?(?:~[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|(?:~[\t\n\x0C\r ])+){0,12}?)(?P<mask>~\[(?:(?:~[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|~["\x{FDE4}-\x{FDE6}](?:~[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:~["\x{FDE4}-\x{FDE6}]|$)|~\](?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*~\[)*(?:~[:\]](?:~[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?(?:~\d){9,})?|(?:~\d){9,}(?:(?:(?:~[\t\n\x0C\r ])*~,(?:~[\t\n\x0C\r ])*|(?:~,)?~ (?:~a~n~d|~o~r)~ |(?:~[\t\r ])*~\n(?:~[\t\n\x0C\r ])*(?:~[-*\x{2010}\x{2011}\x{2022}](?:~[\t\n\x0C\r ])*)?)(?:~\d){9,})*)`,
-	"pattern": `(?:~\d){9,}`,
-	"mask": "\ufde1\ufdd0\ufde1",
-	"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`aba`, `outing`, `tn`],
 }
 
 # --- The call ---
@@ -138,25 +143,42 @@ nearest_key(path, fallback) := keys[count(keys) - 1] if {
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
-	not is_set(value)
+# Most responses are one text, which needs no walk.
+redacted(value, label, plan) := with_masked_text(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [value.text[0]]}
+	is_string(value.name)
+	is_string(value.text[0])
 } else := value if {
 	is_set(value)
+} else := with_masks(value, label, live_plan(value, label, plan)) if {
+	is_value(value)
 } else := null
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
-# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
-} else := object.union(plan, {"passes": passes}) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
-	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+# The plan without the passes that cannot match anywhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
+	passes := live_passes(json.marshal([label, value]), null, plan.passes)
 	passes != []
 }
 
-has_gate(outline, gates) if {
-	some gate in gates
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
+# lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, text))
+} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
+
+# The key is null where the text is a whole value, with its keys.
+is_live(pass, key, outline) := regex.match(pass.key, key) if {
+	pass.key
+	key != null
+} else if {
+	some gate in pass.gates
 	regex.match(gate, outline)
 }
 
@@ -168,10 +190,11 @@ with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	count(texts) + count(names) > 0
 }
 
-masked_leaf(path, node, label, plan, value) := masked_text(text, nearest_key(path, label), plan) if {
+masked_leaf(path, node, label, plan, value) := masked_text(text, key, plan) if {
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(path, node, label, value)
+	key := concat("", [name | name := nearest_key(path, label); name != null])
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
@@ -238,35 +261,29 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
-# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
+	passes := live_passes(text, key, plan.passes)
+	passes != []
 	[view, spellings, chars] := view_of(text)
-	passes := [[pass, tag] |
-		some pass in plan.passes
-		is_under_key(pass, key)
-		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-	]
-	masked := apply_16(view, passes, 0)
+	masked := apply_16(view, for_escapes(passes, chars))
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-is_under_key(pass, _) if not pass.key
-
-is_under_key(pass, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
 # escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+	not contains(text, `\`)
 	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
-	not contains(view, `\`)
+	view := replace(text, "_", "\ufde0")
+} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, "\n")
+	strings.count(text, `\`) == strings.count(text, `\n`)
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
 } else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
 	escapes := escapes_of(text)
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
@@ -305,33 +322,60 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
-apply_16(view, passes, first) := apply_4(third, passes, first + 12) if {
-	first < count(passes)
-	second := apply_4(apply_4(view, passes, first), passes, first + 4)
-	third := apply_4(second, passes, first + 8)
+# Skipping tags is slow, so only a pass that can match an escape does it.
+for_escapes(passes, chars) := passes if {
+	chars == ""
+} else := [skipping_tags(pass, chars) | some pass in passes]
+
+skipping_tags(pass, chars) := object.union(own, patterns) if {
+	regex.match(pass.alphabet, chars)
+	own := object.remove(pass, {"hints" | regex.match(pass.hinted_alphabet, chars)})
+	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
+} else := pass
+
+# Puts an optional tag before each character or class of a pattern. The `.` takes the syntax after the last.
+with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
+	syntax := `\(\?(?:P<\w+>|m?:)|\{[\d,]+\}|\\[bB]|[$()*+?^|]`
+	class := `\[(?:\\.|[^\\\]])*\]|\\x(?:\{\w+\}|\w\w)|\\?.`
+	tag := `(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?`
+	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
+}
+
+apply_16(view, passes) := apply_4(view, passes) if {
+	count(passes) <= 4
+} else := apply_4(third, array.slice(passes, 12, 16)) if {
+	second := apply_4(apply_4(view, array.slice(passes, 0, 4)), array.slice(passes, 4, 8))
+	third := apply_4(second, array.slice(passes, 8, 12))
+}
+
+apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
+
+apply(view, passes, index) := replaced_in_scopes(with_scopes(view, passes[index]), passes[index]) if {
+	passes[index].scope
+} else := replaced(view, passes[index]) if {
+	passes[index]
 } else := view
 
-apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
-	first < count(passes)
-	second := apply_1(apply_1(view, passes, first), passes, first + 1)
-	third := apply_1(second, passes, first + 2)
-} else := view
+# Encloses what each label covers. Go is ten times as quick if a pattern starts with a literal, so a hint, `_`,
+# goes before each label. What stands before that is checked backwards, and any doubt leaves it to the exact pattern.
+with_scopes(view, pass) := strings.replace_n({"_": "", "\ufde8": "", "\ufde9": ""}, marked) if {
+	hinted := strings.replace_n(pass.hints, view)
+	marked := regex.replace(hinted, concat("", [pass.hinted_label, pass.scope]), "\ufde8${label}\ufde9${camel}${before}\ufde7${mask}\ufde2")
+	not regex.match(`\x{FDE9}[^\x{FDE8}]+\x{FDE8}\x{FDE2}?\w`, strings.reverse(marked))
+} else := regex.replace(view, concat("", [pass.label, pass.scope]), "${label}${before}\ufde7${mask}\ufde2")
 
-apply_1(view, passes, index) := searched(view, pass, tag) if {
-	[pass, tag] := passes[index]
-} else := view
+# Most labels cover one match. Otherwise all that they cover is searched at once, and put back in its places.
+replaced_in_scopes(marked, pass) := result if {
+	first := regex.replace(marked, concat(pass.pattern, [`\x{FDE7}(?:`, ")"]), concat(pass.mask, ["${before}", "${after}\ufde7"]))
+	result := replace(first, "\ufde7\ufde2", "")
+	not contains(result, "\ufde7")
+} else := sprintf(frame, array.slice(found, 1, count(found))) if {
+	scope := `\x{FDE7}[^\x{FDE2}]*\x{FDE2}`
+	frame := regex.replace(replace(marked, "%", "%%"), scope, "%s")
+	found := split(replaced(replace(concat("", regex.find_n(scope, marked, -1)), "\ufde2", ""), pass), "\ufde7")
+}
 
-# All that a label covers is searched at once, and put back in its places.
-searched(view, pass, tag) := sprintf(frame, array.slice(found, 1, count(found))) if {
-	marked := marked_by(view, replace(pass.scope, "~", tag))
-	frame := regex.replace(replace(marked, "%", "%%"), `\x{FDE2}[^\x{FDE2}]*\x{FDE2}`, "%s")
-	scopes := replace(concat("", regex.find_n(`\x{FDE2}[^\x{FDE2}]*\x{FDE2}`, marked, -1)), "\ufde2\ufde2", "\ufde7")
-	found := split(replaced(replace(trim_suffix(scopes, "\ufde2"), "\ufde2", "\ufde7"), pass, tag), "\ufde7")
-} else := replaced(view, pass, tag)
-
-marked_by(view, pattern) := regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}")
-
-replaced(view, pass, tag) := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
+replaced(view, pass) := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
 
 # --- Keeping JSON in text valid ---
 
@@ -350,7 +394,7 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 
 may_break(masked, plan) if {
 	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, replace(masked, "\ufde3", "\ufde1"))
+	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, masked)
 }
 
 # For each piece, how many strings it stands in. A quote is a digit for its level, and a letter if it closes.

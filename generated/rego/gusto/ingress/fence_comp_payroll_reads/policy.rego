@@ -13,26 +13,25 @@ package gusto.ingress.fence_comp_payroll_reads
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {
-	is_ingress
 	some tool in tools
 	refusal := tier_pay_data(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The tier `pay-data` is for members of `hr-payroll-admins`. It covers tools ending in
 # `get_compensation`, `list_job_compensations`, `get_payroll`, `list_company_payrolls`,
 # `list_company_contractor_payments`, `get_contractor_payment`,
 # `list_company_contractor_payment_groups`, `get_contractor_payment_group`,
 # `list_employee_terminations` or `get_employee_rehire`.
-tier_pay_data(tool) := concat("", [shown_name(tool), " returns pay data, which is for payroll admins."]) if {
-	strings.any_suffix_match(tool.ending, ["_get_compensation", "_list_job_compensations", "_get_payroll", "_list_company_payrolls", "_list_company_contractor_payments", "_get_contractor_payment", "_list_company_contractor_payment_groups", "_get_contractor_payment_group", "_list_employee_terminations", "_get_employee_rehire", "\n"])
+tier_pay_data(tool) := concat("", [tool.shown, " returns pay data, which is for payroll admins."]) if {
+	regex.match(`(?:^|[-./:_])(?:get[-./:_]compensation|list[-./:_]job[-./:_]compensations|get[-./:_]payroll|list[-./:_]company[-./:_]payrolls|list[-./:_]company[-./:_]contractor[-./:_]payments|get[-./:_]contractor[-./:_]payment|list[-./:_]company[-./:_]contractor[-./:_]payment[-./:_]groups|get[-./:_]contractor[-./:_]payment[-./:_]group|list[-./:_]employee[-./:_]terminations|get[-./:_]employee[-./:_]rehire)$|^$`, tool.folded)
 	not in_group({"hr-payroll-admins"})
 }
 
@@ -75,35 +74,30 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
-
-shown_name(tool) := "(unnamed tool)" if {
-	tool.name == ""
-} else := substring(tool.name, 0, 64) if {
-	tool.name == tool.folded
-} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

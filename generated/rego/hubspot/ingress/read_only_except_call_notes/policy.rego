@@ -13,13 +13,12 @@ package hubspot.ingress.read_only_except_call_notes # regal ignore:file-length
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {
-	is_ingress
 	some tool in tools
 	refusal := tier_writes(tool)
 }
@@ -59,14 +58,14 @@ reasons contains "An engagement must be a note or a call, and be attached to con
 	not rule_engagements_holds
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The tier `writes` is for nobody. It covers tools of the server `hubspot` with the word `create`,
 # `update`, `manage`, `delete`, `archive`, `upsert`, `merge`, `subscribe`, `unsubscribe`, `submit`,
 # `associate`, `void`, `purge`, `set`, `add`, `remove`, `move`, `patch`, `write`, `send`, `import`,
 # `restore`, `cancel`, `enroll`, `unenroll`, `publish` or `clone`, except tools named
 # `manage-crm-objects`, `manage_crm_objects` or `create-engagement`.
-tier_writes(tool) := concat("", [shown_name(tool), " would change the CRM. Agents can only add notes and calls to contacts."]) if {
+tier_writes(tool) := concat("", [tool.shown, " would change the CRM. Agents can only add notes and calls to contacts."]) if {
 	tier_writes_lists(tool)
 	not tier_writes_lists_2(tool)
 }
@@ -86,7 +85,7 @@ tier_writes_lists_2(tool) if {
 
 rule_only_creating_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_manage_crm_objects", "\n"])
+	regex.match(`(?:^|[-./:_])manage[-./:_]crm[-./:_]objects$|^$`, tool.folded)
 }
 
 rule_only_creating_holds_2 if {
@@ -106,7 +105,7 @@ rule_only_creating_holds if {
 
 rule_notes_on_contacts_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_manage_crm_objects", "\n"])
+	regex.match(`(?:^|[-./:_])manage[-./:_]crm[-./:_]objects$|^$`, tool.folded)
 }
 
 rule_notes_on_contacts_holds_2(member) if {
@@ -189,7 +188,7 @@ rule_notes_on_contacts_holds if {
 
 rule_engagements_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_create_engagement", "\n"])
+	regex.match(`(?:^|[-./:_])create[-./:_]engagement$|^$`, tool.folded)
 }
 
 rule_engagements_holds_2 if {
@@ -257,35 +256,30 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
-
-shown_name(tool) := "(unnamed tool)" if {
-	tool.name == ""
-} else := substring(tool.name, 0, 64) if {
-	tool.name == tool.folded
-} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

@@ -13,9 +13,9 @@ package jira.ingress.deny_view_search_sensitive_projects
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": args_after_rule_confined_search} if {
 	differs(args_after_rule_confined_search, args)
@@ -46,7 +46,7 @@ denials contains "The search names a protected project." if {
 	matches(item.value, `\b[Pp][Rr][Oo][Jj][Ee][Cc][Tt][\t\n\x0C\r ]*(?:=[\t\n\x0C\r ]*["']?|[Ii][Nn][\t\n\x0C\r ]*\([^)]*)[Pp][Rr][Oo][Jj][ABab]\b|\bPROJ[AB]-\d`) != "no"
 }
 
-denials contains "The gateway's input is not a JSON object." if not has_input
+denials contains "The gateway's input is not a JSON object." if not is_object(input)
 
 edit_refusals contains [1, "The rule always-a-query cannot be applied to this call."] if {
 	is_set(rule_always_a_query_result)
@@ -56,7 +56,7 @@ edit_refusals contains [2, "The query's quotes or brackets do not balance."] if 
 
 rule_view_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_getjiraissue", "\n"])
+	regex.match(`(?:^|[-./:_])getjiraissue$|^$`, tool.folded)
 }
 
 rule_view_holds_2 if {
@@ -79,7 +79,7 @@ rule_view_holds if {
 
 rule_named_in_search_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_searchjiraissuesusingjql", "\n"])
+	regex.match(`(?:^|[-./:_])searchjiraissuesusingjql$|^$`, tool.folded)
 }
 
 # The rule `always-a-query` sets argument `jql` to `" "` if it is absent. It covers tools ending in
@@ -97,7 +97,7 @@ rule_always_a_query_step(value) := put_back(value, "jql", {key: defaulted(child,
 
 rule_always_a_query_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_searchjiraissuesusingjql", "\n"])
+	regex.match(`(?:^|[-./:_])searchjiraissuesusingjql$|^$`, tool.folded)
 }
 
 # The rule `confined-search` rewrites argument `jql` as `project NOT IN (PROJA, PROJB) AND ({value})`,
@@ -115,7 +115,7 @@ rule_confined_search_step(value) := put_back(value, "jql", {key: wrapped(child, 
 
 rule_confined_search_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_searchjiraissuesusingjql", "\n"])
+	regex.match(`(?:^|[-./:_])searchjiraissuesusingjql$|^$`, tool.folded)
 }
 
 # --- The call ---
@@ -157,29 +157,32 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
+
+shown(text) := substring(visible(text), 0, 64)
 
 visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{34F}\x{61C}\x{115F}\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}\x{200B}-\x{200F}\x{2028}-\x{202E}\x{2060}-\x{206F}\x{3164}\x{FE00}-\x{FE0F}\x{FEFF}\x{FFA0}\x{FFF0}-\x{FFFB}\x{1D173}-\x{1D17A}\x{E0000}-\x{E0FFF}]`, ""))
 

@@ -13,13 +13,12 @@ package monday.ingress.default_deny_unknown_tools
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {
-	is_ingress
 	some tool in tools
 	refusal := tier_reviewed(tool)
 }
@@ -30,12 +29,12 @@ reasons contains "Prompts and resources are not allowed." if {
 	not is_tool_call
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The tier `reviewed` is for everyone. It covers tools named `get_board_info`, `get_board_schema`,
 # `get_board_items_page`, `search`, `get_updates`, `create_item`, `change_item_column_values` or
 # `create_update`.
-tier_reviewed(tool) := concat("", [shown_name(tool), " has not been reviewed. Ask the security team to add it."]) if {
+tier_reviewed(tool) := concat("", [tool.shown, " has not been reviewed. Ask the security team to add it."]) if {
 	not tier_reviewed_lists(tool)
 }
 
@@ -83,34 +82,30 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-default tools := [{"name": "", "folded": ""}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
-
-shown_name(tool) := "(unnamed tool)" if {
-	tool.name == ""
-} else := substring(tool.name, 0, 64) if {
-	tool.name == tool.folded
-} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

@@ -13,9 +13,9 @@ package monday.ingress.fence_sensitive_boards
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
 # `items[*].boardId` (trimmed) is unreadable or is `1111111111`. It covers tools ending in
@@ -90,11 +90,11 @@ reasons contains "A search of the whole account would include fenced boards. Nam
 	not rule_open_search_holds_2
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 rule_boards_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_get_board_items_page", "_get_full_board_data", "_board_insights", "_get_updates", "_get_board_activity", "_read_docs", "_fetch_file_content", "_create_item", "_create_items", "_change_item_column_values", "_update_item", "_list_items_in_groups", "_search", "\n"])
+	regex.match(`(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$`, tool.folded)
 }
 
 rule_boards_values := converted(values_at(root(args), [["boardId"], ["boardIds"], ["items", ["*"], "boardId"]]), ["trim"])
@@ -103,7 +103,7 @@ rule_boards_test(item) if is_like_id(item.value, {"1111111111"}) != "no"
 
 rule_boards_2_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_get_board_items_page", "_get_full_board_data", "_board_insights", "_get_updates", "_get_board_activity", "_read_docs", "_fetch_file_content", "_create_item", "_create_items", "_change_item_column_values", "_update_item", "_list_items_in_groups", "_search", "\n"])
+	regex.match(`(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$`, tool.folded)
 }
 
 rule_boards_2_values := converted(values_at(root(args), [["boardId"], ["boardIds"], ["items", ["*"], "boardId"]]), ["trim"])
@@ -112,7 +112,7 @@ rule_boards_2_test(item) if is_like_id(item.value, {"2222222222"}) != "no"
 
 rule_boards_3_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_get_board_items_page", "_get_full_board_data", "_board_insights", "_get_updates", "_get_board_activity", "_read_docs", "_fetch_file_content", "_create_item", "_create_items", "_change_item_column_values", "_update_item", "_list_items_in_groups", "_search", "\n"])
+	regex.match(`(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$`, tool.folded)
 }
 
 rule_boards_3_values := converted(values_at(root(args), [["boardId"], ["boardIds"], ["items", ["*"], "boardId"]]), ["trim"])
@@ -121,7 +121,7 @@ rule_boards_3_test(item) if is_like_id(item.value, {"3333333333"}) != "no"
 
 rule_workspaces_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_get_board_items_page", "_get_full_board_data", "_board_insights", "_get_updates", "_get_board_activity", "_read_docs", "_fetch_file_content", "_create_item", "_create_items", "_change_item_column_values", "_update_item", "_list_items_in_groups", "_search", "\n"])
+	regex.match(`(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$`, tool.folded)
 }
 
 rule_workspaces_values := converted(values_at(root(args), [["workspaceIds"]]), ["trim"])
@@ -130,7 +130,7 @@ rule_workspaces_test(item) if is_like_id(item.value, {"4444444444"}) != "no"
 
 rule_workspaces_2_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_get_board_items_page", "_get_full_board_data", "_board_insights", "_get_updates", "_get_board_activity", "_read_docs", "_fetch_file_content", "_create_item", "_create_items", "_change_item_column_values", "_update_item", "_list_items_in_groups", "_search", "\n"])
+	regex.match(`(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$`, tool.folded)
 }
 
 rule_workspaces_2_values := converted(values_at(root(args), [["workspaceIds"]]), ["trim"])
@@ -139,7 +139,7 @@ rule_workspaces_2_test(item) if is_like_id(item.value, {"5555555555"}) != "no"
 
 rule_open_search_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_search", "\n"])
+	regex.match(`(?:^|[-./:_])search$|^$`, tool.folded)
 }
 
 rule_open_search_holds if {
@@ -195,24 +195,25 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {

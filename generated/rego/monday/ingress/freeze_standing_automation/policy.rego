@@ -13,24 +13,23 @@ package monday.ingress.freeze_standing_automation
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {
-	is_ingress
 	some tool in tools
 	refusal := tier_automations(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The tier `automations` is for members of `platform-admin`. It covers tools matching
 # `*create_automation`, `*manage_automations`, `*create_workflow`, `*update_workflow`,
 # `*plan_workflow` or `*publish_workflow`.
-tier_automations(tool) := concat("", [shown_name(tool), " sets up an automation that runs unattended. Ask a platform admin."]) if {
-	strings.any_suffix_match(tool.ending, ["create_automation", "manage_automations", "create_workflow", "update_workflow", "plan_workflow", "publish_workflow", "\n"])
+tier_automations(tool) := concat("", [tool.shown, " sets up an automation that runs unattended. Ask a platform admin."]) if {
+	regex.match(`(?:create[-./:_]automation|manage[-./:_]automations|create[-./:_]workflow|update[-./:_]workflow|plan[-./:_]workflow|publish[-./:_]workflow)$|^$`, tool.folded)
 	not in_group({"platform-admin"})
 } else := tier_agents(tool) if {
 	not tier_automations_lists(tool)
@@ -44,8 +43,8 @@ tier_automations_lists(tool) if {
 
 # The tier `agents` is for members of `platform-admin`. It covers tools ending in `manage_agent`,
 # `manage_agent_triggers`, `manage_agent_skills` or `manage_agent_knowledge`.
-tier_agents(tool) := concat("", [shown_name(tool), " changes an agent that runs unattended. Ask a platform admin."]) if {
-	strings.any_suffix_match(tool.ending, ["_manage_agent", "_manage_agent_triggers", "_manage_agent_skills", "_manage_agent_knowledge", "\n"])
+tier_agents(tool) := concat("", [tool.shown, " changes an agent that runs unattended. Ask a platform admin."]) if {
+	regex.match(`(?:^|[-./:_])(?:manage[-./:_]agent|manage[-./:_]agent[-./:_]triggers|manage[-./:_]agent[-./:_]skills|manage[-./:_]agent[-./:_]knowledge)$|^$`, tool.folded)
 	not in_group({"platform-admin"})
 }
 
@@ -88,35 +87,30 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
-
-shown_name(tool) := "(unnamed tool)" if {
-	tool.name == ""
-} else := substring(tool.name, 0, 64) if {
-	tool.name == tool.folded
-} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

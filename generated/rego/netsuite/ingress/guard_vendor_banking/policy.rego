@@ -13,9 +13,9 @@ package netsuite.ingress.guard_vendor_banking
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # The rule `known-record-type` denies the call unless argument `recordType` is present. It covers
 # tools ending in `ns_createRecord` or `ns_updateRecord`.
@@ -41,11 +41,11 @@ reasons contains "This could change a vendor's bank details. Ask an accounts pay
 	rule_bank_fields_holds_2
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 rule_known_record_type_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_ns_createrecord", "_ns_updaterecord", "\n"])
+	regex.match(`(?:^|[-./:_])(?:ns[-./:_]createrecord|ns[-./:_]updaterecord)$|^$`, tool.folded)
 }
 
 rule_known_record_type_holds if {
@@ -58,7 +58,7 @@ rule_known_record_type_holds if {
 
 rule_bank_fields_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_ns_createrecord", "_ns_updaterecord", "\n"])
+	regex.match(`(?:^|[-./:_])(?:ns[-./:_]createrecord|ns[-./:_]updaterecord)$|^$`, tool.folded)
 }
 
 rule_bank_fields_holds if {
@@ -118,29 +118,32 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
+
+shown(text) := substring(visible(text), 0, 64)
 
 visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{34F}\x{61C}\x{115F}\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}\x{200B}-\x{200F}\x{2028}-\x{202E}\x{2060}-\x{206F}\x{3164}\x{FE00}-\x{FE0F}\x{FEFF}\x{FFA0}\x{FFF0}-\x{FFFB}\x{1D173}-\x{1D17A}\x{E0000}-\x{E0FFF}]`, ""))
 

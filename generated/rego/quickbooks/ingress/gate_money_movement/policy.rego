@@ -13,13 +13,12 @@ package quickbooks.ingress.gate_money_movement
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {
-	is_ingress
 	some tool in tools
 	refusal := tier_finance_only(tool)
 }
@@ -63,19 +62,19 @@ reasons contains concat("", ["The amount must be at most 5,000, and is ", value,
 	some value in shown_values([item | some item in present(rule_lines_values); not rule_lines_test(item)])
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The tier `finance-only` is for members of `finance` or `accounting`. It covers tools ending in
 # `create_payment`, `create_bill_payment`, `create_refund_receipt`, `create_transfer` or
 # `create_deposit`.
-tier_finance_only(tool) := concat("", [shown_name(tool), " moves money, which is for finance and accounting."]) if {
-	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
+tier_finance_only(tool) := concat("", [tool.shown, " moves money, which is for finance and accounting."]) if {
+	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
 	not in_group({"finance", "accounting"})
 }
 
 rule_stated_amount_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
+	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
 }
 
 rule_stated_amount_holds if {
@@ -88,7 +87,7 @@ rule_stated_amount_holds if {
 
 rule_total_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
+	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
 }
 
 rule_total_values := converted(values_at(root(args), [["amount"], ["total"], ["total_amt"], ["TotalAmt"], ["total_amount"]]), ["number"])
@@ -100,7 +99,7 @@ rule_total_test(item) if {
 
 rule_line_items_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
+	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
 }
 
 rule_line_items_values := summed(multiplied(values_at(root(args), [["line_items"]]), ["qty", "unit_price"]))
@@ -112,7 +111,7 @@ rule_line_items_test(item) if {
 
 rule_lines_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_create_payment", "_create_bill_payment", "_create_refund_receipt", "_create_transfer", "_create_deposit", "\n"])
+	regex.match(`(?:^|[-./:_])(?:create[-./:_]payment|create[-./:_]bill[-./:_]payment|create[-./:_]refund[-./:_]receipt|create[-./:_]transfer|create[-./:_]deposit)$|^$`, tool.folded)
 }
 
 rule_lines_values := summed(values_at(root(args), [["Line", ["*"], "Amount"]]))
@@ -161,35 +160,30 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
-
-shown_name(tool) := "(unnamed tool)" if {
-	tool.name == ""
-} else := substring(tool.name, 0, 64) if {
-	tool.name == tool.folded
-} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

@@ -13,9 +13,9 @@ package servicenow.ingress.force_internal_comments
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_work_notes_only_result} if {
 	is_value(rule_work_notes_only_result)
@@ -27,7 +27,7 @@ reasons contains denial if some denial in denials
 # Edits are tried only if nothing denies the call, and the first that fails gives the reason.
 reasons contains min(edit_refusals)[1] if count(denials) == 0
 
-denials contains "The gateway's input is not a JSON object." if not has_input
+denials contains "The gateway's input is not a JSON object." if not is_object(input)
 
 edit_refusals contains [1, "The rule work-notes-only cannot be applied to this call."] if {
 	is_set(rule_work_notes_only_result)
@@ -47,7 +47,7 @@ rule_work_notes_only_step(value) := put_back(value, "is_work_note", {key: forced
 
 rule_work_notes_only_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_add_comment", "\n"])
+	regex.match(`(?:^|[-./:_])add[-./:_]comment$|^$`, tool.folded)
 }
 
 # --- The call ---
@@ -89,29 +89,32 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
+
+shown(text) := substring(visible(text), 0, 64)
 
 visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{34F}\x{61C}\x{115F}\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}\x{200B}-\x{200F}\x{2028}-\x{202E}\x{2060}-\x{206F}\x{3164}\x{FE00}-\x{FE0F}\x{FEFF}\x{FFA0}\x{FFF0}-\x{FFFB}\x{1D173}-\x{1D17A}\x{E0000}-\x{E0FFF}]`, ""))
 

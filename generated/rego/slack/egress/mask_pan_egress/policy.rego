@@ -6,23 +6,23 @@
 # custom:
 #   policy: "slack/mask-pan-egress"
 #   directions: [egress]
-package slack.egress.mask_pan_egress
+package slack.egress.mask_pan_egress # regal ignore:file-length
 
 # METADATA
 # description: Whether the call may go on. It is always defined.
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_mask_cards_result} if {
 	is_value(rule_mask_cards_result)
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The rule `mask-cards` masks `payment_card` in the whole response. It covers tools ending in
 # `slack_read_channel`, `slack_read_thread`, `slack_read_canvas`, `slack_search_public`,
@@ -38,76 +38,49 @@ rule_mask_cards_result := redacted(payload, null, rule_mask_cards_plan) if {
 }
 
 rule_mask_cards_plan := {
-	"passes": [pass_payment_card, pass_payment_card_2, pass_payment_card_3, pass_payment_card_4, pass_payment_card_5, pass_payment_card_6],
+	"passes": [
+		{
+			# Finds the class `payment_card`:
+			# `(?:\d\.)?\b(?:4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|6\d|35)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:1800|2131)\d{11})\b`.
+			"pattern": `(?P<mask>(?:\d\.)?\b(?:4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|6\d|35)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:1800|2131)\d{11})\b)`,
+			"except": `^\d\.\d+$`,
+			"check": "luhn",
+			"judged": true,
+			"keep": [6, 4],
+			"alphabet": `[.0-9]`,
+			"gates": [`0000000000000`, `00000000000000`, `000000000000000`, `0000000000000000`],
+		},
+		{
+			# Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b|\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
+			"pattern": `(?P<mask>(?:\b\d[- .0-9\x{A0}\x{2010}\x{2011}]*?)?(?:\b[3-6]\d{3}(?:[- \x{A0}\x{2010}\x{2011}]\d{4}){3}[- \x{A0}\x{2010}\x{2011}]\d{3}\b|\b(?:[2-6]\d{3}(?:[- .\x{A0}\x{2010}\x{2011}]\d{4}){3}|3\d{3}[- \x{A0}\x{2010}\x{2011}]\d{6}[- \x{A0}\x{2010}\x{2011}]\d{4,5})\b)(?:[- .0-9\x{A0}\x{2010}\x{2011}]*\d\b)?)`,
+			"piece": `^(?:\b[3-6]\d{3}(?:[- \x{A0}\x{2010}\x{2011}]\d{4}){3}[- \x{A0}\x{2010}\x{2011}]\d{3}\b|\b(?:[2-6]\d{3}(?:[- .\x{A0}\x{2010}\x{2011}]\d{4}){3}|3\d{3}[- \x{A0}\x{2010}\x{2011}]\d{6}[- \x{A0}\x{2010}\x{2011}]\d{4,5})\b)`,
+			"most_cells": 9,
+			"except": `^\d\.\d+$`,
+			"check": "luhn",
+			"judged": true,
+			"keep": [6, 4],
+			"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
+			"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
+		},
+		{
+			# Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
+			"pattern": `(?P<before>\b(?:[Cc]ard|CARD|cc|CC)\b[^\n0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,16})(?P<mask>[056]\d{11,14})(?P<after>\b)`,
+			"except": `^\d\.\d+$`,
+			"check": "luhn",
+			"judged": true,
+			"keep": [6, 4],
+			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
+			"gates": [`000000000000`],
+		},
+	],
 	"shortest": 13,
 	"tokens": {},
 	"mend": true,
 }
 
-# Finds the class `payment_card`:
-# `(?:\d\.)?\b(?:4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|6\d|35)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:1800|2131)\d{11})\b`.
-pass_payment_card := {
-	"pattern": `(?P<mask>(?:~\d~\.)?\b(?:~4(?:~\d){12}(?:(?:~\d){3}){0,2}|(?:~5~[0-8]|~6~\d|~3~5)(?:~\d){14,17}|~2~[2-7](?:~\d){14}|~3~[47](?:~\d){13}|~3~[0689](?:~\d){12,17}|(?:~1~8~0~0|~2~1~3~1)(?:~\d){11})\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"keep": [6, 4],
-	"alphabet": `[.0-9]`,
-	"gates": [`0000000000000`, `00000000000000`, `000000000000000`, `0000000000000000`],
-}
-
-# Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b`.
-pass_payment_card_2 := {
-	"pattern": `(?P<mask>\b~[3-6](?:~\d){3}(?:~[- \x{A0}\x{2010}\x{2011}](?:~\d){4}){3}~[- \x{A0}\x{2010}\x{2011}](?:~\d){3}\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"keep": [6, 4],
-	"alphabet": `[- 0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`],
-}
-
-# Finds the class `payment_card`: `\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
-pass_payment_card_3 := {
-	"pattern": `(?P<mask>\b(?:~[2-6](?:~\d){3}(?:~[- .\x{A0}\x{2010}\x{2011}](?:~\d){4}){3}|~3(?:~\d){3}~[- \x{A0}\x{2010}\x{2011}](?:~\d){6}~[- \x{A0}\x{2010}\x{2011}](?:~\d){4,5})\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"keep": [6, 4],
-	"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `payment_card`: `\b\d{4}[ -](?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-pass_payment_card_4 := {
-	"pattern": `(?P<before>\b(?:~\d){4}~[- \x{2010}\x{2011}])(?P<mask>~[2-6](?:~\d){3}(?:~[- \x{2010}\x{2011}](?:~\d){4}){3})(?P<after>\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"keep": [6, 4],
-	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `payment_card`: `\b(?:\d{4}[ -]){2,}(?P<mask>[2-6]\d{3}(?:[ -]\d{4}){3})\b`.
-pass_payment_card_5 := {
-	"pattern": `(?P<before>\b(?:(?:~\d){4}~[- \x{2010}\x{2011}]){2,})(?P<mask>~[2-6](?:~\d){3}(?:~[- \x{2010}\x{2011}](?:~\d){4}){3})(?P<after>\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"keep": [6, 4],
-	"alphabet": `[- 0-9\x{2010}\x{2011}]`,
-	"gates": [`0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
-}
-
-# Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
-pass_payment_card_6 := {
-	"pattern": `(?P<before>\b(?:~[Cc]~a~r~d|~C~A~R~D|~c~c|~C~C)\b(?:~[^\n0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]){0,16})(?P<mask>~[056](?:~\d){11,14})(?P<after>\b)`,
-	"except": `^\d\.\d+$`,
-	"check": "luhn",
-	"keep": [6, 4],
-	"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-	"gates": [`000000000000`],
-}
-
 rule_mask_cards_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_slack_read_channel", "_slack_read_thread", "_slack_read_canvas", "_slack_search_public", "_slack_search_public_and_private", "_slack_get_channel_history", "_slack_get_thread_replies", "_conversations_history", "_conversations_replies", "_conversations_search_messages", "_conversations_unreads", "_saved_list", "\n"])
+	regex.match(`(?:^|[-./:_])(?:slack[-./:_]read[-./:_]channel|slack[-./:_]read[-./:_]thread|slack[-./:_]read[-./:_]canvas|slack[-./:_]search[-./:_]public|slack[-./:_]search[-./:_]public[-./:_]and[-./:_]private|slack[-./:_]get[-./:_]channel[-./:_]history|slack[-./:_]get[-./:_]thread[-./:_]replies|conversations[-./:_]history|conversations[-./:_]replies|conversations[-./:_]search[-./:_]messages|conversations[-./:_]unreads|saved[-./:_]list)$|^$`, tool.folded)
 }
 
 # --- The call ---
@@ -149,29 +122,32 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_post_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_egress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
+
+shown(text) := substring(visible(text), 0, 64)
 
 visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{34F}\x{61C}\x{115F}\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}\x{200B}-\x{200F}\x{2028}-\x{202E}\x{2060}-\x{206F}\x{3164}\x{FE00}-\x{FE0F}\x{FEFF}\x{FFA0}\x{FFF0}-\x{FFFB}\x{1D173}-\x{1D17A}\x{E0000}-\x{E0FFF}]`, ""))
 
@@ -198,25 +174,42 @@ nearest_key(path, fallback) := keys[count(keys) - 1] if {
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-redacted(value, label, plan) := with_masks(value, label, live_plan(value, label, plan)) if {
-	not is_set(value)
+# Most responses are one text, which needs no walk.
+redacted(value, label, plan) := with_masked_text(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [value.text[0]]}
+	is_string(value.name)
+	is_string(value.text[0])
 } else := value if {
 	is_set(value)
+} else := with_masks(value, label, live_plan(value, label, plan)) if {
+	is_value(value)
 } else := null
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the whole
-# value's JSON, in lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_plan(value, label, plan) := plan if {
-	regex.match(`\\\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, json.marshal(value))
-} else := object.union(plan, {"passes": passes}) if {
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, json.marshal([label, value])))
-	passes := [pass | some pass in plan.passes; has_gate(outline, pass.gates)]
+with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+# The plan without the passes that cannot match anywhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
+	passes := live_passes(json.marshal([label, value]), null, plan.passes)
 	passes != []
 }
 
-has_gate(outline, gates) if {
-	some gate in gates
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
+# lower case and with 0 for every digit. An escaped letter or digit would hide them.
+live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
+	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
+	outline := lower(strings.replace_n(zeros, text))
+} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
+
+# The key is null where the text is a whole value, with its keys.
+is_live(pass, key, outline) := regex.match(pass.key, key) if {
+	pass.key
+	key != null
+} else if {
+	some gate in pass.gates
 	regex.match(gate, outline)
 }
 
@@ -228,10 +221,11 @@ with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
 	count(texts) + count(names) > 0
 }
 
-masked_leaf(path, node, label, plan, value) := masked_text(text, nearest_key(path, label), plan) if {
+masked_leaf(path, node, label, plan, value) := masked_text(text, key, plan) if {
 	type_name(node) in {"number", "string"}
 	not is_tool_name(path, node, label)
 	not is_media(path, node, label, value)
+	key := concat("", [name | name := nearest_key(path, label); name != null])
 	text := concat("", array.concat([node | is_string(node)], [json.marshal(node) | is_number(node)]))
 }
 
@@ -298,35 +292,29 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 
 # Patterns read a view of the text in which escapes are decoded, so that `\n` or `\u0040` hides nothing.
 # Unicode's noncharacters mark what the view adds: \ufdd0-\ufddf are digits, \ufde0 stands for `_` so that
-# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde2 and \ufde7 cut, and \ufde4-\ufde6 are nested quotes.
-# In a pattern, `~` is where a tag is skipped. That is slow, so it is dropped if no escape can be part of a match.
+# it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
+	passes := live_passes(text, key, plan.passes)
+	passes != []
 	[view, spellings, chars] := view_of(text)
-	passes := [[pass, tag] |
-		some pass in plan.passes
-		is_under_key(pass, key)
-		tag := concat("", [`(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?` | regex.match(pass.alphabet, chars)])
-	]
-	masked := apply_16(view, passes, 0)
+	masked := apply_4(view, for_escapes(passes, chars))
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), with_kept(mended(view, masked, plan)))
 	result != text
 }
 
-is_under_key(pass, _) if not pass.key
-
-is_under_key(pass, key) if {
-	is_string(key)
-	regex.match(pass.key, key)
-}
-
-# The view, how to spell its marks again, and the characters that escapes stand for. Most text has no
+# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
 # escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_", "\ufdd0\n": `\n`}, concat("", ["\n" | contains(text, `\n`)])] if {
+view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+	not contains(text, `\`)
 	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\ufdd0\n"), "_", "\ufde0")
-	not contains(view, `\`)
+	view := replace(text, "_", "\ufde0")
+} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, "\n")
+	strings.count(text, `\`) == strings.count(text, `\n`)
+	not contains(hex.encode(text), "efb7")
+	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
 } else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
 	escapes := escapes_of(text)
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
@@ -365,34 +353,71 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
-apply_16(view, passes, first) := apply_4(third, passes, first + 12) if {
-	first < count(passes)
-	second := apply_4(apply_4(view, passes, first), passes, first + 4)
-	third := apply_4(second, passes, first + 8)
+# Skipping tags is slow, so only a pass that can match an escape does it.
+for_escapes(passes, chars) := passes if {
+	chars == ""
+} else := [skipping_tags(pass, chars) | some pass in passes]
+
+skipping_tags(pass, chars) := object.union(pass, patterns) if {
+	regex.match(pass.alphabet, chars)
+	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
+} else := pass
+
+# Puts an optional tag before each character or class of a pattern. The `.` takes the syntax after the last.
+with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
+	syntax := `\(\?(?:P<\w+>|m?:)|\{[\d,]+\}|\\[bB]|[$()*+?^|]`
+	class := `\[(?:\\.|[^\\\]])*\]|\\x(?:\{\w+\}|\w\w)|\\?.`
+	tag := `(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?`
+	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
+}
+
+apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
+
+apply(view, passes, index) := replaced(view, passes[index]) if {
+	passes[index]
 } else := view
 
-apply_4(view, passes, first) := apply_1(third, passes, first + 3) if {
-	first < count(passes)
-	second := apply_1(apply_1(view, passes, first), passes, first + 1)
-	third := apply_1(second, passes, first + 2)
-} else := view
+replaced(view, pass) := concat("", [judged(index % 2, part, pass) | some index, part in parts]) if {
+	pass.judged
+	parts := split(regex.replace(view, pass.pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
+} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
 
-apply_1(view, passes, index) := replaced(view, pass, tag) if {
-	[pass, tag] := passes[index]
-} else := view
+judged(is_match, part, pass) := part if {
+	is_match == 0
+} else := masked_run(cells, identifiers_in(cells, pass), pass) if {
+	pass.piece
+	cells := regex.find_n(`(?:_[\x{FDD0}-\x{FDDF}]+_|[0-9A-Za-z])+|\W+`, part, -1)
+} else := part if {
+	not is_identifier(part, pass)
+} else := mask_for(part, pass)
 
-marked_by(view, pattern) := regex.replace(view, pattern, "${before}\ufde2${mask}\ufde2${after}")
-
-replaced(view, pass, tag) := concat("", [judged(index, part, pass) | some index, part in parts]) if {
-	object.keys(pass) & {"check", "except", "keep"} != set()
-	parts := split(marked_by(view, replace(pass.pattern, "~", tag)), "\ufde2")
-} else := regex.replace(view, replace(pass.pattern, "~", tag), concat(pass.mask, ["${before}", "${after}"]))
-
-judged(index, part, pass) := mask_for(part, pass) if {
-	index % 2 == 1
+is_identifier(part, pass) if {
 	not is_excepted(part, pass)
 	passes_check(object.get(pass, "check", "none"), letters_and_digits(part))
-} else := part
+}
+
+# Only its check digits tell where an identifier lies in a run of groups. Cells are words and separators in turn.
+identifiers_in(cells, pass) := [[first, end] |
+	some first in numbers.range_step(0, count(cells) - 1, 2)
+	last := min([first + pass.most_cells, count(cells)])
+	regex.match(pass.piece, untagged(concat("", array.slice(cells, first, last))))
+	some end in numbers.range_step(first + 1, last, 2)
+	piece := concat("", array.slice(cells, first, end))
+	regex.match(concat("", [pass.piece, "$"]), untagged(piece))
+	is_identifier(piece, pass)
+]
+
+# If two pieces overlap, any of the run could be part of an identifier.
+masked_run(cells, pieces, pass) := mask_for(concat("", cells), pass) if {
+	some index, [first, _] in pieces
+	pieces[index - 1][1] > first
+} else := concat("", texts) if {
+	cuts := array.concat([cut | some piece in array.concat([[0]], pieces); some cut in piece], [count(cells)])
+	texts := [[part, mask_for(part, pass)][index % 2] |
+		some index, cut in cuts
+		part := concat("", array.slice(cells, cut, cuts[index + 1]))
+	]
+}
 
 is_excepted(part, pass) if regex.match(pass.except, untagged(part))
 

@@ -13,13 +13,12 @@ package snowflake.ingress.guard_warehouse_sql
 # entrypoint: true
 default allow := false
 
-allow if count(reasons) == 0
+allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if count(reasons) > 0
+reason := concat("; ", sort(reasons)) if reasons != set()
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {
-	is_ingress
 	some tool in tools
 	refusal := tier_objects(tool)
 }
@@ -36,18 +35,18 @@ reasons contains concat("", ["The SQL says ", value, ", and agents may only read
 	some value in shown_values(present(rule_read_only_sql_values))
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
 # The tier `objects` is for members of `data-platform-admins`. It covers tools ending in
 # `create_object`, `create_or_alter_object` or `drop_object`.
-tier_objects(tool) := concat("", [shown_name(tool), " changes the warehouse, which is for the data platform team."]) if {
-	strings.any_suffix_match(tool.ending, ["_create_object", "_create_or_alter_object", "_drop_object", "\n"])
+tier_objects(tool) := concat("", [tool.shown, " changes the warehouse, which is for the data platform team."]) if {
+	regex.match(`(?:^|[-./:_])(?:create[-./:_]object|create[-./:_]or[-./:_]alter[-./:_]object|drop[-./:_]object)$|^$`, tool.folded)
 	not in_group({"data-platform-admins"})
 }
 
 rule_read_only_sql_covers_tool if {
 	some tool in tools
-	strings.any_suffix_match(tool.ending, ["_system_execute_sql", "_run_snowflake_query", "_read_query", "_write_query", "_create_table", "\n"])
+	regex.match(`(?:^|[-./:_])(?:system[-./:_]execute[-./:_]sql|run[-./:_]snowflake[-./:_]query|read[-./:_]query|write[-./:_]query|create[-./:_]table)$|^$`, tool.folded)
 }
 
 rule_read_only_sql_values := converted(values_at(root(args), [["query"], ["statement"], ["sql"]]), ["extract", `\b(?:[Dd][Rr][Oo][Pp]|[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]|[Dd][Ee][Ll][Ee][Tt][Ee]|[Uu][Pp][Dd][Aa][Tt][Ee]|[Ii][Nn][Ss\x{17F}][Ee][Rr][Tt]|[Mm][Ee][Rr][Gg][Ee]|[Aa][Ll][Tt][Ee][Rr]|[Cc][Rr][Ee][Aa][Tt][Ee]|[Gg][Rr][Aa][Nn][Tt]|[Rr][Ee][Vv][Oo][Kk\x{212A}][Ee]|[Cc][Aa][Ll][Ll]|[Ee][Xx][Ee][Cc][Uu][Tt][Ee]|[Cc][Oo][Pp][Yy])\b`])
@@ -91,35 +90,30 @@ is_tool_call if {
 	}
 }
 
-named_tools := [{"name": name, "folded": folded, "ending": regex.replace(folded, `^[-./:]?|[-./:]`, "_")} |
+named_tools := [{"name": name, "folded": folded, "shown": shown(name)} |
 	some name in {input[field].name | some field in ["resource", "payload", "tool_metadata"]; is_string(input[field].name)}
 	folded := lower(visible(name))
 	folded != ""
 ]
 
 # A call with no readable name has one empty name, which every restriction matches and no grant does.
-# Its ending is a line break, which no other has and every list of endings includes.
-default tools := [{"name": "", "folded": "", "ending": "\n"}]
+default tools := [{"name": "", "folded": "", "shown": "(unnamed tool)"}]
 
 # Most calls give one plain name, twice.
-tools := [{"name": name, "folded": name, "ending": regex.replace(name, `^[-./:]?|[-./:]`, "_")}] if {
-	input.action in {"tool_pre_invoke", "tool_post_invoke"}
+tools := [{"name": name, "folded": name, "shown": name}] if {
+	input.action == "tool_pre_invoke"
 	not input.tool_metadata
 	name := input.resource.name
 	is_string(name)
 	name == input.payload.name
-	regex.match(`^[-./0-9:_a-z]+$`, name)
+	regex.match(`^[-./0-9:_a-z]{1,64}$`, name)
+} else := [] if {
+	not is_ingress
 } else := [] if {
 	not is_tool_call
 } else := named_tools if {
 	named_tools != []
 }
-
-shown_name(tool) := "(unnamed tool)" if {
-	tool.name == ""
-} else := substring(tool.name, 0, 64) if {
-	tool.name == tool.folded
-} else := shown(tool.name)
 
 shown(text) := substring(visible(text), 0, 64)
 

@@ -223,20 +223,23 @@ impl Scanner {
             if text.len() < search.shortest || pass.key.as_ref().is_some_and(|label| !label.is_match(key)) {
                 continue;
             }
-            let mut record = |range: Range<usize>| {
-                let found = &text[range.clone()];
-                if pass.check.is_some_and(|check| !check.accepts(found))
-                    || pass.except.as_ref().is_some_and(|except| except.is_match(found))
-                {
-                    return;
-                }
+            let mut mask = |range: Range<usize>| {
                 let replacement = if let Mask::Keep { first, last } = pass.mask {
-                    kept.push(check::keep_ends(found, first, last));
+                    kept.push(check::keep_ends(&text[range.clone()], first, last));
                     passes.len() + kept.len() - 1
                 } else {
                     index
                 };
                 spans.push(Span::new(range, replacement));
+            };
+            let mut record = |range: Range<usize>| match &pass.pieces {
+                None if pass.accepts(&text[range.clone()]) => mask(range),
+                None => {}
+                Some(pieces) => {
+                    for piece in pieces.find(&text[range.clone()], |piece| pass.accepts(piece)) {
+                        mask(range.start + piece.start..range.start + piece.end);
+                    }
+                }
             };
             let found = |range: Range<usize>| match (&search.inner, &mut *inner_states) {
                 (Some(inner), Some(states)) => {
