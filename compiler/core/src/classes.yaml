@@ -60,9 +60,10 @@ classes:
     misses: [task-force-quarterly-planning-meeting, sk-learn-is-not-a-key-at-all]
   password_assignment:
     description: The value given to a name such as `password`, `secret`, `token` or `api_key`.
+    # Under `(?i)`, an s would match the long s too, which slows the search.
     pattern:
-      - '(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)''?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"'
-      - '(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)''?[ \t]*[:=][ \t]*(?P<mask>''[^''\n]+''|[^\s:=]\S*)'
+      - '(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))''?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"'
+      - '(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))''?[ \t]*[:=][ \t]*(?P<mask>''[^''\n]+''|[^\s:=]\S*)'
     keys: ['*password', '*passwd', '*secret', '*secret_key', '*secret_access_key', '*api_key', '*private_key', token, '*api_token', '*access_token', '*auth_token', '*refresh_token', '*session_token', authorization]
     token: '[REDACTED-SECRET]'
     except: ['''?(?:<.*|\$\{?[A-Z_]+\}?|\$?\{\{.*|\*+|(?i:null|none|true|false))''?[,;]?']

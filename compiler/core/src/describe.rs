@@ -152,11 +152,10 @@ fn test(test: &Test) -> Phrase {
         Test::Matches { verb, operands, .. } => phrase![*verb, " ", either(operands)],
         Test::AtLeast(bound) => format!("is at least {bound}").into(),
         Test::AtMost(bound) => format!("is at most {bound}").into(),
-        Test::Class(stages) => {
-            let names: indexmap::IndexSet<_> =
-                stages.iter().flat_map(|stage| &stage.classes).map(|class| &class.name).collect();
-            phrase!["holds something of the class ", either(names)]
-        }
+        Test::Class(redaction) => phrase![
+            "holds something of the class ",
+            either(redaction.classes.iter().map(|class| &class.name))
+        ],
     }
 }
 
@@ -267,20 +266,13 @@ pub fn effect(effect: &Effect) -> Phrase {
             code(format!("{before}{{value}}{after}")),
             ", if its quotes and brackets balance"
         ],
-        Operation::Redact(stage) if stage.hidden.is_some() => {
-            phrase![
-                "masks the values of the keys ",
-                joined(stage.classes.iter().flat_map(|class| &class.keys).map(code), " and "),
-                " in ",
-                site
-            ]
+        Operation::Redact(redaction) => {
+            let by_pattern = redaction.classes.iter().filter(|class| !class.patterns.is_empty());
+            let names: Vec<_> = by_pattern.map(|class| code(&class.name)).collect();
+            let keys: Vec<_> = redaction.classes.iter().flat_map(|class| &class.keys).map(code).collect();
+            let keys = (!keys.is_empty()).then(|| phrase!["the values of the keys ", joined(keys, " and ")]);
+            phrase!["masks ", joined(names.into_iter().chain(keys), " and "), " in ", site]
         }
-        Operation::Redact(stage) => phrase![
-            "masks ",
-            joined(stage.classes.iter().map(|class| code(&class.name)), " and "),
-            " in ",
-            site
-        ],
     };
     notice
         .iter()

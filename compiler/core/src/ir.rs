@@ -74,13 +74,13 @@ impl Policy {
     pub fn classes(&self) -> Vec<&Arc<Class>> {
         let mut classes = Vec::new();
         for (_, rule) in self.rules() {
-            if let Effect::Edit(Edit { operation: Operation::Redact(stage), .. }) = &rule.effect {
-                classes.extend(&stage.classes);
+            if let Effect::Edit(Edit { operation: Operation::Redact(redaction), .. }) = &rule.effect {
+                classes.extend(&redaction.classes);
             }
             for values in rule.conditions().into_iter().filter_map(Condition::values) {
                 for test in &values.tests {
-                    if let Test::Class(stages) = test {
-                        classes.extend(stages.iter().flat_map(|stage| &stage.classes));
+                    if let Test::Class(redaction) = test {
+                        classes.extend(&redaction.classes);
                     }
                 }
             }
@@ -391,7 +391,7 @@ pub enum Test {
     },
     AtLeast(String),
     AtMost(String),
-    Class(Vec<Arc<Redaction>>),
+    Class(Arc<Redaction>),
 }
 
 #[derive(Debug, Clone)]
@@ -455,7 +455,7 @@ pub struct Class {
     pub mask: Mask,
     pub samples: Vec<Sample>,
     /// The class on its own, for examples and explanations.
-    pub(crate) alone: OnceLock<Vec<Arc<Redaction>>>,
+    pub(crate) alone: OnceLock<Arc<Redaction>>,
 }
 
 /// One of a class's `hits` or `misses`.
@@ -466,15 +466,21 @@ pub struct Sample {
     pub place: Place,
 }
 
-/// One sweep of a value: either the classes' keys or their patterns.
+/// What masks a list of classes.
 #[derive(Debug)]
 pub struct Redaction {
     pub classes: Vec<Arc<Class>>,
+    pub stages: Vec<Stage>,
+    pub redactor: Redactor,
+}
+
+/// One sweep of a value: either for keys or for patterns.
+#[derive(Debug)]
+pub struct Stage {
     pub passes: Vec<Pass>,
     pub mend: Mend,
     /// Keys, in lower case, whose value is replaced by the token.
     pub hidden: Option<(Regex, String)>,
-    pub redactor: Redactor,
 }
 
 /// The fields are those of the runtime's `Pass`.

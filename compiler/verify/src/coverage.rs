@@ -51,12 +51,12 @@ impl Observer for Trace {
                 seen.push((key(&rule.reason), matches!(result, RuleResult::Denied | RuleResult::Changed)));
                 deny(result == RuleResult::Denied && matches!(rule.effect, Effect::Deny(_)));
                 if let (
-                    Effect::Edit(Edit { operation: Operation::Redact(stage), .. }),
+                    Effect::Edit(Edit { operation: Operation::Redact(redaction), .. }),
                     RuleResult::Passed | RuleResult::Changed,
                 ) = (&rule.effect, result)
                 {
                     self.redactions.borrow_mut().push((key(rule).0, result == RuleResult::Changed));
-                    let keys = stage.classes.iter().map(|class| class_key(rule, &class.name));
+                    let keys = redaction.classes.iter().map(|class| class_key(rule, &class.name));
                     let unfound: Vec<_> =
                         keys.filter(|class| !seen.contains(&(class.clone(), true))).collect();
                     seen.extend(unfound.into_iter().map(|class| (class, false)));
@@ -121,8 +121,8 @@ impl Coverage {
                         key(condition),
                     );
                 }
-                if let Effect::Edit(Edit { operation: Operation::Redact(stage), .. }) = &rule.effect {
-                    stage.classes.iter().for_each(|class| {
+                if let Effect::Edit(Edit { operation: Operation::Redact(redaction), .. }) = &rule.effect {
+                    redaction.classes.iter().for_each(|class| {
                         add(
                             "class",
                             format!("in {}: {}", rule.name, class.name),

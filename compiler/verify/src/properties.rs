@@ -32,7 +32,7 @@ fn edits(policy: &Policy) -> impl Iterator<Item = &Edit> {
 fn only_masks_patterns(policy: &Policy) -> bool {
     let is_whole = |site: &Site| *site == Site::Payload || *site == Site::Args(Vec::new());
     edits(policy).all(|edit| {
-        is_whole(&edit.site) && matches!(&edit.operation, Operation::Redact(stage) if stage.hidden.is_none())
+        is_whole(&edit.site) && matches!(&edit.operation, Operation::Redact(redaction) if redaction.stages.iter().all(|stage| stage.hidden.is_none()))
     })
 }
 

@@ -75,19 +75,12 @@ pub fn run(inputs: &[Input]) -> Result<()> {
 }
 
 fn compare(policy: &Policy, text: &str) -> Result<[f64; 2]> {
-    let stages = policy.rules().filter_map(|(_, rule)| {
-        if let Effect::Edit(Edit { operation: Operation::Redact(stage), .. }) = &rule.effect {
-            Some(stage)
-        } else {
-            None
-        }
+    let redactor = policy.rules().find_map(|(_, rule)| match &rule.effect {
+        Effect::Edit(Edit { operation: Operation::Redact(redaction), .. }) => Some(&redaction.redactor),
+        _ => None,
     });
-    let stages: Vec<_> = stages.collect();
-    let redact = || {
-        stages.iter().fold(None, |done: Option<String>, stage| {
-            stage.redactor.redact_text(done.as_deref().unwrap_or(text), "").or(done)
-        })
-    };
+    let redactor = redactor.context("the policy redacts nothing")?;
+    let redact = || redactor.redact_text(black_box(text), "");
     let sources: std::collections::BTreeSet<_> =
         policy.classes().into_iter().flat_map(|class| scanned_patterns(class)).collect();
     let flags =

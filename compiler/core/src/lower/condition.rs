@@ -288,7 +288,7 @@ impl Lowering<'_> {
         tests.extend(spec.max.as_ref().map(|max| Test::AtMost(max.0.clone())));
         if let Some(names) = &spec.class {
             let classes = self.named_classes(names, node.at("class"));
-            tests.push(Test::Class(self.cache.stages(&classes)));
+            tests.push(Test::Class(self.cache.redaction(&classes)));
         }
         tests
     }

@@ -237,12 +237,10 @@ impl Lowering<'_> {
             None if self.direction == Direction::Ingress => vec![Site::Args(Vec::new())],
             None => vec![Site::Payload],
         };
-        let stages = self.cache.stages(&classes);
-        let edit = |site: &Site, stage: &Arc<_>| Edit {
-            site: site.clone(),
-            operation: Operation::Redact(Arc::clone(stage)),
-            notice: Vec::new(),
-        };
-        sites.iter().flat_map(|site| stages.iter().map(move |stage| edit(site, stage))).collect()
+        let operation = Operation::Redact(self.cache.redaction(&classes));
+        sites
+            .into_iter()
+            .map(|site| Edit { site, operation: operation.clone(), notice: Vec::new() })
+            .collect()
     }
 }

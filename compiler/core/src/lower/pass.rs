@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::label::{self, any_case};
 use super::run;
 use crate::describe::one_line;
-use crate::ir::{Class, Edit, Effect, Member, Operation, Pass, Redaction};
+use crate::ir::{Class, Edit, Effect, Member, Operation, Pass, Redaction, Stage};
 use crate::regex::view::{self, QUOTES, ViewRegex, in_view};
 use crate::regex::{Node, Regex, chars, escape, has};
 
@@ -23,60 +23,26 @@ const VALUE_DEPTH: usize = 8;
 pub(crate) struct Cache(HashMap<String, Arc<Redaction>>);
 
 impl Cache {
-    /// The sweeps that apply `classes`: one for each token that hides keys, then one for the patterns.
-    pub(crate) fn stages(&mut self, classes: &[Arc<Class>]) -> Vec<Arc<Redaction>> {
-        let mut by_token = IndexMap::<String, Vec<_>>::new();
-        for class in classes.iter().filter(|class| !class.keys.is_empty()) {
-            let token = if let Mask::Token(token) = &class.mask { token } else { "[REDACTED]" };
-            by_token.entry(token.to_owned()).or_default().push(class.clone());
-        }
-        let mut stages: Vec<_> = by_token
-            .into_iter()
-            .map(|(token, classes)| self.planned("keys", &classes, &[], || key_stage(&classes, token)))
-            .collect();
-        let classes: Vec<_> = classes.iter().filter(|class| !class.patterns.is_empty()).cloned().collect();
-        if !classes.is_empty() {
-            stages.push(self.pattern_stage(&classes, &tokens(&classes).collect()));
-        }
-        stages
+    pub(crate) fn redaction(&mut self, classes: &[Arc<Class>]) -> Arc<Redaction> {
+        self.guarding(classes, &tokens(classes).collect())
     }
 
     /// Keeps each redaction in `members` from matching the tokens of the others.
     pub(super) fn guard_tokens(&mut self, members: &mut [Member]) {
         let rules = members.iter_mut().flat_map(|member| &mut member.rules);
-        let mut stages: Vec<_> = rules
-            .filter_map(|rule| {
-                if let Effect::Edit(Edit { operation: Operation::Redact(stage), .. }) = &mut rule.effect {
-                    Some(stage)
-                } else {
-                    None
-                }
+        let redactions: Vec<_> = rules
+            .filter_map(|rule| match &mut rule.effect {
+                Effect::Edit(Edit { operation: Operation::Redact(redaction), .. }) => Some(redaction),
+                _ => None,
             })
             .collect();
-        let all_tokens = stages.iter().flat_map(|stage| tokens(&stage.classes)).collect();
-        for stage in stages.iter_mut().filter(|stage| stage.hidden.is_none()) {
-            **stage = self.pattern_stage(&stage.classes, &all_tokens);
+        let all_tokens = redactions.iter().flat_map(|redaction| tokens(&redaction.classes)).collect();
+        for redaction in redactions {
+            *redaction = self.guarding(&redaction.classes, &all_tokens);
         }
     }
 
-    fn pattern_stage(&mut self, classes: &[Arc<Class>], tokens: &BTreeSet<String>) -> Arc<Redaction> {
-        self.planned("patterns", classes, &Vec::from_iter(tokens), || {
-            let own: Vec<_> = classes.iter().flat_map(|class| passes(class)).collect();
-            let mut passes: Vec<_> = tokens.iter().filter_map(|token| guard(token, &own)).take(64).collect();
-            passes.extend(own);
-            let needs_escape = |pass: &Pass| matches!(&pass.mask, Mask::Token(token) if json::quote(token).len() != token.len() + 2);
-            let mend = passes.iter().map(|pass| if needs_escape(pass) { Mend::Always } else { pass.pattern.node.mask().mending() }).max();
-            redaction(classes, passes, mend.unwrap_or(Mend::Never), None)
-        })
-    }
-
-    fn planned(
-        &mut self,
-        kind: &str,
-        classes: &[Arc<Class>],
-        tokens: &[&String],
-        plan: impl FnOnce() -> Redaction,
-    ) -> Arc<Redaction> {
+    fn guarding(&mut self, classes: &[Arc<Class>], tokens: &BTreeSet<String>) -> Arc<Redaction> {
         let identify = |class: &Arc<Class>| {
             let patterns: Vec<_> = class.patterns.iter().map(|(source, _)| source).collect();
             let except = class.except.as_ref().map(|except| except.pattern.source());
@@ -87,22 +53,20 @@ impl Cache {
             );
             format!("{:?}", (prose, patterns, &class.labels, &class.keys, class.check, except, &class.mask))
         };
-        let key = format!("{kind}{tokens:?}{}", classes.iter().map(identify).collect::<String>());
-        self.0.entry(key).or_insert_with(|| Arc::new(plan())).clone()
+        let key = format!("{tokens:?}{}", classes.iter().map(identify).collect::<String>());
+        self.0.entry(key).or_insert_with(|| Arc::new(redaction(classes, tokens))).clone()
     }
 }
 
 impl Class {
-    /// The sweeps that apply this class alone.
-    pub fn stages(&self) -> &[Arc<Redaction>] {
-        self.alone.get_or_init(|| Cache::default().stages(&[Arc::new(self.with_mask(self.mask.clone()))]))
+    /// The redaction of this class alone.
+    pub fn redaction(&self) -> &Arc<Redaction> {
+        self.alone.get_or_init(|| Cache::default().redaction(&[Arc::new(self.with_mask(self.mask.clone()))]))
     }
 
     /// `text` with this class masked.
     pub fn redact(&self, text: &str) -> String {
-        self.stages()
-            .iter()
-            .fold(text.to_owned(), |text, stage| stage.redactor.redact_text(&text, "").unwrap_or(text))
+        self.redaction().redactor.redact_text(text, "").unwrap_or_else(|| text.to_owned())
     }
 }
 
@@ -112,13 +76,21 @@ fn tokens(classes: &[Arc<Class>]) -> impl Iterator<Item = String> {
         .filter_map(|class| if let Mask::Token(token) = &class.mask { Some(token.to_string()) } else { None })
 }
 
-fn redaction(
-    classes: &[Arc<Class>],
-    passes: Vec<Pass>,
-    mend: Mend,
-    hidden: Option<(Regex, String)>,
-) -> Redaction {
-    let for_runtime = |pass: &Pass| {
+/// One stage for each token that hides keys, then one for the patterns.
+fn redaction(classes: &[Arc<Class>], tokens: &BTreeSet<String>) -> Redaction {
+    let mut keys_by_token = IndexMap::<&str, Vec<_>>::new();
+    for class in classes.iter().filter(|class| !class.keys.is_empty()) {
+        let token = if let Mask::Token(token) = &class.mask { token } else { "[REDACTED]" };
+        keys_by_token.entry(token).or_default().extend(&class.keys);
+    }
+    let key_stages = keys_by_token.iter().map(|(token, keys)| key_stage(keys, token));
+    let stages: Vec<_> = key_stages.chain(pattern_stage(classes, tokens)).collect();
+    let redactor = Redactor::new(stages.iter().map(for_runtime).collect());
+    Redaction { classes: classes.to_vec(), stages, redactor }
+}
+
+fn for_runtime(stage: &Stage) -> runtime::Stage {
+    let pass = |pass: &Pass| {
         let built = runtime::Pass::new(pass.pattern.pattern.clone(), pass.mask.clone());
         let built = pass.scope.iter().fold(built, |built, scope| built.within(scope.whole.pattern.clone()));
         let built = pass.key.iter().fold(built, |built, key| built.under_key(key.pattern.clone()));
@@ -129,11 +101,19 @@ fn redaction(
             .fold(built, |built, pieces| built.in_pieces(pieces.start.pattern.clone(), pieces.most_words));
         pass.check.into_iter().fold(built, runtime::Pass::checked)
     };
-    let redactor = Redactor::new(passes.iter().map(for_runtime).collect(), mend);
-    let redactor = hidden
-        .iter()
-        .fold(redactor, |redactor, (keys, token)| redactor.hiding(keys.pattern.clone(), token.clone()));
-    Redaction { classes: classes.to_vec(), passes, mend, hidden, redactor }
+    let built = runtime::Stage::new(stage.passes.iter().map(pass).collect(), stage.mend);
+    stage.hidden.iter().fold(built, |built, (keys, token)| built.hiding(keys.pattern.clone(), token.clone()))
+}
+
+fn pattern_stage(classes: &[Arc<Class>], tokens: &BTreeSet<String>) -> Option<Stage> {
+    let own: Vec<_> = classes.iter().flat_map(|class| passes(class)).collect();
+    let mut passes: Vec<_> = tokens.iter().filter_map(|token| guard(token, &own)).take(64).collect();
+    passes.extend(own);
+    let mending = |pass: &Pass| match &pass.mask {
+        Mask::Token(token) if json::quote(token).len() != token.len() + 2 => Mend::Always,
+        _ => pass.pattern.node.mask().mending(),
+    };
+    Some(Stage { mend: passes.iter().map(mending).max()?, passes, hidden: None })
 }
 
 fn plain_pass(name: &str, about: &str, pattern: Node, mask: Mask) -> Pass {
@@ -221,8 +201,7 @@ fn guard(token: &str, passes: &[Pass]) -> Option<Pass> {
 }
 
 /// Hides the values of keys, in structured data and in JSON inside text.
-fn key_stage(classes: &[Arc<Class>], token: String) -> Redaction {
-    let keys: Vec<_> = classes.iter().flat_map(|class| &class.keys).collect();
+fn key_stage(keys: &[&String], token: &str) -> Stage {
     let either =
         |spell: &dyn Fn(&str) -> String| keys.iter().map(|key| spell(key)).collect::<Vec<_>>().join("|");
     let in_lower_case = |key: &str| {
@@ -247,9 +226,13 @@ fn key_stage(classes: &[Arc<Class>], token: String) -> Redaction {
             "Finds the values of hidden keys in JSON {}.",
             ["text", "inside JSON text", "two levels inside JSON text"][level]
         );
-        plain_pass("keys", &about, pattern, Mask::Token(runtime::escaped(&json::quote(&token), level).into()))
+        plain_pass("keys", &about, pattern, Mask::Token(runtime::escaped(&json::quote(token), level).into()))
     };
-    redaction(classes, (0..KEY_LEVELS).map(pass).collect(), Mend::Never, Some((hidden, token.clone())))
+    Stage {
+        passes: (0..KEY_LEVELS).map(pass).collect(),
+        mend: Mend::Never,
+        hidden: Some((hidden, token.to_owned())),
+    }
 }
 
 /// Any JSON value but null whose quotes are those of `level`, even if it is cut short.

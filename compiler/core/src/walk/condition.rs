@@ -110,6 +110,6 @@ fn passes(tests: &[Test], value: Probe) -> bool {
         Test::Matches { regex, .. } => value.matches(&regex.pattern),
         Test::AtLeast(bound) => value.at_least(bound),
         Test::AtMost(bound) => value.at_most(bound),
-        Test::Class(stages) => stages.iter().any(|stage| value.has_class(&stage.redactor)),
+        Test::Class(redaction) => value.has_class(&redaction.redactor),
     })
 }

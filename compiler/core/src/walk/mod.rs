@@ -215,21 +215,14 @@ impl<O: Observer> Judge<'_, O> {
             }
             let refusal = if let [Part::Text(text)] = &rule.reason.0[..] { text } else { "" };
             let changed = verdict.edit(self.member.direction, refusal, |target| {
-                if let (true, Operation::Redact(stage)) = (O::HEARS_CLASSES, &edit.operation) {
-                    let finds = |alone: &_| {
-                        self.edit(
-                            &Edit { operation: Operation::Redact(Clone::clone(alone)), ..edit.clone() },
-                            target,
-                        ) != Outcome::Unchanged
-                    };
-                    let same_kind = |alone: &&std::sync::Arc<crate::ir::Redaction>| {
-                        alone.hidden.is_some() == stage.hidden.is_some()
-                    };
-                    let found = stage
-                        .classes
-                        .iter()
-                        .filter(|class| class.stages().iter().filter(same_kind).any(finds));
-                    found.for_each(|class| self.note(Event::Class { rule, name: &class.name }));
+                if let (true, Operation::Redact(redaction)) = (O::HEARS_CLASSES, &edit.operation) {
+                    for class in &redaction.classes {
+                        let alone =
+                            Edit { operation: Operation::Redact(class.redaction().clone()), ..edit.clone() };
+                        if self.edit(&alone, target) != Outcome::Unchanged {
+                            self.note(Event::Class { rule, name: &class.name });
+                        }
+                    }
                 }
                 self.edit(edit, target)
             });
@@ -246,7 +239,7 @@ impl<O: Observer> Judge<'_, O> {
         match (&edit.site, &edit.operation) {
             (Site::Args(path), _) => at(path, target),
             (Site::Results(path), _) => target.each_result(&|block| at(path, block)),
-            (Site::Payload, Operation::Redact(stage)) => target.redact_payload(&stage.redactor),
+            (Site::Payload, Operation::Redact(redaction)) => target.redact_payload(&redaction.redactor),
             (Site::Payload, operation) => self.operate(operation, target),
         }
     }
@@ -269,7 +262,7 @@ impl<O: Observer> Judge<'_, O> {
                 empty: empty.as_deref(),
                 tail: tail.as_ref().map(|tail| &tail.pattern),
             }),
-            Operation::Redact(stage) => value.redact(&stage.redactor),
+            Operation::Redact(redaction) => value.redact(&redaction.redactor),
             Operation::DropNonText => value.drop_non_text(),
             Operation::DropStructured => value.drop_structured(),
         }

@@ -32,6 +32,8 @@ pub const FILES: &[(&str, &str)] = files![
     "redact/mod.rs",
     "redact/pieces.rs",
     "redact/scan.rs",
+    "redact/screen.rs",
+    "redact/spelling.rs",
     "redact/tree.rs",
     "redact/view.rs",
     "sources.rs",

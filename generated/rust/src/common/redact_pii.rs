@@ -8,7 +8,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Check, Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Check, Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::{Call, Decision, Direction, InputError, Pattern, Verdict};
 
 /// The Rego package that gives the same decisions.
@@ -38,29 +38,33 @@ fn rule_mask_pii(verdict: &mut Verdict) {
 
 static RULE_MASK_PII_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
     Vec::from([
-        pass_token(),
-        pass_token_2(),
-        pass_token_3(),
-        pass_token_4(),
-        pass_token_5(),
-        pass_token_6(),
-        pass_email(),
-        pass_iban(),
-        pass_us_ssn(),
-        pass_payment_card(),
-        pass_payment_card_2(),
-        pass_payment_card_3(),
-        pass_ipv6(),
-        pass_ipv4(),
-        pass_international_phone(),
-        pass_us_phone(),
-        pass_labelled_phone(),
-        pass_labelled_phone_2(),
-        pass_local_phone(),
-        pass_local_phone_2(),
-        pass_local_phone_3(),
+        Stage::new(
+            Vec::from([
+                pass_token(),
+                pass_token_2(),
+                pass_token_3(),
+                pass_token_4(),
+                pass_token_5(),
+                pass_token_6(),
+                pass_email(),
+                pass_iban(),
+                pass_us_ssn(),
+                pass_payment_card(),
+                pass_payment_card_2(),
+                pass_payment_card_3(),
+                pass_ipv6(),
+                pass_ipv4(),
+                pass_international_phone(),
+                pass_us_phone(),
+                pass_labelled_phone(),
+                pass_labelled_phone_2(),
+                pass_local_phone(),
+                pass_local_phone_2(),
+                pass_local_phone_3(),
+            ]),
+            Mend::Scalars,
+        ),
     ]),
-    Mend::Scalars,
 ));
 
 /// Keeps the token `[REDACTED-CARD]` from being matched again.

@@ -8,7 +8,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::{Call, Decision, Direction, InputError, Pattern, Verdict};
 
 /// The Rego package that gives the same decisions.
@@ -21,15 +21,15 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Egress) {
         rule_mask_secrets(&mut verdict);
-        rule_mask_secrets_2(&mut verdict);
     }
     Ok(verdict.decide())
 }
 
-/// The rule `mask-secrets` masks the values of the keys `*password`, `*passwd`, `*secret`,
-/// `*secret_key`, `*secret_access_key`, `*api_key`, `*private_key`, `token`, `*api_token`,
-/// `*access_token`, `*auth_token`, `*refresh_token`, `*session_token` and `authorization` in the
-/// whole response.
+/// The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
+/// `slack_token`, `stripe_key`, `google_key`, `openai_key`, `password_assignment` and the values of
+/// the keys `*password`, `*passwd`, `*secret`, `*secret_key`, `*secret_access_key`, `*api_key`,
+/// `*private_key`, `token`, `*api_token`, `*access_token`, `*auth_token`, `*refresh_token`,
+/// `*session_token` and `authorization` in the whole response.
 fn rule_mask_secrets(verdict: &mut Verdict) {
     verdict
         .edit(
@@ -39,27 +39,44 @@ fn rule_mask_secrets(verdict: &mut Verdict) {
         );
 }
 
-/// The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
-/// `slack_token`, `stripe_key`, `google_key`, `openai_key` and `password_assignment` in the whole
-/// response.
-fn rule_mask_secrets_2(verdict: &mut Verdict) {
-    verdict
-        .edit(
-            Direction::Egress,
-            "The rule mask-secrets cannot be applied to this call.",
-            |payload| payload.redact_payload(&RULE_MASK_SECRETS_2_REDACTOR),
-        );
-}
-
-static RULE_MASK_SECRETS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| {
-    Redactor::new(Vec::from([pass_keys(), pass_keys_2(), pass_keys_3()]), Mend::Never)
-        .hiding(
-            Pattern::new(
-                r"^(?:(?u:(?s:.))*password|(?u:(?s:.))*passwd|(?u:(?s:.))*secret|(?u:(?s:.))*secret[- _]?key|(?u:(?s:.))*secret[- _]?access[- _]?key|(?u:(?s:.))*api[- _]?key|(?u:(?s:.))*private[- _]?key|token|(?u:(?s:.))*api[- _]?token|(?u:(?s:.))*access[- _]?token|(?u:(?s:.))*auth[- _]?token|(?u:(?s:.))*refresh[- _]?token|(?u:(?s:.))*session[- _]?token|authorization)$",
+static RULE_MASK_SECRETS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
+    Vec::from([
+        Stage::new(Vec::from([pass_keys(), pass_keys_2(), pass_keys_3()]), Mend::Never)
+            .hiding(
+                Pattern::new(
+                    r"^(?:(?u:(?s:.))*password|(?u:(?s:.))*passwd|(?u:(?s:.))*secret|(?u:(?s:.))*secret[- _]?key|(?u:(?s:.))*secret[- _]?access[- _]?key|(?u:(?s:.))*api[- _]?key|(?u:(?s:.))*private[- _]?key|token|(?u:(?s:.))*api[- _]?token|(?u:(?s:.))*access[- _]?token|(?u:(?s:.))*auth[- _]?token|(?u:(?s:.))*refresh[- _]?token|(?u:(?s:.))*session[- _]?token|authorization)$",
+                ),
+                "[REDACTED-SECRET]",
             ),
-            "[REDACTED-SECRET]",
-        )
-});
+        Stage::new(
+            Vec::from([
+                pass_token(),
+                pass_token_2(),
+                pass_token_3(),
+                pass_token_4(),
+                pass_token_5(),
+                pass_token_6(),
+                pass_token_7(),
+                pass_token_8(),
+                pass_token_9(),
+                pass_token_10(),
+                pass_private_key(),
+                pass_url_password(),
+                pass_jwt(),
+                pass_aws_key(),
+                pass_aws_key_2(),
+                pass_github_token(),
+                pass_slack_token(),
+                pass_stripe_key(),
+                pass_google_key(),
+                pass_openai_key(),
+                pass_password_assignment(),
+                pass_password_assignment_2(),
+            ]),
+            Mend::Always,
+        ),
+    ]),
+));
 
 /// Finds the values of hidden keys in JSON text.
 fn pass_keys() -> Pass {
@@ -90,34 +107,6 @@ fn pass_keys_3() -> Pass {
         Mask::Token("\\\\\\\"[REDACTED-SECRET]\\\\\\\"".into()),
     )
 }
-
-static RULE_MASK_SECRETS_2_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
-    Vec::from([
-        pass_token(),
-        pass_token_2(),
-        pass_token_3(),
-        pass_token_4(),
-        pass_token_5(),
-        pass_token_6(),
-        pass_token_7(),
-        pass_token_8(),
-        pass_token_9(),
-        pass_token_10(),
-        pass_private_key(),
-        pass_url_password(),
-        pass_jwt(),
-        pass_aws_key(),
-        pass_aws_key_2(),
-        pass_github_token(),
-        pass_slack_token(),
-        pass_stripe_key(),
-        pass_google_key(),
-        pass_openai_key(),
-        pass_password_assignment(),
-        pass_password_assignment_2(),
-    ]),
-    Mend::Always,
-));
 
 /// Keeps the token `[REDACTED-API-KEY]` from being matched again.
 fn pass_token() -> Pass {
@@ -319,12 +308,11 @@ fn pass_openai_key() -> Pass {
     )
 }
 
-/// Finds the class `password_assignment`:
-/// `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
+/// Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
 fn pass_password_assignment() -> Pass {
     Pass::new(
             Pattern::new(
-                r#"(?:[Pp][Aa](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])[Ww](?:[Oo][Rr])?[Dd]|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*["\xF9\xFA\xFB](?P<mask>(?:[-\x00-\x08\x0B\x0E-\x1F!#-+.-9;-\\\^\x60-|~\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\t\x0B-!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)["\xF9\xFA\xFB]"#,
+                r#"(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])?|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*["\xF9\xFA\xFB](?P<mask>(?:[-\x00-\x08\x0B\x0E-\x1F!#-+.-9;-\\\^\x60-|~\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\t\x0B-!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)["\xF9\xFA\xFB]"#,
             ),
             Mask::Token("[REDACTED-SECRET]".into()),
         )
@@ -335,12 +323,11 @@ fn pass_password_assignment() -> Pass {
         )
 }
 
-/// Finds the class `password_assignment`:
-/// `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
+/// Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
 fn pass_password_assignment_2() -> Pass {
     Pass::new(
             Pattern::new(
-                r"(?:[Pp][Aa](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])[Ww](?:[Oo][Rr])?[Dd]|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*(?P<mask>'(?:[\x00-\t\x0B-!#-\&(-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))+'|(?:[\x00-\x08\x0B\x0E-\x1F!#-9;<>-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\x08\x0B\x0E-\x1F!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)",
+                r"(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])?|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*(?P<mask>'(?:[\x00-\t\x0B-!#-\&(-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))+'|(?:[\x00-\x08\x0B\x0E-\x1F!#-9;<>-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\x08\x0B\x0E-\x1F!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)",
             ),
             Mask::Token("[REDACTED-SECRET]".into()),
         )

@@ -9,7 +9,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::{Call, Decision, Direction, InputError, Pattern, Verdict};
 
 /// The Rego package that gives the same decisions.
@@ -61,12 +61,16 @@ fn rule_mask_identifiers(verdict: &mut Verdict) {
 
 static RULE_MASK_IDENTIFIERS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
     Vec::from([
-        pass_nine_digit_id(),
-        pass_passport_code(),
-        pass_sixteen_digit_card(),
-        pass_email_address(),
+        Stage::new(
+            Vec::from([
+                pass_nine_digit_id(),
+                pass_passport_code(),
+                pass_sixteen_digit_card(),
+                pass_email_address(),
+            ]),
+            Mend::Scalars,
+        ),
     ]),
-    Mend::Scalars,
 ));
 
 /// Finds the class `nine_digit_id`: `\b\d{9}\b`.

@@ -8,7 +8,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{Call, Decision, Direction, InputError, Pattern, Tool, Verdict};
 
@@ -29,22 +29,16 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
 }
 
 /// The rule `files` denies the call if some value of argument `content`, `message`, `description`
-/// or `files[*].content` is unreadable or holds something of the class `password_assignment`,
-/// `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`, `slack_token`, `stripe_key`,
-/// `google_key` or `openai_key`. It covers tools ending in `create_or_update_file`, `push_files`,
-/// `create_gist` or `update_gist`.
+/// or `files[*].content` is unreadable or holds something of the class `private_key`,
+/// `url_password`, `jwt`, `aws_key`, `github_token`, `slack_token`, `stripe_key`, `google_key`,
+/// `openai_key` or `password_assignment`. It covers tools ending in `create_or_update_file`,
+/// `push_files`, `create_gist` or `update_gist`.
 fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| tool.matches(&RULE_FILES_TOOLS))
         && call
             .args()
             .select(RULE_FILES_PATHS)
-            .holds(
-                Reading::Any,
-                |value| {
-                    value.has_class(&RULE_FILES_REDACTOR)
-                        || value.has_class(&RULE_FILES_REDACTOR_2)
-                },
-            )
+            .holds(Reading::Any, |value| value.has_class(&RULE_FILES_REDACTOR))
     {
         verdict
             .deny(
@@ -54,8 +48,8 @@ fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
 }
 
 /// The rule `discussions` denies the call if some value of argument `title` or `body` is unreadable
-/// or holds something of the class `password_assignment`, `private_key`, `url_password`, `jwt`,
-/// `aws_key`, `github_token`, `slack_token`, `stripe_key`, `google_key` or `openai_key`. It covers
+/// or holds something of the class `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
+/// `slack_token`, `stripe_key`, `google_key`, `openai_key` or `password_assignment`. It covers
 /// tools ending in `create_pull_request`, `update_pull_request`, `create_pull_request_review`,
 /// `pull_request_review_write`, `add_comment_to_pending_review`,
 /// `add_reply_to_pull_request_comment`, `add_issue_comment`, `discussion_comment_write`,
@@ -70,13 +64,7 @@ fn rule_discussions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
         && call
             .args()
             .select(RULE_DISCUSSIONS_PATHS)
-            .holds(
-                Reading::Any,
-                |value| {
-                    value.has_class(&RULE_FILES_REDACTOR)
-                        || value.has_class(&RULE_FILES_REDACTOR_2)
-                },
-            )
+            .holds(Reading::Any, |value| value.has_class(&RULE_FILES_REDACTOR))
     {
         verdict
             .deny(
@@ -96,15 +84,44 @@ const RULE_FILES_PATHS: &[&[Step]] = &[
     &[Step::Key("files"), Step::Children, Step::Key("content")],
 ];
 
-static RULE_FILES_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| {
-    Redactor::new(Vec::from([pass_keys(), pass_keys_2(), pass_keys_3()]), Mend::Never)
-        .hiding(
-            Pattern::new(
-                r"^(?:(?u:(?s:.))*password|(?u:(?s:.))*passwd|(?u:(?s:.))*secret|(?u:(?s:.))*secret[- _]?key|(?u:(?s:.))*secret[- _]?access[- _]?key|(?u:(?s:.))*api[- _]?key|(?u:(?s:.))*private[- _]?key|token|(?u:(?s:.))*api[- _]?token|(?u:(?s:.))*access[- _]?token|(?u:(?s:.))*auth[- _]?token|(?u:(?s:.))*refresh[- _]?token|(?u:(?s:.))*session[- _]?token|authorization)$",
+static RULE_FILES_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
+    Vec::from([
+        Stage::new(Vec::from([pass_keys(), pass_keys_2(), pass_keys_3()]), Mend::Never)
+            .hiding(
+                Pattern::new(
+                    r"^(?:(?u:(?s:.))*password|(?u:(?s:.))*passwd|(?u:(?s:.))*secret|(?u:(?s:.))*secret[- _]?key|(?u:(?s:.))*secret[- _]?access[- _]?key|(?u:(?s:.))*api[- _]?key|(?u:(?s:.))*private[- _]?key|token|(?u:(?s:.))*api[- _]?token|(?u:(?s:.))*access[- _]?token|(?u:(?s:.))*auth[- _]?token|(?u:(?s:.))*refresh[- _]?token|(?u:(?s:.))*session[- _]?token|authorization)$",
+                ),
+                "[REDACTED-SECRET]",
             ),
-            "[REDACTED-SECRET]",
-        )
-});
+        Stage::new(
+            Vec::from([
+                pass_token(),
+                pass_token_2(),
+                pass_token_3(),
+                pass_token_4(),
+                pass_token_5(),
+                pass_token_6(),
+                pass_token_7(),
+                pass_token_8(),
+                pass_token_9(),
+                pass_token_10(),
+                pass_private_key(),
+                pass_url_password(),
+                pass_jwt(),
+                pass_aws_key(),
+                pass_aws_key_2(),
+                pass_github_token(),
+                pass_slack_token(),
+                pass_stripe_key(),
+                pass_google_key(),
+                pass_openai_key(),
+                pass_password_assignment(),
+                pass_password_assignment_2(),
+            ]),
+            Mend::Always,
+        ),
+    ]),
+));
 
 /// Finds the values of hidden keys in JSON text.
 fn pass_keys() -> Pass {
@@ -135,34 +152,6 @@ fn pass_keys_3() -> Pass {
         Mask::Token("\\\\\\\"[REDACTED-SECRET]\\\\\\\"".into()),
     )
 }
-
-static RULE_FILES_REDACTOR_2: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
-    Vec::from([
-        pass_token(),
-        pass_token_2(),
-        pass_token_3(),
-        pass_token_4(),
-        pass_token_5(),
-        pass_token_6(),
-        pass_token_7(),
-        pass_token_8(),
-        pass_token_9(),
-        pass_token_10(),
-        pass_private_key(),
-        pass_url_password(),
-        pass_jwt(),
-        pass_aws_key(),
-        pass_aws_key_2(),
-        pass_github_token(),
-        pass_slack_token(),
-        pass_stripe_key(),
-        pass_google_key(),
-        pass_openai_key(),
-        pass_password_assignment(),
-        pass_password_assignment_2(),
-    ]),
-    Mend::Always,
-));
 
 /// Keeps the token `[REDACTED-API-KEY]` from being matched again.
 fn pass_token() -> Pass {
@@ -364,12 +353,11 @@ fn pass_openai_key() -> Pass {
     )
 }
 
-/// Finds the class `password_assignment`:
-/// `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
+/// Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
 fn pass_password_assignment() -> Pass {
     Pass::new(
             Pattern::new(
-                r#"(?:[Pp][Aa](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])[Ww](?:[Oo][Rr])?[Dd]|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*["\xF9\xFA\xFB](?P<mask>(?:[-\x00-\x08\x0B\x0E-\x1F!#-+.-9;-\\\^\x60-|~\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\t\x0B-!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)["\xF9\xFA\xFB]"#,
+                r#"(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])?|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*["\xF9\xFA\xFB](?P<mask>(?:[-\x00-\x08\x0B\x0E-\x1F!#-+.-9;-\\\^\x60-|~\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\t\x0B-!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)["\xF9\xFA\xFB]"#,
             ),
             Mask::Token("[REDACTED-SECRET]".into()),
         )
@@ -380,12 +368,11 @@ fn pass_password_assignment() -> Pass {
         )
 }
 
-/// Finds the class `password_assignment`:
-/// `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
+/// Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
 fn pass_password_assignment_2() -> Pass {
     Pass::new(
             Pattern::new(
-                r"(?:[Pp][Aa](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])[Ww](?:[Oo][Rr])?[Dd]|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee](?u:[Ss\x{17F}])(?u:[Ss\x{17F}])|(?u:[Ss\x{17F}])[Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*(?P<mask>'(?:[\x00-\t\x0B-!#-\&(-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))+'|(?:[\x00-\x08\x0B\x0E-\x1F!#-9;<>-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\x08\x0B\x0E-\x1F!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)",
+                r"(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])?|[Tt][Oo](?u:[Kk\x{212A}])[Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})(?:[- \xFE]|(?u:[\x{2010}\x{2011}]))?(?u:[Kk\x{212A}])[Ee][Yy])'?[\t ]*[:=][\t ]*(?P<mask>'(?:[\x00-\t\x0B-!#-\&(-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))+'|(?:[\x00-\x08\x0B\x0E-\x1F!#-9;<>-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))(?:[\x00-\x08\x0B\x0E-\x1F!#-\^\x60-\x7F\xFE]|(?u:[^\x00-\x7F]))*)",
             ),
             Mask::Token("[REDACTED-SECRET]".into()),
         )

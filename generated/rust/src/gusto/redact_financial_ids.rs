@@ -8,7 +8,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::{Call, Decision, Direction, InputError, Pattern, Verdict};
 
 /// The Rego package that gives the same decisions.
@@ -38,14 +38,18 @@ fn rule_mask_financial_ids(verdict: &mut Verdict) {
 
 static RULE_MASK_FINANCIAL_IDS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
     Vec::from([
-        pass_token(),
-        pass_us_ssn(),
-        pass_bank_account(),
-        pass_bank_account_2(),
-        pass_routing_number(),
-        pass_routing_number_2(),
+        Stage::new(
+            Vec::from([
+                pass_token(),
+                pass_us_ssn(),
+                pass_bank_account(),
+                pass_bank_account_2(),
+                pass_routing_number(),
+                pass_routing_number_2(),
+            ]),
+            Mend::Scalars,
+        ),
     ]),
-    Mend::Scalars,
 ));
 
 /// Keeps the token `[REDACTED-FINANCIAL-ID]` from being matched again.

@@ -8,7 +8,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{
     Call, Decision, Direction, Identity, InputError, Pattern, Tool, Verdict,
@@ -217,14 +217,18 @@ const RULE_NO_CUSTOM_FIELDS_PATH: &[Step] = &[Step::Key("include")];
 
 static RULE_MASK_FINANCIAL_IDS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
     Vec::from([
-        pass_token(),
-        pass_us_ssn(),
-        pass_bank_account(),
-        pass_bank_account_2(),
-        pass_routing_number(),
-        pass_routing_number_2(),
+        Stage::new(
+            Vec::from([
+                pass_token(),
+                pass_us_ssn(),
+                pass_bank_account(),
+                pass_bank_account_2(),
+                pass_routing_number(),
+                pass_routing_number_2(),
+            ]),
+            Mend::Scalars,
+        ),
     ]),
-    Mend::Scalars,
 ));
 
 /// Keeps the token `[REDACTED-FINANCIAL-ID]` from being matched again.

@@ -8,7 +8,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{
     Call, Decision, Direction, Identity, InputError, Pattern, Tool, Verdict,
@@ -382,8 +382,12 @@ static RULE_MASK_IDENTIFIERS_TOOLS: Pattern = Pattern::new(
 );
 
 static RULE_MASK_IDENTIFIERS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
-    Vec::from([pass_email(), pass_us_ssn(), pass_us_phone(), pass_uk_nino()]),
-    Mend::Never,
+    Vec::from([
+        Stage::new(
+            Vec::from([pass_email(), pass_us_ssn(), pass_us_phone(), pass_uk_nino()]),
+            Mend::Never,
+        ),
+    ]),
 ));
 
 /// Finds the class `email`:

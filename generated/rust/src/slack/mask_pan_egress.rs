@@ -8,7 +8,7 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::redact::{Check, Mask, Mend, Pass, Redactor};
+use gatewright_eval::redact::{Check, Mask, Mend, Pass, Redactor, Stage};
 use gatewright_eval::{
     Call, Decision, Direction, Identity, InputError, Pattern, Tool, Verdict,
 };
@@ -51,8 +51,16 @@ static RULE_MASK_CARDS_TOOLS: Pattern = Pattern::new(
 );
 
 static RULE_MASK_CARDS_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
-    Vec::from([pass_payment_card(), pass_payment_card_2(), pass_payment_card_3()]),
-    Mend::Scalars,
+    Vec::from([
+        Stage::new(
+            Vec::from([
+                pass_payment_card(),
+                pass_payment_card_2(),
+                pass_payment_card_3(),
+            ]),
+            Mend::Scalars,
+        ),
+    ]),
 ));
 
 /// Finds the class `payment_card`:

@@ -2,8 +2,8 @@
 
 use wide::u8x16;
 
-use super::blocks::{self, Block, ones};
-use super::{BUCKETS, Hits, PADDING, Tables, ViewParts, WIDTH};
+use super::blocks::{self, Block, Window, ones};
+use super::{BUCKETS, CHUNK, Hits, PADDING, ROUGH_WIDTH, RoughTables, Tables, ViewParts, WIDTH};
 use crate::json::Escapes;
 
 #[inline(always)]
@@ -90,4 +90,27 @@ pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
     blocks::expand_offsets(kept, offsets, |word, n| {
         ones(!word).fold(n, |at, gap| at + u32::from(gap as u32 <= at))
     });
+}
+
+pub fn find_rough(tables: &RoughTables, text: &[u8], places: &mut [u64; CHUNK / 64]) -> u64 {
+    // Shift-or, as in `find_fingerprints`.
+    let low: [u64; 16] = std::array::from_fn(|half| {
+        tables[..ROUGH_WIDTH].iter().rev().fold(0, |all, offset| all << 8 | u64::from(offset[half]))
+    });
+    let advance = |state: u64, &byte: &u8| {
+        let judged = if byte.is_ascii() { u64::MAX } else { 0xff };
+        state << 8
+            | low[usize::from(byte & 15)] & judged
+            | u64::from(tables[ROUGH_WIDTH][usize::from(byte >> 4)])
+    };
+    let passing = |window: &Window| {
+        let mut state = window[..ROUGH_WIDTH - 1].iter().fold(0, advance);
+        window[ROUGH_WIDTH - 1..].iter().enumerate().fold(0, |passing, (at, byte)| {
+            state = advance(state, byte);
+            passing | u64::from(state.to_le_bytes()[ROUGH_WIDTH - 1] != u8::MAX) << at
+        })
+    };
+    blocks::find_rough(text, places, passing, |four| {
+        (0..4).fold(0, |marked, at| marked | u64::from(four[at] != 0) << at)
+    })
 }

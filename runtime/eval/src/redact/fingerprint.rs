@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use regex_syntax::hir::{Class, Hir, HirKind};
-use regex_syntax::utf8::Utf8Sequences;
+use regex_syntax::hir::{Hir, HirKind};
 
+use super::spelling::{ByteSet, spellings};
 use crate::kernels::{Tables, WIDTH, ones};
 
 /// A filter that would pass more than this share of positions is slower than an automaton.
@@ -15,84 +15,19 @@ const NEGLIGIBLE_RATE: f64 = 0.000_02;
 const MAX_RUNS: usize = 32;
 const MAX_SPLITS: usize = 24;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(super) struct ByteSet([u64; 4]);
-
-impl ByteSet {
-    fn range(low: u8, high: u8) -> Self {
-        let below = |end: usize, word: usize| {
-            1_u64.checked_shl(end.saturating_sub(word * 64) as u32).unwrap_or(0).wrapping_sub(1)
-        };
-        Self(std::array::from_fn(|word| below(usize::from(high) + 1, word) & !below(usize::from(low), word)))
-    }
-
-    fn union(self, other: Self) -> Self {
-        Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
-    }
-
-    #[inline]
-    pub(super) fn contains(&self, byte: u8) -> bool {
-        self.0[usize::from(byte / 64)] >> (byte % 64) & 1 != 0
-    }
-
-    /// The bytes that a match of `hir` can begin with.
-    pub(super) fn first_of(hir: &Hir) -> Self {
-        let subs = hir.kind().subs();
-        let needed = subs.iter().position(|part| part.properties().minimum_len() != Some(0));
-        let leading =
-            needed.filter(|_| matches!(hir.kind(), HirKind::Concat(_))).map_or(subs, |last| &subs[..=last]);
-        spellings(hir)
-            .iter()
-            .map(|spelling| spelling[0])
-            .chain(leading.iter().map(Self::first_of))
-            .fold(Self::default(), Self::union)
-    }
-
-    /// The bytes that a match of `hir` can contain.
-    fn alphabet(hir: &Hir) -> Self {
-        let own = spellings(hir).into_iter().flatten();
-        own.chain(hir.kind().subs().iter().map(Self::alphabet)).fold(Self::default(), Self::union)
-    }
-
-    /// As the kernel sees it. It judges the low half of ASCII only.
-    fn halves(self) -> Halves {
-        let rows = self.0.map(|word| [0, 16, 32, 48].map(|shift| (word >> shift) as u16));
-        let rows = rows.as_flattened();
-        (
-            rows[..8].iter().fold(0, |low, row| low | row),
-            rows.iter().enumerate().fold(0, |high, (half, &row)| high | u16::from(row != 0) << half),
-        )
-    }
-}
-
-/// The byte classes that spell a literal or a class: one sequence for each length in UTF-8.
-fn spellings(hir: &Hir) -> Vec<Vec<ByteSet>> {
-    match hir.kind() {
-        HirKind::Literal(literal) => vec![literal.0.iter().map(|&byte| ByteSet::range(byte, byte)).collect()],
-        HirKind::Class(Class::Bytes(class)) => {
-            vec![vec![class.iter().fold(ByteSet::default(), |set, range| {
-                set.union(ByteSet::range(range.start(), range.end()))
-            })]]
-        }
-        HirKind::Class(Class::Unicode(class)) => {
-            let mut by_length = vec![Vec::new(); 4];
-            for bytes in class.iter().flat_map(|range| Utf8Sequences::new(range.start(), range.end())) {
-                let sets = &mut by_length[bytes.len() - 1];
-                sets.resize(bytes.len(), ByteSet::default());
-                sets.iter_mut()
-                    .zip(&bytes)
-                    .for_each(|(set, range)| *set = set.union(ByteSet::range(range.start, range.end)));
-            }
-            by_length.retain(|sets| !sets.is_empty());
-            by_length
-        }
-        _ => Vec::new(),
-    }
-}
-
 /// The low and the high halves of the bytes that an offset accepts, one bit each.
 type Halves = (u16, u16);
 const ANY: Halves = (u16::MAX, u16::MAX);
+
+/// A set as the kernels see it. They judge the low half of ASCII only.
+pub(super) fn halves(set: ByteSet) -> Halves {
+    let rows = set.0.map(|word| [0, 16, 32, 48].map(|shift| (word >> shift) as u16));
+    let rows = rows.as_flattened();
+    (
+        rows[..8].iter().fold(0, |low, row| low | row),
+        rows.iter().enumerate().fold(0, |high, (half, &row)| high | u16::from(row != 0) << half),
+    )
+}
 
 /// What the first `length` bytes from some place can be. The other offsets accept anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,6 +38,10 @@ pub(super) struct Fingerprint {
 
 impl Fingerprint {
     const EMPTY: Self = Self { length: 0, offsets: [ANY; WIDTH] };
+
+    fn of(sets: &[ByteSet]) -> Self {
+        Self::EMPTY.then(&sets.iter().copied().map(halves).collect::<Vec<_>>())
+    }
 
     fn then(mut self, more: &[Halves]) -> Self {
         self.offsets[self.length..].iter_mut().zip(more).for_each(|(offset, halves)| *offset = *halves);
@@ -118,13 +57,6 @@ impl Fingerprint {
 
     /// An estimate of the share of positions in JSON and prose that pass the first `width` offsets.
     pub(super) fn rate(self, width: usize) -> f64 {
-        let share = |(low, high): Halves| {
-            let [first, second] = low.to_le_bytes().map(usize::from);
-            ones(u64::from(high))
-                .map(|row| SHARES.get(row).map_or(0.003, |row| row[0][first] + row[1][second]))
-                .sum::<f64>()
-                .min(1.0)
-        };
         let (mut rate, mut previous) = (1.0, (0, 0));
         for &own in &self.offsets[..self.length.min(width)] {
             // Digits and letters come in runs.
@@ -141,6 +73,24 @@ impl Fingerprint {
         rate
     }
 
+    /// The bytes that each offset accepts.
+    pub(super) fn sets(self) -> [ByteSet; WIDTH] {
+        self.offsets.map(|(low, high)| {
+            let row = |row: usize| {
+                if high >> row & 1 == 0 {
+                    0
+                } else if row < 8 {
+                    u64::from(low)
+                } else {
+                    0xffff
+                }
+            };
+            ByteSet(std::array::from_fn(|word| {
+                (0..4).fold(0, |bits, at| bits | row(word * 4 + at) << (16 * at))
+            }))
+        })
+    }
+
     pub(super) fn add_to(self, tables: &mut Tables, bucket: usize) {
         for (offset, (low, high)) in self.offsets.into_iter().enumerate() {
             for half in 0..16 {
@@ -151,14 +101,26 @@ impl Fingerprint {
     }
 }
 
+/// The share of a typical text's bytes that have one of these halves.
+pub(super) fn share((low, high): Halves) -> f64 {
+    let [first, second] = low.to_le_bytes().map(usize::from);
+    let in_row = |row| SHARES.get(row).map_or(0.003, |row: &[[f64; 256]; 2]| row[0][first] + row[1][second]);
+    ones(u64::from(high)).map(in_row).sum::<f64>().min(1.0)
+}
+
+/// How many of a hundred letters in English are each letter, roughly.
+const LETTERS: [f64; 26] = [
+    8., 1.5, 3.3, 3.8, 12.5, 2.4, 1.9, 5., 7.6, 0.2, 0.5, 4., 2.5, 7.2, 7.6, 2.1, 0.1, 6.3, 6.5, 9.3, 2.7,
+    1., 1.7, 0.2, 1.7, 0.1,
+];
+
 /// For each eight ASCII bytes in a row and each choice among them, their share of a typical text.
 static SHARES: LazyLock<[[[f64; 256]; 2]; 8]> = LazyLock::new(|| {
     let share = |byte: usize| match byte as u8 {
         b' ' | b'"' => 0.09,
-        b'a' | b'e' | b'i' | b'n' | b'o' | b'r' | b's' | b't' => 0.05,
         b'-' | b'.' | b',' | b':' => 0.025,
         b'0'..=b'9' => 0.021,
-        b'a'..=b'z' => 0.015,
+        letter @ b'a'..=b'z' => LETTERS[usize::from(letter - b'a')] * 0.0067,
         b'A'..=b'Z' | b'\n' | b'/' | b'{' | b'}' => 0.003,
         b'!'..=b'~' => 0.001,
         _ => 0.0001,
@@ -170,30 +132,36 @@ static SHARES: LazyLock<[[[f64; 256]; 2]; 8]> = LazyLock::new(|| {
     })
 });
 
+/// The byte classes that can stand for a class or a byte of a pattern.
+pub(super) type Spell = fn(&Hir) -> Vec<Vec<ByteSet>>;
+
 /// Appends to each of `runs` what a match of `hir` can begin with.
-fn extend(mut runs: Vec<Fingerprint>, hir: &Hir) -> Vec<Fingerprint> {
+fn extend(mut runs: Vec<Fingerprint>, hir: &Hir, spell: Spell) -> Vec<Fingerprint> {
     let open: Vec<_> = runs.extract_if(.., |run| run.length < WIDTH).collect();
     let extended = match hir.kind() {
         _ if open.is_empty() => return runs,
         HirKind::Empty | HirKind::Look(_) => open,
-        HirKind::Capture(group) => extend(open, &group.sub),
-        HirKind::Concat(parts) => parts.iter().fold(open, extend),
+        HirKind::Capture(group) => extend(open, &group.sub, spell),
+        HirKind::Concat(parts) => parts.iter().fold(open, |runs, part| extend(runs, part, spell)),
         HirKind::Alternation(branches) => {
-            branches.iter().flat_map(|branch| extend(open.clone(), branch)).collect()
+            branches.iter().flat_map(|branch| extend(open.clone(), branch, spell)).collect()
         }
         HirKind::Repetition(repeat) => {
             let (mut ended, mut current) = (Vec::new(), open);
             for round in 0..repeat.max.unwrap_or(u32::MAX).min(WIDTH as u32) {
                 ended.extend(current.iter().filter(|_| round >= repeat.min));
-                current = extend(current, &repeat.sub);
+                current = extend(current, &repeat.sub, spell);
             }
             [ended, current].concat()
         }
+        HirKind::Literal(literal) if literal.0.len() > 1 => {
+            literal.0.iter().take(WIDTH).fold(open, |runs, &byte| extend(runs, &Hir::literal([byte]), spell))
+        }
         HirKind::Literal(_) | HirKind::Class(_) => {
-            let spellings = spellings(hir)
-                .into_iter()
-                .map(|sets| sets.into_iter().map(ByteSet::halves).collect::<Vec<_>>());
-            spellings.flat_map(|more| open.iter().map(move |run| run.then(&more))).collect()
+            let spellings = spell(hir).into_iter().map(|sets| Fingerprint::of(&sets));
+            spellings
+                .flat_map(|more| open.iter().map(move |run| run.then(&more.offsets[..more.length])))
+                .collect()
         }
     };
     for run in extended {
@@ -236,6 +204,17 @@ impl Lead {
     }
 }
 
+/// What a filter is sought for.
+#[derive(Clone, Copy)]
+pub(super) struct Goal<'g> {
+    pub spell: Spell,
+    /// The share of positions that some fingerprints would add to the candidates.
+    pub rate: &'g dyn Fn(&[Fingerprint]) -> f64,
+    /// Whether a match's start has to be found from its fingerprint.
+    pub weighs_lead: bool,
+    pub good_enough: f64,
+}
+
 /// Where to look for a pattern: every match has one of the fingerprints after its lead.
 #[derive(Debug, Clone)]
 pub(super) struct Filter {
@@ -246,23 +225,26 @@ pub(super) struct Filter {
 
 impl Filter {
     pub(super) fn derive(hir: &Hir) -> Option<Self> {
-        Some(Self::best(&parts_of(hir), Lead::default(), 2)).filter(|filter| filter.rate < WORST_USEFUL_RATE)
+        let rate = |fingerprints: &[Fingerprint]| fingerprints.iter().map(|own| own.rate(WIDTH)).sum();
+        let goal = Goal { spell: spellings, rate: &rate, weighs_lead: true, good_enough: NEGLIGIBLE_RATE };
+        Some(Self::meeting(hir, goal)).filter(|filter| filter.rate < WORST_USEFUL_RATE)
     }
 
-    fn at(parts: &[&Hir], lead: Lead) -> Self {
-        let fingerprints = parts.iter().copied().fold(vec![Fingerprint::EMPTY], extend);
-        Self {
-            rate: fingerprints.iter().map(|fingerprint| fingerprint.rate(WIDTH)).sum(),
-            fingerprints,
-            lead,
-        }
+    pub(super) fn meeting(hir: &Hir, goal: Goal) -> Self {
+        Self::best(&parts_of(hir), Lead::default(), 2, goal)
+    }
+
+    fn at(parts: &[&Hir], lead: Lead, goal: Goal) -> Self {
+        let fingerprints =
+            parts.iter().copied().fold(vec![Fingerprint::EMPTY], |runs, part| extend(runs, part, goal.spell));
+        Self { rate: (goal.rate)(&fingerprints), fingerprints, lead }
     }
 
     /// Tries the fingerprint at each of `parts`, and in each branch of a choice on its own.
-    fn best(parts: &[&Hir], mut lead: Lead, choices_left: usize) -> Self {
-        let mut best = Self::at(parts, lead);
+    fn best(parts: &[&Hir], mut lead: Lead, choices_left: usize, goal: Goal) -> Self {
+        let mut best = Self::at(parts, lead, goal);
         for (index, part) in parts.iter().enumerate().take(MAX_SPLITS) {
-            if best.cost() < NEGLIGIBLE_RATE {
+            if best.cost(goal) <= goal.good_enough {
                 break;
             }
             let branches = match part.kind() {
@@ -277,12 +259,12 @@ impl Filter {
                 _ => &[],
             };
             let in_branch = |branch| {
-                Self::best(&[&parts_of(branch), &parts[index + 1..]].concat(), lead, choices_left - 1)
+                Self::best(&[&parts_of(branch), &parts[index + 1..]].concat(), lead, choices_left - 1, goal)
             };
             let by_branch = branches.iter().map(in_branch).reduce(Self::or);
             lead = lead.then(part);
-            for option in by_branch.into_iter().chain([Self::at(&parts[index + 1..], lead)]) {
-                if option.cost() < best.cost() {
+            for option in by_branch.into_iter().chain([Self::at(&parts[index + 1..], lead, goal)]) {
+                if option.cost(goal) < best.cost(goal) {
                     best = option;
                 }
             }
@@ -300,8 +282,8 @@ impl Filter {
         1.0 + (self.lead.longest - self.lead.shortest).min(16) as f64 / 8.0
     }
 
-    fn cost(&self) -> f64 {
-        self.rate * self.weight()
+    fn cost(&self, goal: Goal) -> f64 {
+        self.rate * if goal.weighs_lead { self.weight() } else { 1.0 }
     }
 }
 

@@ -11,6 +11,8 @@ mod fingerprint;
 mod mend;
 mod pieces;
 mod scan;
+mod screen;
+mod spelling;
 mod tree;
 pub mod view;
 
@@ -18,10 +20,12 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use crate::Pattern;
+use crate::json::{Document, Json};
 pub use check::Check;
 pub use mend::escaped;
 use pieces::Pieces;
-use scan::Subject;
+use scan::{Scanner, Subject};
+use screen::{Live, Screen};
 pub use tree::PROTOCOL_KEYS;
 pub(crate) use tree::Scope;
 
@@ -79,6 +83,11 @@ impl Pass {
         Self { pieces: Some(Pieces::new(start, most_words)), ..self }
     }
 
+    /// The pattern that is sought in the whole text.
+    fn outer(&self) -> &Pattern {
+        self.scope.as_ref().unwrap_or(&self.pattern)
+    }
+
     #[inline]
     fn accepts(&self, found: &[u8]) -> bool {
         self.check.is_none_or(|check| check.accepts(found))
@@ -98,14 +107,14 @@ pub enum Mend {
 
 /// Passes that are applied in order. No pass matches what an earlier one masked.
 #[derive(Debug)]
-pub struct Redactor {
+pub struct Stage {
     passes: Vec<Pass>,
     mend: Mend,
     hidden: Option<(Pattern, Cow<'static, str>)>,
-    scanner: OnceLock<scan::Scanner>,
+    scanner: OnceLock<Scanner>,
 }
 
-impl Redactor {
+impl Stage {
     pub fn new(passes: Vec<Pass>, mend: Mend) -> Self {
         Self { passes, mend, hidden: None, scanner: OnceLock::new() }
     }
@@ -115,31 +124,87 @@ impl Redactor {
         Self { hidden: Some((keys, token.into())), ..self }
     }
 
-    /// `text`, the value of `key`, with its identifiers masked. None if it has none.
-    pub fn redact_text(&self, text: &str, key: &str) -> Option<String> {
-        let mut masked = String::new();
-        self.scanner()
-            .redact(self, Subject { source: text, is_escaped: false, key }, &mut masked)
-            .then_some(masked)
-    }
-
-    /// The same for what stands between a valid JSON string's quotes. Appends the result to `out`
-    /// and returns true, if there is a change.
-    fn redact_body(&self, body: &str, key: &str, out: &mut String) -> bool {
-        self.scanner().redact(self, Subject { source: body, is_escaped: true, key }, out)
-    }
-
-    /// Whether anything would be masked in `text`, as the value of `key`.
-    pub(crate) fn finds(&self, text: &str, key: &str) -> bool {
-        self.token_for_key(key).is_some_and(|token| token != text) || self.redact_text(text, key).is_some()
-    }
-
     fn token_for_key(&self, key: &str) -> Option<&str> {
         let (keys, token) = self.hidden.as_ref()?;
         keys.is_match(&*crate::text::lower(key)).then_some(token)
     }
+}
 
-    fn scanner(&self) -> &scan::Scanner {
-        self.scanner.get_or_init(|| scan::Scanner::new(&self.passes))
+/// A stage, and those of its passes that may match in what it is applied to.
+#[derive(Clone, Copy)]
+struct Sweep<'s> {
+    stage: &'s Stage,
+    live: Live,
+}
+
+impl Sweep<'_> {
+    /// Appends the masked text to `out` and returns true, if there is a change.
+    #[inline]
+    fn redact_to(self, subject: Subject, out: &mut String) -> bool {
+        !self.live.is_empty()
+            && self.stage.scanner.get_or_init(|| Scanner::new(&self.stage.passes)).redact(self, subject, out)
+    }
+
+    #[inline]
+    fn text(self, text: &str, key: &str) -> Option<String> {
+        let mut masked = String::new();
+        self.redact_to(Subject { source: text, is_escaped: false, key }, &mut masked).then_some(masked)
+    }
+}
+
+/// Stages that are applied in order, each to the result of the last.
+#[derive(Debug)]
+pub struct Redactor {
+    stages: Vec<Stage>,
+    screen: OnceLock<Option<Screen>>,
+}
+
+impl Redactor {
+    pub fn new(stages: Vec<Stage>) -> Self {
+        Self { stages, screen: OnceLock::new() }
+    }
+
+    /// `text`, the value of `key`, with its identifiers masked. None if it has none.
+    pub fn redact_text(&self, text: &str, key: &str) -> Option<String> {
+        self.in_stages(text, |sweep, masked| sweep.text(masked.unwrap_or(text), key)).0
+    }
+
+    /// The value as JSON text, if anything in it is masked.
+    pub(crate) fn redact(&self, value: Json, scope: Scope) -> Option<String> {
+        let (masked, changes) = self.in_stages(value.raw(), |sweep, masked| match masked {
+            None => sweep.json(value, scope),
+            Some(text) => sweep.json(Document::edited(text)?.root(), scope),
+        });
+        let is_undone = |text: &str| {
+            Document::edited(text).is_some_and(|edited| edited.root().canonical() == value.canonical())
+        };
+        masked.filter(|text| changes == 1 || !is_undone(text))
+    }
+
+    /// Whether anything would be masked in `text`, as the value of `key`.
+    pub(crate) fn finds(&self, text: &str, key: &str) -> bool {
+        self.stages.iter().any(|stage| stage.token_for_key(key).is_some_and(|token| token != text))
+            || self.redact_text(text, key).is_some()
+    }
+
+    /// The result of the last stage that changes something, and how many do.
+    #[inline]
+    fn in_stages(
+        &self,
+        source: &str,
+        apply: impl Fn(Sweep, Option<&str>) -> Option<String>,
+    ) -> (Option<String>, usize) {
+        let screen =
+            self.screen.get_or_init(|| Screen::new(self.stages.iter().flat_map(|stage| &stage.passes)));
+        let mut live = screen.as_ref().map_or(Live::ALL, |screen| screen.live(source.as_bytes()));
+        let (mut masked, mut changes) = (None::<String>, 0);
+        for stage in &self.stages {
+            if let Some(text) = apply(Sweep { stage, live: live.take(stage.passes.len()) }, masked.as_deref())
+            {
+                // The screen has not seen the new text.
+                (masked, changes, live) = (Some(text), changes + 1, Live::ALL);
+            }
+        }
+        (masked, changes)
     }
 }

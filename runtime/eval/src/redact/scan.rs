@@ -1,4 +1,4 @@
-//! Applies a redactor's passes to one string.
+//! Applies a stage's passes to one string.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::banks::{self, Candidates};
 use super::finder::{Finder, States};
 use super::fingerprint::Filter;
 use super::view::View;
-use super::{Mask, Pass, Redactor, check, mend};
+use super::{Mask, Pass, Sweep, check, mend};
 use crate::json;
 use crate::kernels::{self, Hits, Tables};
 
@@ -74,7 +74,7 @@ struct Search {
 
 type AllStates = Vec<(States, Option<States>)>;
 
-/// A redactor's passes, compiled.
+/// A stage's passes, compiled.
 pub(super) struct Scanner {
     searches: Vec<Search>,
     banks: Vec<Tables>,
@@ -92,8 +92,7 @@ impl std::fmt::Debug for Scanner {
 
 impl Scanner {
     pub(super) fn new(passes: &[Pass]) -> Self {
-        let outer = |pass: &'_ Pass| pass.scope.as_ref().unwrap_or(&pass.pattern).hir();
-        let patterns: Vec<_> = passes.iter().map(outer).collect();
+        let patterns: Vec<_> = passes.iter().map(|pass| pass.outer().hir()).collect();
         let is_anchored = |hir: &Hir| hir.properties().look_set_prefix().contains(Look::Start);
         let filters: Vec<_> =
             patterns.iter().map(|hir| if is_anchored(hir) { None } else { Filter::derive(hir) }).collect();
@@ -101,7 +100,7 @@ impl Scanner {
         let search = |((pass, hir), candidates): ((&Pass, &Hir), Option<Candidates>)| {
             let own_hir = pass.scope.as_ref().map(|_| pass.pattern.hir());
             Search {
-                outer: Finder::new(pass.scope.as_ref().unwrap_or(&pass.pattern), hir),
+                outer: Finder::new(pass.outer(), hir),
                 inner: own_hir.as_ref().map(|own_hir| Finder::new(&pass.pattern, own_hir)),
                 places: candidates.map_or(
                     if is_anchored(hir) { Places::Start } else { Places::Everywhere },
@@ -133,10 +132,10 @@ impl Scanner {
     }
 
     #[inline]
-    pub(super) fn redact(&self, redactor: &Redactor, subject: Subject, out: &mut String) -> bool {
+    pub(super) fn redact(&self, sweep: Sweep, subject: Subject, out: &mut String) -> bool {
         subject.source.len() >= self.shortest
             && BUFFERS.with_borrow_mut(|buffers| {
-                let changed = self.redact_with(buffers, redactor, subject, out);
+                let changed = self.redact_with(buffers, sweep, subject, out);
                 if subject.source.len() > MAX_KEPT_BYTES {
                     *buffers = Buffers::default();
                 }
@@ -144,21 +143,15 @@ impl Scanner {
             })
     }
 
-    fn redact_with(
-        &self,
-        buffers: &mut Buffers,
-        redactor: &Redactor,
-        subject: Subject,
-        out: &mut String,
-    ) -> bool {
+    fn redact_with(&self, buffers: &mut Buffers, sweep: Sweep, subject: Subject, out: &mut String) -> bool {
         let Subject { source, is_escaped, key } = subject;
         buffers.view.read(source.as_bytes(), is_escaped);
-        let kept = self.find_spans(buffers, &redactor.passes, key);
+        let kept = self.find_spans(buffers, sweep, key);
         let Buffers { view, spans, hits } = buffers;
         if spans.is_empty() {
             return false;
         }
-        let needs_mending = mend::is_needed(redactor.mend, view.bytes(), spans);
+        let needs_mending = mend::is_needed(sweep.stage.mend, view.bytes(), spans);
         // A large text gives up each buffer as soon as it can, to keep the peak of memory low.
         let is_large = source.len() > MAX_KEPT_BYTES;
         if is_large {
@@ -182,7 +175,7 @@ impl Scanner {
         }
         view.read(source.as_bytes(), is_escaped);
         let (mut offsets, edits) =
-            mend::edits(redactor.mend, view.bytes(), spans, usize::from(is_escaped), |span| {
+            mend::edits(sweep.stage.mend, view.bytes(), spans, usize::from(is_escaped), |span| {
                 replacement(span.replacement)
             });
         if is_large {
@@ -200,10 +193,10 @@ impl Scanner {
     fn find_spans(
         &self,
         Buffers { view, hits, spans }: &mut Buffers,
-        passes: &[Pass],
+        sweep: Sweep,
         key: &str,
     ) -> Vec<String> {
-        let mut all_states = self.states.get();
+        let (passes, mut all_states) = (&sweep.stage.passes, self.states.get());
         if all_states.is_empty() {
             all_states.extend(
                 self.searches
@@ -218,7 +211,10 @@ impl Scanner {
             self.searches.iter().zip(all_states.iter_mut()).enumerate()
         {
             let (pass, text, first_new) = (&passes[index], view.bytes(), spans.len());
-            if text.len() < search.shortest || pass.key.as_ref().is_some_and(|label| !label.is_match(key)) {
+            if !sweep.live.has(index)
+                || text.len() < search.shortest
+                || pass.key.as_ref().is_some_and(|label| !label.is_match(key))
+            {
                 continue;
             }
             let mut mask = |range: Range<usize>| {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::Redactor;
+use super::Sweep;
+use super::scan::Subject;
 use crate::json::string::write_quoted;
 use crate::json::{Json, Kind, Sequence};
 
@@ -17,9 +18,12 @@ pub(crate) enum Scope<'k> {
     Value { key: &'k str },
 }
 
-impl Redactor {
+impl Sweep<'_> {
     /// The value as JSON text, if anything in it is masked.
-    pub(crate) fn redact(&self, value: Json, scope: Scope) -> Option<String> {
+    pub(super) fn json(self, value: Json, scope: Scope) -> Option<String> {
+        if self.live.is_empty() && self.stage.hidden.is_none() {
+            return None;
+        }
         let mut out = String::with_capacity(value.raw().len() + value.raw().len() / 4 + 64);
         let changed = match scope {
             Scope::Payload if value.kind() == Kind::Object => self.object(value, "", true, &mut out),
@@ -30,7 +34,7 @@ impl Redactor {
     }
 
     /// Appends the redacted value, and returns whether it differs.
-    fn value(&self, value: Json, key: &str, out: &mut String) -> bool {
+    fn value(self, value: Json, key: &str, out: &mut String) -> bool {
         match value.kind() {
             Kind::Object => self.object(value, key, false, out),
             Kind::Array => {
@@ -44,7 +48,7 @@ impl Redactor {
                 let start = out.len();
                 out.push('"');
                 let body = if value.kind() == Kind::String { value.body() } else { value.raw().into() };
-                let changed = self.redact_body(&body, key, out);
+                let changed = self.redact_to(Subject { source: &body, is_escaped: true, key }, out);
                 if changed {
                     out.push('"');
                 } else {
@@ -60,7 +64,7 @@ impl Redactor {
         }
     }
 
-    fn object(&self, object: Json, own_key: &str, is_payload: bool, out: &mut String) -> bool {
+    fn object(self, object: Json, own_key: &str, is_payload: bool, out: &mut String) -> bool {
         let members = object.members();
         let names = self.masked_keys(&members);
         let mut changed = names.is_some();
@@ -69,7 +73,7 @@ impl Redactor {
             let out = written.member(names.as_ref().map_or(key, |names| &names[index]));
             if is_payload && key == "name" && value.kind() == Kind::String {
                 value.write(out);
-            } else if let Some(token) = self.token_for_key(key).filter(|_| value.kind() != Kind::Null) {
+            } else if let Some(token) = self.stage.token_for_key(key).filter(|_| value.kind() != Kind::Null) {
                 write_quoted(token, out);
                 changed |= value.as_str().is_none_or(|text| text != token);
             } else if is_media(object, own_key, key) && value.as_str().is_some_and(|text| is_base64(&text)) {
@@ -83,12 +87,12 @@ impl Redactor {
     }
 
     /// The new name of each key, if any is masked. Keys that mask alike are numbered.
-    fn masked_keys<'k>(&self, members: &'k [(Cow<str>, Json)]) -> Option<Vec<Cow<'k, str>>> {
+    fn masked_keys<'k>(self, members: &'k [(Cow<str>, Json)]) -> Option<Vec<Cow<'k, str>>> {
         let mut names = None;
         for (index, (key, _)) in
             members.iter().enumerate().filter(|(_, (key, _))| !PROTOCOL_KEYS.contains(&&**key))
         {
-            if let Some(name) = self.redact_text(key, "") {
+            if let Some(name) = self.text(key, "") {
                 let keys = || members.iter().map(|(key, _)| Cow::Borrowed(&**key)).collect::<Vec<_>>();
                 names.get_or_insert_with(keys)[index] = Cow::Owned(name);
             }

@@ -204,9 +204,9 @@ impl Writer {
                 Test::Matches { regex, .. } => format!("matches(item.value, {})", pattern(&regex.for_rego())),
                 Test::AtLeast(bound) => format!("at_least(item.value, {bound})"),
                 Test::AtMost(bound) => format!("at_most(item.value, {bound})"),
-                Test::Class(stages) => format!(
+                Test::Class(redaction) => format!(
                     "has_class(item, {})",
-                    list(stages.iter().map(|stage| self.plan(stage, scope.stem)))
+                    list(redaction.stages.iter().map(|stage| self.plan(stage, scope.stem)))
                 ),
             };
             format!("{answer} {}", if restricts { "!= \"no\"" } else { "== \"yes\"" })

@@ -117,8 +117,15 @@ impl Writer {
                 self.rules.push(format!("{name}(value) := filtered(value, {split}, {dropped})"));
                 format!("{name}({target})")
             }
-            Operation::Redact(stage) => {
-                format!("redacted({target}, {key}, {})", self.plan(stage, scope.stem))
+            Operation::Redact(redaction) => {
+                let plans = redaction.stages.iter().map(|stage| self.plan(stage, scope.stem));
+                let redacted = plans.fold(None, |earlier, plan| {
+                    Some(match earlier {
+                        None => format!("redacted({target}, {key}, {plan})"),
+                        Some(earlier) => format!("redacted_again({target}, {earlier}, {key}, {plan})"),
+                    })
+                });
+                redacted.unwrap_or_else(|| "null".to_owned())
             }
         }
     }

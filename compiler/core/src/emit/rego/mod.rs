@@ -19,7 +19,7 @@ use serde_json::json;
 use super::{BANNER, Namer};
 use crate::describe::one_line;
 use crate::ir::{
-    Allow, Condition, Effect, Identity, Member, Part, Policy, Reason, Redaction, Rule, direction_name,
+    Allow, Condition, Effect, Identity, Member, Part, Policy, Reason, Rule, Stage, direction_name,
 };
 use crate::regex::{Node, Regex, set_of};
 pub use syntax::string;
@@ -136,7 +136,7 @@ struct Writer {
     uses: BTreeSet<&'static str>,
     longest_path: usize,
     most_passes: usize,
-    plans: HashMap<*const Redaction, String>,
+    plans: HashMap<*const Stage, String>,
     /// For ingress and egress, the rules that hold the value after each edit, and the edit's own result.
     stages: [Vec<(String, String)>; 2],
 }

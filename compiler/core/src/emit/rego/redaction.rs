@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 
 use super::Writer;
 use super::syntax::{comment, list, object, pattern, string, tall_list, tall_object};
-use crate::ir::{Pass, Redaction, Scope};
+use crate::ir::{Pass, Scope, Stage};
 use crate::regex::{CharSet, Node, chars, has, view};
 
 /// A token can stand in four strings, and in the quotes that mending adds.
@@ -24,7 +24,7 @@ fn stand_in(index: usize) -> String {
 
 impl Writer {
     /// The name of the rule that holds the plan.
-    pub(super) fn plan(&mut self, stage: &Redaction, stem: &str) -> String {
+    pub(super) fn plan(&mut self, stage: &Stage, stem: &str) -> String {
         if let Some(name) = self.plans.get(&std::ptr::from_ref(stage)) {
             return name.clone();
         }

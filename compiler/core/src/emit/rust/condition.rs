@@ -118,8 +118,7 @@ impl Writer {
         let selection = self.selection(&values.select, "select", scope);
         let conversions: Vec<_> =
             values.conversions.iter().map(|conversion| self.conversion(conversion, scope)).collect();
-        let tests: Vec<_> =
-            values.tests.iter().map(|test| self.test(test, values.tests.len() == 1, scope)).collect();
+        let tests: Vec<_> = values.tests.iter().map(|test| self.test(test, scope)).collect();
         let test = if tests.is_empty() { quote!(|_| true) } else { quote!(|value| #(#tests)&&*) };
         let own = reading(values.reading);
         quote!(#selection #(.#conversions)*.#method(#own, #test))
@@ -146,7 +145,7 @@ impl Writer {
         }
     }
 
-    fn test(&mut self, test: &Test, is_alone: bool, scope: &Scope) -> TokenStream {
+    fn test(&mut self, test: &Test, scope: &Scope) -> TokenStream {
         match test {
             Test::In(ids) => quote!(value.is_in(&[#(#ids),*])),
             Test::Matches { regex, .. } => {
@@ -155,10 +154,9 @@ impl Writer {
             }
             Test::AtLeast(bound) => quote!(value.at_least(#bound)),
             Test::AtMost(bound) => quote!(value.at_most(#bound)),
-            Test::Class(stages) => {
-                let redactors: Vec<_> = stages.iter().map(|stage| self.redactor(stage, scope)).collect();
-                let any = quote!(#(value.has_class(&#redactors))||*);
-                if is_alone || redactors.len() == 1 { any } else { quote!((#any)) }
+            Test::Class(redaction) => {
+                let redactor = self.redactor(redaction, scope);
+                quote!(value.has_class(&#redactor))
             }
         }
     }

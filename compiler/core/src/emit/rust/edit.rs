@@ -7,7 +7,7 @@ use quote::quote;
 use super::condition::steps;
 use super::module::{Scope, Writer, direction};
 use super::syntax::{doc, ident, number, pattern};
-use crate::ir::{Edit, Operation, Pass, Path, Redaction, Site};
+use crate::ir::{Edit, Operation, Pass, Path, Redaction, Site, Stage};
 
 fn optional(value: Option<TokenStream>) -> TokenStream {
     value.map_or(quote!(None), |value| quote!(Some(#value)))
@@ -16,8 +16,8 @@ fn optional(value: Option<TokenStream>) -> TokenStream {
 impl Writer {
     pub(super) fn edit(&mut self, edit: &Edit, refusal: &str, scope: &Scope) -> TokenStream {
         let closure = match (&edit.site, &edit.operation) {
-            (Site::Payload, Operation::Redact(stage)) => {
-                let redactor = self.redactor(stage, scope);
+            (Site::Payload, Operation::Redact(redaction)) => {
+                let redactor = self.redactor(redaction, scope);
                 quote!(|payload| payload.redact_payload(&#redactor))
             }
             (Site::Results(path), _) => {
@@ -80,20 +80,28 @@ impl Writer {
                 let (empty, tail) = (text(empty), optional(tail.map(|tail| quote!(&#tail))));
                 quote!(wrap(&Wrap { before: #before, after: #after, empty: #empty, tail: #tail }))
             }
-            Operation::Redact(stage) => {
-                let redactor = self.redactor(stage, scope);
+            Operation::Redact(redaction) => {
+                let redactor = self.redactor(redaction, scope);
                 quote!(redact(&#redactor))
             }
         }
     }
 
-    pub(super) fn redactor(&mut self, stage: &Redaction, scope: &Scope) -> Ident {
-        if let Some(name) = self.redactors.get(&std::ptr::from_ref(stage)) {
+    pub(super) fn redactor(&mut self, redaction: &Redaction, scope: &Scope) -> Ident {
+        if let Some(name) = self.redactors.get(&std::ptr::from_ref(redaction)) {
             return name.clone();
         }
         let name = self.constant(&format!("{} redactor", scope.stem));
-        self.redactors.insert(stage, name.clone());
+        self.redactors.insert(redaction, name.clone());
         let first_static = self.statics.len();
+        let stages: Vec<_> = redaction.stages.iter().map(|stage| self.stage(stage)).collect();
+        let redactor = quote!(Redactor::new(Vec::from([#(#stages),*])));
+        self.statics
+            .insert(first_static, quote!(static #name: LazyLock<Redactor> = LazyLock::new(|| #redactor);));
+        name
+    }
+
+    fn stage(&mut self, stage: &Stage) -> TokenStream {
         let passes: Vec<_> = stage.passes.iter().map(|pass| self.pass(pass)).collect();
         let mend = ident(&format!("{:?}", stage.mend));
         let hiding = stage
@@ -101,10 +109,7 @@ impl Writer {
             .as_ref()
             .map(|(keys, token)| (pattern(&keys.pattern), token))
             .map(|(keys, token)| quote!(.hiding(#keys, #token)));
-        let redactor = quote!(Redactor::new(Vec::from([#(#passes()),*]), Mend::#mend) #hiding);
-        self.statics
-            .insert(first_static, quote!(static #name: LazyLock<Redactor> = LazyLock::new(|| #redactor);));
-        name
+        quote!(Stage::new(Vec::from([#(#passes()),*]), Mend::#mend) #hiding)
     }
 
     /// Writes a function that makes the pass, and returns its name.

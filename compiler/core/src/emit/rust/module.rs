@@ -16,7 +16,7 @@ use crate::ir::{
 const IMPORTS: [(&str, &[&str]); 5] = [
     ("std::sync", &["LazyLock"]),
     ("gatewright_eval::edit", &["Target", "Wrap"]),
-    ("gatewright_eval::redact", &["Check", "Mask", "Mend", "Pass", "Redactor"]),
+    ("gatewright_eval::redact", &["Check", "Mask", "Mend", "Pass", "Redactor", "Stage"]),
     ("gatewright_eval::value", &["Reading", "Step"]),
     (
         "gatewright_eval",

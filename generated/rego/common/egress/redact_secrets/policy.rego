@@ -17,22 +17,23 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if reasons != set()
 
-transform := {"transformed_payload": payload_after_rule_mask_secrets_2} if {
-	differs(payload_after_rule_mask_secrets_2, payload)
+transform := {"transformed_payload": rule_mask_secrets_result} if {
+	is_value(rule_mask_secrets_result)
 	allow
 }
 
 reasons contains "The gateway's input is not a JSON object." if not is_object(input)
 
-# The rule `mask-secrets` masks the values of the keys `*password`, `*passwd`, `*secret`,
-# `*secret_key`, `*secret_access_key`, `*api_key`, `*private_key`, `token`, `*api_token`,
-# `*access_token`, `*auth_token`, `*refresh_token`, `*session_token` and `authorization` in the whole
-# response.
+# The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
+# `slack_token`, `stripe_key`, `google_key`, `openai_key`, `password_assignment` and the values of the
+# keys `*password`, `*passwd`, `*secret`, `*secret_key`, `*secret_access_key`, `*api_key`,
+# `*private_key`, `token`, `*api_token`, `*access_token`, `*auth_token`, `*refresh_token`,
+# `*session_token` and `authorization` in the whole response.
 default rule_mask_secrets_result := null
 
-rule_mask_secrets_result := redacted(payload, null, rule_mask_secrets_plan) if is_egress
-
-payload_after_rule_mask_secrets := applied(payload, rule_mask_secrets_result)
+rule_mask_secrets_result := redacted_again(payload, redacted(payload, null, rule_mask_secrets_plan), null, rule_mask_secrets_plan_2) if {
+	is_egress
+}
 
 rule_mask_secrets_plan := {
 	"passes": [
@@ -64,16 +65,7 @@ rule_mask_secrets_plan := {
 	"hidden_token": "[REDACTED-SECRET]",
 }
 
-# The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
-# `slack_token`, `stripe_key`, `google_key`, `openai_key` and `password_assignment` in the whole
-# response.
-default rule_mask_secrets_2_result := null
-
-rule_mask_secrets_2_result := redacted(payload_after_rule_mask_secrets, null, rule_mask_secrets_2_plan) if is_egress
-
-payload_after_rule_mask_secrets_2 := applied(payload_after_rule_mask_secrets, rule_mask_secrets_2_result)
-
-rule_mask_secrets_2_plan := {
+rule_mask_secrets_plan_2 := {
 	"passes": [
 		{
 			# Keeps the token `[REDACTED-API-KEY]` from being matched again.
@@ -224,24 +216,22 @@ rule_mask_secrets_2_plan := {
 			"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
-			# Finds the class `password_assignment`:
-			# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
-			"pattern": `(?P<before>(?:[Pp][Aa][Ss\x{17F}][Ss\x{17F}][Ww](?:[Oo][Rr])?[Dd]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee][Ss\x{17F}][Ss\x{17F}]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*["\x{FDE4}-\x{FDE6}])(?P<mask>[^\t\n\x0C\r ",:\]_}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)(?P<after>["\x{FDE4}-\x{FDE6}])`,
+			# Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
+			"pattern": `(?P<before>(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])?|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*["\x{FDE4}-\x{FDE6}])(?P<mask>[^\t\n\x0C\r ",:\]_}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)(?P<after>["\x{FDE4}-\x{FDE6}])`,
 			"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
+			"gates": [`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `passw`, `secret`, `token`],
 		},
 		{
-			# Finds the class `password_assignment`:
-			# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
-			"pattern": `(?P<before>(?:[Pp][Aa][Ss\x{17F}][Ss\x{17F}][Ww](?:[Oo][Rr])?[Dd]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee][Ss\x{17F}][Ss\x{17F}]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*)(?P<mask>'[^\n"'_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]+'|[^\t\n\x0C\r ":=_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\t\n\x0C\r "_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)`,
+			# Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
+			"pattern": `(?P<before>(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])?|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*)(?P<mask>'[^\n"'_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]+'|[^\t\n\x0C\r ":=_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\t\n\x0C\r "_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)`,
 			"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-			"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
+			"gates": [`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `passw`, `secret`, `token`],
 		},
 	],
 	"shortest": 6,
@@ -317,6 +307,14 @@ redacted(value, label, plan) := with_masked_text(value, plan) if {
 	is_set(value)
 } else := with_masks(value, label, live_plan(value, label, plan)) if {
 	is_value(value)
+} else := null
+
+# Applies one more plan to what `redacted` gave, which it may undo.
+redacted_again(value, earlier, label, plan) := redacted(value, label, plan) if {
+	not is_value(earlier)
+} else := later if {
+	later := applied(earlier, redacted(earlier, label, plan))
+	differs(later, value)
 } else := null
 
 with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {

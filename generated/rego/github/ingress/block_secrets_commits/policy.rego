@@ -18,9 +18,9 @@ allow if reasons == set()
 reason := concat("; ", sort(reasons)) if reasons != set()
 
 # The rule `files` denies the call if some value of argument `content`, `message`, `description` or
-# `files[*].content` is unreadable or holds something of the class `password_assignment`,
-# `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`, `slack_token`, `stripe_key`,
-# `google_key` or `openai_key`. It covers tools ending in `create_or_update_file`, `push_files`,
+# `files[*].content` is unreadable or holds something of the class `private_key`, `url_password`,
+# `jwt`, `aws_key`, `github_token`, `slack_token`, `stripe_key`, `google_key`, `openai_key` or
+# `password_assignment`. It covers tools ending in `create_or_update_file`, `push_files`,
 # `create_gist` or `update_gist`.
 reasons contains "The content looks as if it holds a credential. Remove it, and rotate it if it was real." if {
 	rule_files_covers_tool
@@ -30,9 +30,9 @@ reasons contains "The content looks as if it holds a credential. Remove it, and 
 }
 
 # The rule `discussions` denies the call if some value of argument `title` or `body` is unreadable or
-# holds something of the class `password_assignment`, `private_key`, `url_password`, `jwt`, `aws_key`,
-# `github_token`, `slack_token`, `stripe_key`, `google_key` or `openai_key`. It covers tools ending in
-# `create_pull_request`, `update_pull_request`, `create_pull_request_review`,
+# holds something of the class `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
+# `slack_token`, `stripe_key`, `google_key`, `openai_key` or `password_assignment`. It covers tools
+# ending in `create_pull_request`, `update_pull_request`, `create_pull_request_review`,
 # `pull_request_review_write`, `add_comment_to_pending_review`, `add_reply_to_pull_request_comment`,
 # `add_issue_comment`, `discussion_comment_write`, `create_issue`, `update_issue` or `issue_write`,
 # except tools ending in `sub_issue_write`.
@@ -231,24 +231,22 @@ rule_files_plan_2 := {
 			"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
-			# Finds the class `password_assignment`:
-			# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
-			"pattern": `(?P<before>(?:[Pp][Aa][Ss\x{17F}][Ss\x{17F}][Ww](?:[Oo][Rr])?[Dd]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee][Ss\x{17F}][Ss\x{17F}]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*["\x{FDE4}-\x{FDE6}])(?P<mask>[^\t\n\x0C\r ",:\]_}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)(?P<after>["\x{FDE4}-\x{FDE6}])`,
+			# Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
+			"pattern": `(?P<before>(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])?|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*["\x{FDE4}-\x{FDE6}])(?P<mask>[^\t\n\x0C\r ",:\]_}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)(?P<after>["\x{FDE4}-\x{FDE6}])`,
 			"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
+			"gates": [`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `passw`, `secret`, `token`],
 		},
 		{
-			# Finds the class `password_assignment`:
-			# `(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[-_ ]?key)'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
-			"pattern": `(?P<before>(?:[Pp][Aa][Ss\x{17F}][Ss\x{17F}][Ww](?:[Oo][Rr])?[Dd]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Aa][Cc][Cc][Ee][Ss\x{17F}][Ss\x{17F}]|[Ss\x{17F}][Ee][Cc][Rr][Ee][Tt]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee])[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*)(?P<mask>'[^\n"'_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]+'|[^\t\n\x0C\r ":=_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\t\n\x0C\r "_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)`,
+			# Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
+			"pattern": `(?P<before>(?:[Pp][Aa][Ss]{2}[Ww](?:[Oo][Rr])?[Dd]|[Ss][Ee][Cc][Rr][Ee][Tt](?:[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])?|[Tt][Oo][Kk\x{212A}][Ee][Nn]|(?:[Aa][Pp][Ii]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee]|[Aa][Cc][Cc][Ee][Ss]{2})[- \x{2010}\x{2011}\x{FDE0}]?[Kk\x{212A}][Ee][Yy])'?[\t ]*[:=][\t ]*)(?P<mask>'[^\n"'_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]+'|[^\t\n\x0C\r ":=_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}][^\t\n\x0C\r "_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*)`,
 			"except": `^'?(?:<[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\$\{?[A-Z\x{FDE0}]+\}?|\$?\{\{[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*|\*+|[Nn][Uu][Ll][Ll]|[Nn][Oo][Nn][Ee]|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss\x{17F}][Ee])'?[,;]?$`,
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-			"gates": [`acce(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ecret`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `pa(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[s\x{17F}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)w`, `token`],
+			"gates": [`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `passw`, `secret`, `token`],
 		},
 	],
 	"shortest": 6,

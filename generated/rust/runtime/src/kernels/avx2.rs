@@ -5,7 +5,7 @@
 use std::arch::x86_64::*;
 
 use super::blocks::{self, Block};
-use super::{BUCKETS, EARLY_OFFSETS, Hits, PADDING, Tables, ViewParts, WIDTH};
+use super::{BUCKETS, CHUNK, EARLY_OFFSETS, Hits, PADDING, RoughTables, Tables, ViewParts, WIDTH};
 use crate::json::Escapes;
 
 #[inline]
@@ -21,6 +21,13 @@ pub fn is_available() -> bool {
 fn load(bytes: &[u8]) -> __m256i {
     // SAFETY: the slice has the 32 bytes that are read.
     unsafe { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn table(halves: &[u8; 16]) -> __m256i {
+    // SAFETY: a table has the 16 bytes that are read.
+    _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(halves.as_ptr().cast()) })
 }
 
 /// The top bit of each byte.
@@ -89,9 +96,6 @@ pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
-    // SAFETY: a table has the 16 bytes that are read.
-    let table =
-        |halves: &[u8; 16]| _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(halves.as_ptr().cast()) });
     let (half, everything) = (_mm256_set1_epi8(15), _mm256_set1_epi8(-1));
     for offset in (0..padded.len() - PADDING).step_by(64) {
         let window = &padded[offset..offset + 64 + WIDTH];
@@ -130,4 +134,30 @@ pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
     blocks::expand_offsets(kept, offsets, |word, n| _pdep_u64(1 << n, word).trailing_zeros());
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn find_rough(tables: &RoughTables, text: &[u8], places: &mut [u64; CHUNK / 64]) -> u64 {
+    let [first_low, later @ .., first_high] = tables.each_ref().map(|halves| table(halves));
+    let half = |table, bytes| _mm256_shuffle_epi8(table, _mm256_and_si256(bytes, _mm256_set1_epi8(15)));
+    let is_rejected = |bytes: &[u8]| {
+        let first = load(bytes);
+        let mut rejected =
+            _mm256_or_si256(half(first_low, first), half(first_high, _mm256_srli_epi16::<4>(first)));
+        for (offset, &table) in (1..).zip(&later) {
+            rejected = _mm256_or_si256(rejected, _mm256_shuffle_epi8(table, load(&bytes[offset..])));
+        }
+        _mm256_cmpeq_epi8(rejected, _mm256_set1_epi8(-1))
+    };
+    let are_marked = |four: &[u64; 4]| {
+        let [a, b, c, d] = four.map(u64::cast_signed);
+        let is_empty = _mm256_cmpeq_epi64(_mm256_set_epi64x(d, c, b, a), _mm256_setzero_si256());
+        15 ^ _mm256_movemask_pd(_mm256_castsi256_pd(is_empty)) as u64
+    };
+    blocks::find_rough(
+        text,
+        places,
+        |window| !bits([is_rejected(window), is_rejected(&window[32..])]),
+        are_marked,
+    )
 }

@@ -23,6 +23,15 @@ pub(crate) const PADDING: usize = 128;
 /// How many offsets are tested before the rest, where that is enough to pass over most blocks.
 pub(crate) const EARLY_OFFSETS: usize = 4;
 
+/// How many bytes [`find_rough`] judges from each place.
+pub(crate) const ROUGH_WIDTH: usize = 5;
+/// How many places it judges in one call.
+pub(crate) const CHUNK: usize = 4096;
+
+/// The buckets that reject the low half of the byte at each offset, and then the high half of the first.
+/// After the first, a byte that is not ASCII passes.
+pub(crate) type RoughTables = [[u8; 16]; ROUGH_WIDTH + 1];
+
 /// For each offset in a fingerprint and each half of a byte, the buckets that reject it. A byte
 /// that is not ASCII is judged by its high half alone.
 #[derive(Debug, Clone, Default)]
@@ -72,6 +81,8 @@ kernels! {
     fn compact(bytes: &mut [u8], kept: &[u64]) -> usize;
     /// Lists the blocks of `padded`, a view and its padding, in which a fingerprint begins.
     fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>);
+    /// Marks in `places` where some bucket passes, in the first [`CHUNK`] of `text`. Returns the blocks that have a mark.
+    fn find_rough(tables: &RoughTables, text: &[u8], places: &mut [u64; CHUNK / 64]) -> u64;
     /// Turns ascending offsets in compacted bytes into the offsets just after the kept byte before them.
     fn expand_offsets(kept: &[u64], offsets: &mut [u32]);
 }
@@ -125,6 +136,23 @@ mod tests {
             portable::find_fingerprints(&tables, &padded, &mut twin);
             assert_eq!(chosen, twin);
             found += twin.len();
+        }
+        assert!(found > 1000);
+    }
+
+    #[test]
+    fn rough_kernels_agree() {
+        let mut random = random_numbers();
+        let mut found = 0;
+        for length in (0..300).chain(CHUNK - 80..CHUNK + 80) {
+            let tables = std::array::from_fn(|_| std::array::from_fn(|_| (random() | random()) as u8));
+            let text: Vec<u8> = (0..length).map(|_| (random() & random()) as u8).collect();
+            let [chosen, twin] = [find_rough, portable::find_rough].map(|find| {
+                let mut places = [0; CHUNK / 64];
+                (find(&tables, &text, &mut places), places)
+            });
+            assert_eq!(chosen, twin);
+            found += twin.0.count_ones();
         }
         assert!(found > 1000);
     }

@@ -8,7 +8,7 @@ use regex_automata::{Input, MatchKind};
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::automaton::{self, Automaton};
-use super::fingerprint::ByteSet;
+use super::spelling::ByteSet;
 use crate::Pattern;
 
 /// Trying each start alone is quadratic at worst, so it gives way after this many steps a byte.
