@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CATALOGUE, custom, decides, leaves, masks, on_responses, response};
+use crate::support::{CATALOGUE, compiled, custom, decides, leaves, masks, on_responses, response, spec};
 
 #[test]
 fn a_label_covers_what_stands_under_it() {
@@ -178,4 +178,63 @@ fn a_run_in_which_two_cards_overlap_is_masked_whole() {
 fn a_card_does_not_take_the_end_of_an_ssn() {
     let cases = [("123-45-6789 4111 1111 1111 1111", "[REDACTED-SSN] [REDACTED-CARD]")];
     masks(&on_responses("redact: {classes: pii}"), &cases);
+}
+
+#[test]
+fn a_secret_is_found_however_its_rare_word_is_spelt() {
+    let key = "example0example0example0";
+    let texts = [
+        (format!("sk\u{2011}{key}"), "[REDACTED-API-KEY]"),
+        (format!(r"sk\u2011{key}"), "[REDACTED-API-KEY]"),
+        (format!(r"s\\u006B-{key}"), "[REDACTED-API-KEY]"),
+        (format!(r"sk\u005ftest_{key}"), "[REDACTED-STRIPE-KEY]"),
+        ("to\u{212a}en=abc".to_owned(), "to\u{212a}en=[REDACTED-SECRET]"),
+        (r"db:\/\/app:pw@host".to_owned(), r"db:\/\/app:[REDACTED-PASSWORD]@host"),
+        (r"db:/\\\/app:pw@host".to_owned(), r"db:/\\\/app:[REDACTED-PASSWORD]@host"),
+        ("password\\t=abc".to_owned(), "password\\t=[REDACTED-SECRET]"),
+    ];
+    masks(
+        &on_responses("redact: {classes: secrets}"),
+        &texts.each_ref().map(|(text, masked)| (&**text, *masked)),
+    );
+}
+
+#[test]
+fn a_rare_word_is_found_at_every_offset() {
+    let policy = custom("pattern: 'zqx|(?i:ks-)', token: X");
+    let class = policy.classes()[0];
+    for filler in ["a", "番", "\u{2011}"] {
+        for length in (0..140).chain(4020..4200) {
+            let before = filler.repeat(length / filler.len()) + &" ".repeat(length % filler.len());
+            for (word, after) in
+                [("zqx", ""), ("KS-", ""), ("\u{212a}\u{17f}\u{2010}", ""), ("zqx", &*before)]
+            {
+                assert_eq!(class.redact(&format!("{before}{word}{after}")), format!("{before}X{after}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_label_counts_only_at_the_start_of_a_word_in_any_case() {
+    let cases = [
+        ("aBa 12 abABA 12 ABAba 12", "aBa X abABA X ABAba X"),
+        ("database 12 DATABASE 12", "database 12 DATABASE 12"),
+        ("database aba 12aba 34", "database aba Xaba 34"),
+        ("myName: 12, 34 and 56", "myName: X, X and X"),
+        ("C:\name 12", "C:\name X"),
+    ];
+    masks(&custom(r"pattern: '\d\d', label: [aba, name], token: X"), &cases);
+}
+
+#[test]
+fn patterns_that_undo_a_hidden_key_leave_no_transform() {
+    let policy = custom("keys: [pin], token: T");
+    let undone = compiled(&spec(
+        "egress",
+        "rules: [{name: r, redact: {classes: [a, b]}}]\nclasses: {a: {keys: [pin], token: T}, b: {pattern: T, token: '1'}}",
+    ));
+    let input = || response(&json!({"pin": "1"}));
+    decides(&policy, [(input(), r#"{"pin":"T"}"#)]);
+    decides(&undone, [(input(), "allow")]);
 }

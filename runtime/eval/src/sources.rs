@@ -32,6 +32,7 @@ pub const FILES: &[(&str, &str)] = files![
     "redact/scan.rs",
     "redact/screen.rs",
     "redact/spelling.rs",
+    "redact/splice.rs",
     "redact/tree.rs",
     "redact/view.rs",
     "sources.rs",

@@ -126,7 +126,7 @@ impl Inputs<'_> {
         let label = label.replace('*', dice.pick(&["", "db_", "x"]));
         let mut letters = label.chars();
         let title: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-        match dice.below(14) {
+        match dice.below(17) {
             0 => label.to_uppercase(),
             1 => format!("employee_{label}"),
             2 => format!("my{title}Number"),
@@ -136,6 +136,10 @@ impl Inputs<'_> {
             6 => format!("{label}{}", "x".repeat(dice.between(6..=14))),
             7 => format!("x{}", label.to_uppercase()),
             8 => title,
+            9 => label.chars().map(|c| if dice.percent(40) { c.to_ascii_uppercase() } else { c }).collect(),
+            10 => {
+                label.chars().take(dice.between(1..=4)).collect::<String>() + &Self::spelt_label(dice, &label)
+            }
             _ => label,
         }
     }

@@ -370,13 +370,15 @@ impl Author<'_> {
 
     fn class(&self) -> Value {
         let dice = self.dice;
+        let is_grouped = dice.percent(12);
+        let pattern = if is_grouped { pattern::grouped } else { pattern::masking };
         Self::all([
-            json!({"pattern": dice.several(1..=dice.pick(&[1, 1, 2]), || pattern::masking(dice))}),
+            json!({"pattern": dice.several(1..=dice.pick(&[1, 1, 2]), || pattern(dice))}),
             self.maybe(
                 25,
-                || json!({"label": self.some(&["account", "tax id", "nr", "口座", "Badge", "2fa"])}),
+                || json!({"label": self.some(&["account", "tax id", "nr", "口座", "Badge", "2fa", "name", "aba", "a/c", "ab"])}),
             ),
-            self.maybe(10, || json!({"check": dice.pick(&["luhn", "iban"])})),
+            self.maybe(if is_grouped { 90 } else { 10 }, || json!({"check": dice.pick(&["luhn", "iban"])})),
             self.maybe(15, || json!({"except": pattern::pattern(dice)})),
             self.maybe(50, || self.mask()),
         ])

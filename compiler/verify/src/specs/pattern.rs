@@ -29,6 +29,14 @@ pub(super) fn masking(dice: &Dice) -> String {
     }
 }
 
+/// Words in groups, as identifiers with check digits have them.
+pub(super) fn grouped(dice: &Dice) -> String {
+    let word = || dice.pick(&[r"\d", r"\d{2}", r"\d{1,3}", r"\d+", r"\w{2}", "(?i:[a-s0-9]){3}"]);
+    let separator = dice.pick(&[" ", "[ -]", "[ .]?", r"\s", "_", ",", r"\W{1,2}"]);
+    let count = dice.pick(&["{1}", "{2}", "{1,3}", "{0,2}"]);
+    format!(r"\b{}(?:{separator}{}){count}{}\b", word(), word(), dice.pick(&["", "", " ?"]))
+}
+
 fn sequence(dice: &Dice, depth: usize) -> String {
     let part = || {
         let atom = match dice.below(if depth == 0 { 8 } else { 10 }) {

@@ -59,7 +59,7 @@ denials contains refusal if {
 	refusal := tier_pay_data(tool)
 }
 
-denials contains "The gateway's input is not a JSON object." if not is_object(input)
+denials contains "The gateway's input is not a JSON object." if not has_input
 
 edit_refusals contains [1, "The rule small-pages cannot be applied to this call."] if is_set(rule_small_pages_result)
 

@@ -123,7 +123,7 @@ reasons contains refusal if {
 	refusal := tier_directory(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # --- monday/deny-escape-hatches ---
 

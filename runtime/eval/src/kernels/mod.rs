@@ -8,7 +8,7 @@ mod blocks;
 mod portable;
 
 pub(crate) use blocks::ones;
-pub(crate) use portable::short_plain_string;
+pub(crate) use portable::{short_plain_string, word_bytes};
 
 use crate::json::Escapes;
 
@@ -18,8 +18,6 @@ pub(crate) const WIDTH: usize = 8;
 pub(crate) const BUCKETS: usize = 8;
 /// How far [`find_fingerprints`] may read past the end of a view.
 pub(crate) const PADDING: usize = 128;
-/// How many offsets are tested before the rest, where that is enough to pass over most blocks.
-pub(crate) const EARLY_OFFSETS: usize = 4;
 
 /// How many bytes [`find_rough`] judges from each place.
 pub(crate) const ROUGH_WIDTH: usize = 5;
@@ -36,7 +34,6 @@ pub(crate) type RoughTables = [[u8; 16]; ROUGH_WIDTH + 1];
 pub(crate) struct Tables {
     pub low: [[u8; 16]; WIDTH],
     pub high: [[u8; 16]; WIDTH],
-    pub rejects_early: bool,
 }
 
 /// Where each bucket's fingerprint begins, among the 64 bytes from `offset`.
@@ -125,9 +122,9 @@ mod tests {
     fn fingerprint_kernels_agree() {
         let mut random = random_numbers();
         let mut found = 0;
-        for length in 0..600 {
+        for length in (0..600).chain([4095, 4097, 9000]) {
             let mut table = || std::array::from_fn(|_| std::array::from_fn(|_| (random() & random()) as u8));
-            let tables = Tables { low: table(), high: table(), rejects_early: length % 2 == 0 };
+            let tables = Tables { low: table(), high: table() };
             let padded: Vec<u8> = (0..length + PADDING).map(|_| random() as u8).collect();
             let (mut chosen, mut twin) = (Vec::new(), Vec::new());
             find_fingerprints(&tables, &padded, &mut chosen);

@@ -45,6 +45,16 @@ pub fn short_plain_string(bytes: &[u8], start: usize) -> Option<usize> {
     None
 }
 
+/// The ASCII letters and digits in a block.
+#[inline]
+pub fn word_bytes(block: &Block) -> u64 {
+    let is_among = |chunk: u8x16, first: u8, count: u8| {
+        let index = chunk - u8x16::splat(first);
+        index.min(u8x16::splat(count - 1)).simd_eq(index)
+    };
+    bits(block, |chunk| is_among(chunk, b'0', 10) | is_among(chunk | u8x16::splat(0x20), b'a', 26))
+}
+
 pub fn closing_quote(bytes: &[u8], start: usize) -> Result<(usize, Escapes), usize> {
     blocks::closing_quote(bytes, start, equal, |block| bits(block, is_control))
 }

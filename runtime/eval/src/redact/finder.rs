@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use regex_automata::{Input, MatchKind};
-use regex_syntax::hir::{Hir, HirKind};
+use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, HirKind};
 
 use super::automaton::{self, Automaton};
 use super::spelling::ByteSet;
@@ -16,8 +16,8 @@ const STEPS_PER_BYTE: usize = 4;
 pub(super) struct Finder {
     pattern: Pattern,
     first_bytes: ByteSet,
-    /// What comes before the group `mask`, if anything does, and how the mask can begin.
-    before: Option<(Automaton, ByteSet)>,
+    /// What comes before the group `mask`, if anything does, and the mask's first byte.
+    before: Option<Automaton>,
     /// The mask and all after it.
     rest: Automaton,
     has_context_after: bool,
@@ -49,8 +49,14 @@ impl Finder {
         Self {
             pattern: pattern.clone(),
             first_bytes: ByteSet::first_of(hir),
-            before: (!before.is_empty())
-                .then(|| (automaton(before, MatchKind::All), ByteSet::first_of(&rest[0]))),
+            before: (!before.is_empty()).then(|| {
+                let first_bytes =
+                    ByteSet::first_of(&rest[0]).bytes().map(|byte| ClassBytesRange::new(byte, byte));
+                automaton(
+                    &[before, &[Hir::class(Class::Bytes(ClassBytes::new(first_bytes)))]].concat(),
+                    MatchKind::All,
+                )
+            }),
             rest: automaton(rest, MatchKind::LeftmostFirst),
             has_context_after: mask.is_some()
                 && rest[1..].iter().any(|part| part.properties().maximum_len() != Some(0)),
@@ -58,10 +64,7 @@ impl Finder {
     }
 
     pub(super) fn states(&self) -> States {
-        States {
-            before: self.before.as_ref().map(|(automaton, _)| automaton.states()),
-            rest: self.rest.states(),
-        }
+        States { before: self.before.as_ref().map(Automaton::states), rest: self.rest.states() }
     }
 
     /// Reports the masked part of each match. `next_starts` gives the next places where a match
@@ -78,7 +81,7 @@ impl Finder {
         while let Some(starts) = next_starts(at) {
             at = at.max(starts.start);
             while at < starts.end {
-                if !self.first_bytes.contains(text[at]) {
+                if at + 1 < starts.end && !self.first_bytes.contains(text[at]) {
                     at += 1;
                     continue;
                 }
@@ -119,25 +122,29 @@ impl Finder {
     /// None if an automaton gave up.
     #[inline(always)]
     fn attempt(&self, states: &mut States, text: &[u8], start: usize, steps: &mut usize) -> Option<Attempt> {
-        let (Some((before, first_bytes)), Some(before_states)) = (&self.before, &mut states.before) else {
+        let (Some(before), Some(before_states)) = (&self.before, &mut states.before) else {
             return self.attempt_rest(&mut states.rest, text, start, steps);
         };
         let (mut places, mut count) = ([0; 4], 0);
         let stopped = before.run(before_states, text, start, |at, ends| {
-            places[count % 4] = at;
-            count += usize::from(ends & text.get(at).is_some_and(|&byte| first_bytes.contains(byte)));
+            if ends {
+                places[count % 4] = at - 1;
+                count += 1;
+            }
         })?;
         *steps += stopped - start;
         if count >= 4 {
             return Some(Attempt::Unsure);
         }
         // Which place has priority matters only if the mask matches at more than one.
-        places[..count].iter().try_fold(Attempt::Failed, |so_far, &place| {
-            Some(match (so_far, self.attempt_rest(&mut states.rest, text, place, steps)?) {
+        let mut so_far = Attempt::Failed;
+        for &place in &places[..count] {
+            so_far = match (so_far, self.attempt_rest(&mut states.rest, text, place, steps)?) {
                 (Attempt::Failed, only) | (only, Attempt::Failed) => only,
                 _ => Attempt::Unsure,
-            })
-        })
+            };
+        }
+        Some(so_far)
     }
 
     #[inline(always)]

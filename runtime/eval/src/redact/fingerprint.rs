@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex_syntax::hir::{Hir, HirKind};
+use regex_syntax::hir::{Hir, HirKind, Look};
 
 use super::spelling::{ByteSet, spellings};
 use crate::kernels::{Tables, WIDTH, ones};
@@ -55,10 +55,10 @@ impl Fingerprint {
         Self { length: self.length.min(other.length), offsets }
     }
 
-    /// An estimate of the share of positions in JSON and prose that pass the first `width` offsets.
-    pub(super) fn rate(self, width: usize) -> f64 {
+    /// An estimate of the share of positions in JSON and prose that pass.
+    pub(super) fn rate(self) -> f64 {
         let (mut rate, mut previous) = (1.0, (0, 0));
-        for &own in &self.offsets[..self.length.min(width)] {
+        for &own in &self.offsets[..self.length] {
             // Digits and letters come in runs.
             let continues_run = share((own.0 & previous.0, own.1 & previous.1)) >= 0.2;
             rate *= if continues_run {
@@ -220,14 +220,20 @@ pub(super) struct Goal<'g> {
 pub(super) struct Filter {
     pub fingerprints: Vec<Fingerprint>,
     pub lead: Lead,
+    /// Whether each fingerprint stands at the start of a word.
+    pub starts_word: bool,
     rate: f64,
 }
 
 impl Filter {
     pub(super) fn derive(hir: &Hir) -> Option<Self> {
-        let rate = |fingerprints: &[Fingerprint]| fingerprints.iter().map(|own| own.rate(WIDTH)).sum();
+        let rate = |fingerprints: &[Fingerprint]| fingerprints.iter().map(|own| own.rate()).sum();
         let goal = Goal { spell: spellings, rate: &rate, weighs_lead: true, good_enough: NEGLIGIBLE_RATE };
-        Some(Self::meeting(hir, goal)).filter(|filter| filter.rate < WORST_USEFUL_RATE)
+        let filter = Self::meeting(hir, goal);
+        let starts_word = filter.lead.longest == 0
+            && hir.properties().look_set_prefix().contains(Look::WordAscii)
+            && ByteSet::first_of(hir).bytes().all(|byte| byte.is_ascii_alphanumeric());
+        (filter.rate < WORST_USEFUL_RATE).then_some(Self { starts_word, ..filter })
     }
 
     pub(super) fn meeting(hir: &Hir, goal: Goal) -> Self {
@@ -237,7 +243,7 @@ impl Filter {
     fn at(parts: &[&Hir], lead: Lead, goal: Goal) -> Self {
         let fingerprints =
             parts.iter().copied().fold(vec![Fingerprint::EMPTY], |runs, part| extend(runs, part, goal.spell));
-        Self { rate: (goal.rate)(&fingerprints), fingerprints, lead }
+        Self { rate: (goal.rate)(&fingerprints), fingerprints, lead, starts_word: false }
     }
 
     /// Tries the fingerprint at each of `parts`, and in each branch of a choice on its own.

@@ -8,18 +8,18 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Mend;
-use super::scan::Span;
+use super::splice::Span;
 use super::view::{MASKED, QUOTES};
 use crate::{Pattern, json};
 
 static SCALAR: Pattern = Pattern::new(r"^(?:-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|true|false|null)$");
 
 fn is_punctuation(byte: &u8) -> bool {
-    b"[]{},:".contains(byte)
+    matches!(byte, b'[' | b']' | b'{' | b'}' | b',' | b':')
 }
 
 fn is_space(byte: &u8) -> bool {
-    b" \t\r\n".contains(byte)
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
 
 /// `text`, escaped for a string at this depth of nesting.
@@ -33,7 +33,10 @@ pub fn escaped(text: &str, depth: usize) -> String {
 
 /// A quick test that holds whenever [`edits`] would differ from plain replacement.
 pub(super) fn is_needed(mend: Mend, masked: &[u8], spans: &[Span]) -> bool {
-    let is_in_cell = |byte: &&u8| byte.is_ascii_digit() || is_space(byte) || b"+-.Etruefalsn".contains(byte);
+    let is_in_cell = |byte: &&u8| {
+        matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'E' | b'a' | b'e' | b'f' | b'l' | b'n' | b'r'..=b'u')
+            || is_space(byte)
+    };
     let is_bare = |span: &Span| {
         let before = masked[..span.range().start].iter().rev().find(|byte| !is_in_cell(byte));
         before.is_some_and(|byte| is_punctuation(byte) || *byte == MASKED)
@@ -71,7 +74,6 @@ fn pieces(view: &[u8]) -> impl Iterator<Item = Piece> {
 }
 
 /// What replaces each of a list of edits.
-#[derive(Default)]
 pub(super) struct Replacements {
     texts: Vec<String>,
     /// For each edit, its text. A text that recurs is stored once.
@@ -94,7 +96,9 @@ pub(super) fn edits<'r>(
     replacement: impl Fn(Span) -> &'r str,
 ) -> (Vec<u32>, Replacements) {
     let is_json = matches!(view.iter().find(|byte| !is_space(byte)), Some(b'[' | b'{'));
-    let (mut offsets, mut replacements, mut known) = (Vec::new(), Replacements::default(), BTreeMap::new());
+    // A bare number takes three edits.
+    let (mut offsets, mut known) = (Vec::with_capacity(6 * spans.len()), BTreeMap::new());
+    let mut replacements = Replacements { texts: Vec::new(), indices: Vec::with_capacity(3 * spans.len()) };
     for piece in pieces(view) {
         let own;
         (own, spans) =

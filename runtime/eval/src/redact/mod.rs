@@ -13,6 +13,7 @@ mod pieces;
 mod scan;
 mod screen;
 mod spelling;
+mod splice;
 mod tree;
 pub mod view;
 

@@ -9,31 +9,13 @@ use regex_syntax::hir::{Hir, Look};
 use super::banks::{self, Candidates};
 use super::finder::{Finder, States};
 use super::fingerprint::Filter;
+use super::splice::{Span, Splice};
 use super::view::View;
 use super::{Mask, Pass, Sweep, check, mend};
-use crate::json;
-use crate::kernels::{self, Hits, Tables};
+use crate::kernels::{self, BUCKETS, Hits, Tables};
 
 /// Buffers that grew for a text larger than this are not kept for the next one.
 const MAX_KEPT_BYTES: usize = 4 << 20;
-
-/// A part of the view that is replaced by the text with index `replacement`.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Span {
-    start: u32,
-    end: u32,
-    pub replacement: u32,
-}
-
-impl Span {
-    pub(super) fn new(range: Range<usize>, replacement: usize) -> Self {
-        Self { start: range.start as u32, end: range.end as u32, replacement: replacement as u32 }
-    }
-
-    pub(super) fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
 
 /// A text to redact.
 #[derive(Clone, Copy)]
@@ -48,7 +30,9 @@ pub(super) struct Subject<'s> {
 struct Buffers {
     view: View,
     hits: Vec<Hits>,
-    spans: Vec<Span>,
+    /// The start and end of each mask. Spans are larger, so they wait until the hits can be freed.
+    masks: Vec<[u32; 2]>,
+    masks_by_pass: Vec<(usize, Range<usize>)>,
 }
 
 thread_local! {
@@ -144,55 +128,39 @@ impl Scanner {
     }
 
     fn redact_with(&self, buffers: &mut Buffers, sweep: Sweep, subject: Subject, out: &mut String) -> bool {
-        let Subject { source, is_escaped, key } = subject;
-        buffers.view.read(source.as_bytes(), is_escaped);
-        let kept = self.find_spans(buffers, sweep, key);
-        let Buffers { view, spans, hits } = buffers;
-        if spans.is_empty() {
+        buffers.view.read(subject.source.as_bytes(), subject.is_escaped);
+        let kept = self.find_masks(buffers, sweep, subject.key);
+        let Buffers { view, hits, masks, masks_by_pass } = buffers;
+        if masks.is_empty() {
             return false;
         }
-        let needs_mending = mend::is_needed(sweep.stage.mend, view.bytes(), spans);
         // A large text gives up each buffer as soon as it can, to keep the peak of memory low.
-        let is_large = source.len() > MAX_KEPT_BYTES;
+        let is_large = subject.source.len() > MAX_KEPT_BYTES;
         if is_large {
             *hits = Vec::new();
-            if !needs_mending {
-                view.drop_bytes();
-            }
         }
-        spans.sort_by_key(|span| span.start);
+        let (mut spans, mut next_kept) = (Vec::with_capacity(masks.len()), self.tokens.len()..);
+        for (pass, own) in masks_by_pass.drain(..) {
+            let is_kept = matches!(sweep.stage.passes[pass].mask, Mask::Keep { .. });
+            spans.extend(masks[own].iter().map(|&[start, end]| {
+                let replacement = is_kept.then(|| next_kept.next()).flatten().unwrap_or(pass);
+                Span::new(start as usize..end as usize, replacement)
+            }));
+        }
+        if is_large {
+            *masks = Vec::new();
+        }
         let replacement = |index: u32| match self.tokens.get(index as usize) {
-            Some(token) => token[usize::from(is_escaped)].as_str(),
+            Some(token) => token[usize::from(subject.is_escaped)].as_str(),
             None => &kept[index as usize - self.tokens.len()],
         };
-        if !needs_mending {
-            let mut offsets: Vec<_> = spans.iter().flat_map(|span| [span.start, span.end]).collect();
-            let indices: Vec<_> = spans.iter().map(|span| span.replacement).collect();
-            if is_large {
-                *spans = Vec::new();
-            }
-            return splice(view, subject, &mut offsets, indices.iter().map(|&index| replacement(index)), out);
-        }
-        view.read(source.as_bytes(), is_escaped);
-        let (mut offsets, edits) =
-            mend::edits(sweep.stage.mend, view.bytes(), spans, usize::from(is_escaped), |span| {
-                replacement(span.replacement)
-            });
-        if is_large {
-            *spans = Vec::new();
-            view.drop_bytes();
-        }
-        // Mending can put back what a mask took.
-        let start = out.len();
-        let changed = splice(view, subject, &mut offsets, edits.iter(), out) && out[start..] != *source;
-        out.truncate(if changed { out.len() } else { start });
-        changed
+        Splice { view, subject, mend: sweep.stage.mend, is_large }.write(spans, replacement, out)
     }
 
     /// Runs each pass, masking the view as it goes. Returns the replacements that are no tokens.
-    fn find_spans(
+    fn find_masks(
         &self,
-        Buffers { view, hits, spans }: &mut Buffers,
+        Buffers { view, hits, masks, masks_by_pass }: &mut Buffers,
         sweep: Sweep,
         key: &str,
     ) -> Vec<String> {
@@ -204,13 +172,14 @@ impl Scanner {
                     .map(|search| (search.outer.states(), search.inner.as_ref().map(Finder::states))),
             );
         }
-        spans.clear();
+        masks.clear();
+        masks_by_pass.clear();
         let mut kept = Vec::new();
-        let mut loaded_bank = None;
+        let (mut loaded_bank, mut found_buckets) = (None, [0; BUCKETS]);
         for (index, (search, (states, inner_states))) in
             self.searches.iter().zip(all_states.iter_mut()).enumerate()
         {
-            let (pass, text, first_new) = (&passes[index], view.bytes(), spans.len());
+            let (pass, text, first_new) = (&passes[index], view.bytes(), masks.len());
             if !sweep.live.has(index)
                 || text.len() < search.shortest
                 || pass.key.as_ref().is_some_and(|label| !label.is_match(key))
@@ -218,13 +187,10 @@ impl Scanner {
                 continue;
             }
             let mut mask = |range: Range<usize>| {
-                let replacement = if let Mask::Keep { first, last } = pass.mask {
-                    kept.push(check::keep_ends(&text[range.clone()], first, last));
-                    passes.len() + kept.len() - 1
-                } else {
-                    index
-                };
-                spans.push(Span::new(range, replacement));
+                masks.push([range.start as u32, range.end as u32]);
+                if let Mask::Keep { first, last } = pass.mask {
+                    kept.push(check::keep_ends(&text[range], first, last));
+                }
             };
             let mut record = |range: Range<usize>| match &pass.pieces {
                 None if pass.accepts(&text[range.clone()]) => mask(range),
@@ -252,47 +218,18 @@ impl Scanner {
                     if loaded_bank.replace(candidates.bank) != Some(candidates.bank) {
                         hits.clear();
                         kernels::find_fingerprints(&self.banks[candidates.bank], view.padded_bytes(), hits);
+                        found_buckets = hits.iter().fold([0; BUCKETS], |all, block| {
+                            std::array::from_fn(|bucket| all[bucket] | block.buckets[bucket])
+                        });
                     }
-                    if !hits.is_empty() {
+                    if candidates.among(&found_buckets) != 0 {
                         search.outer.find(states, text, candidates.starts(hits, text), found);
                     }
                 }
             }
-            spans[first_new..].iter().for_each(|span| view.mask(span.range()));
+            masks[first_new..].iter().for_each(|&[start, end]| view.mask(start as usize..end as usize));
+            masks_by_pass.push((index, first_new..masks.len()));
         }
         kept
     }
-}
-
-/// Appends the text with its `edits`, unless they change nothing. `offsets` has their ends in the view, in order.
-fn splice<'e>(
-    view: &View,
-    subject: Subject,
-    offsets: &mut [u32],
-    edits: impl Iterator<Item = &'e str> + Clone,
-    out: &mut String,
-) -> bool {
-    let (source, before) = (subject.source, out.len());
-    out.reserve(source.len() + edits.clone().map(str::len).sum::<usize>() + 128);
-    view.to_source_offsets(offsets);
-    let (mut copied, mut changed) = (0, false);
-    for (&[start, end], replacement) in offsets.as_chunks().0.iter().zip(edits) {
-        changed = changed || differs(&source[start as usize..end as usize], replacement, subject.is_escaped);
-        out.push_str(&source[copied..start as usize]);
-        out.push_str(replacement);
-        copied = end as usize;
-    }
-    if changed {
-        out.push_str(&source[copied..])
-    } else {
-        out.truncate(before)
-    }
-    changed
-}
-
-fn differs(a: &str, b: &str, is_escaped: bool) -> bool {
-    a != b
-        && (!is_escaped
-            || !(a.contains('\\') || b.contains('\\'))
-            || json::string::unescape(a) != json::string::unescape(b))
 }

@@ -92,7 +92,7 @@ fn words<'p>(passes: impl Iterator<Item = &'p Pass>) -> Option<Vec<Word>> {
         );
         // Where only a rare spelling could stand, an offset accepts nothing.
         for own in filter.fingerprints.iter().filter(|own| !own.sets().contains(&ByteSet::default())) {
-            if own.rate(WIDTH) > WORST_USEFUL_RATE {
+            if own.rate() > WORST_USEFUL_RATE {
                 return None;
             }
             Word { sets: own.sets(), users: Live(1 << index) }.add_to(&mut words);

@@ -52,9 +52,10 @@ impl View {
                 continue;
             }
             // A line break in JSON inside text is by far the commonest.
-            let spelling: &[u8] = if source.is_escaped { b"\\\\n" } else { b"\\n" };
-            if source.bytes[start..].starts_with(spelling) {
-                decoded_until = start + spelling.len();
+            if let ([b'\\', b'\\', b'n', ..], true) | ([b'\\', b'n', ..], false) =
+                (&source.bytes[start..], source.is_escaped)
+            {
+                decoded_until = start + 2 + usize::from(source.is_escaped);
                 self.buffer[decoded_until - 1] = b'\n';
                 continue;
             }

@@ -22,7 +22,7 @@ transform := {"transformed_payload": rule_mask_pii_result} if {
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The rule `mask-pii` masks `email`, `iban`, `us_ssn`, `payment_card`, `ipv6`, `ipv4`,
 # `international_phone`, `us_phone`, `labelled_phone` and `local_phone` in the whole response.

@@ -22,7 +22,7 @@ transform := {"transformed_payload": rule_mask_secrets_result} if {
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
 # `slack_token`, `stripe_key`, `google_key`, `openai_key`, `password_assignment` and the values of the

@@ -22,7 +22,7 @@ transform := {"transformed_payload": payload_after_rule_mask_identifiers} if {
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The rule `text-only` drops each block that is not text.
 default rule_text_only_result := null

@@ -43,7 +43,7 @@ reasons contains "The text looks as if it holds a credential. Remove it, and rot
 	has_class(item, [rule_files_plan, rule_files_plan_2]) != "no"
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 rule_files_covers_tool if {
 	some tool in tools

@@ -28,7 +28,7 @@ reasons contains concat("", ["A recipient's domain is not the company's: ", valu
 	some value in shown_failures(rule_internal_recipients_values, [item | some item in demanded(rule_internal_recipients_values); not rule_internal_recipients_test(item)])
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 rule_internal_recipients_covers_tool if {
 	some tool in tools

@@ -22,7 +22,7 @@ transform := {"transformed_payload": rule_mask_financial_ids_result} if {
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number` in the whole
 # response.

@@ -28,7 +28,7 @@ reasons contains refusal if {
 	refusal := tier_directory(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The tier `directory` is for members of `monday-admins`. It covers tools ending in
 # `list_users_and_teams`.

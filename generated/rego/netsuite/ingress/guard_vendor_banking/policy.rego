@@ -41,7 +41,7 @@ reasons contains "This could change a vendor's bank details. Ask an accounts pay
 	rule_bank_fields_holds_2
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 rule_known_record_type_covers_tool if {
 	some tool in tools

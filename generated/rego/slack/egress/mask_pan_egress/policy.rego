@@ -22,7 +22,7 @@ transform := {"transformed_payload": rule_mask_cards_result} if {
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not is_object(input)
+reasons contains "The gateway's input is not a JSON object." if not has_input
 
 # The rule `mask-cards` masks `payment_card` in the whole response. It covers tools ending in
 # `slack_read_channel`, `slack_read_thread`, `slack_read_canvas`, `slack_search_public`,

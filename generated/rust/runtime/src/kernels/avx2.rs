@@ -3,9 +3,10 @@
 //! The kernels for x86 processors with AVX2.
 
 use std::arch::x86_64::*;
+use std::mem::MaybeUninit;
 
-use super::blocks::{self, Block};
-use super::{BUCKETS, CHUNK, EARLY_OFFSETS, Hits, PADDING, RoughTables, Tables, ViewParts, WIDTH};
+use super::blocks::{self, Block, ones};
+use super::{BUCKETS, CHUNK, Hits, PADDING, RoughTables, Tables, ViewParts, WIDTH};
 use crate::json::Escapes;
 
 #[inline]
@@ -96,37 +97,54 @@ pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
-    let (half, everything) = (_mm256_set1_epi8(15), _mm256_set1_epi8(-1));
-    for offset in (0..padded.len() - PADDING).step_by(64) {
-        let window = &padded[offset..offset + 64 + WIDTH];
-        let reject = |mut rejected: [__m256i; 2], shifts: std::ops::Range<usize>| {
-            for shift in shifts {
-                let (low, high) = (table(&tables.low[shift]), table(&tables.high[shift]));
+    const HALF: usize = WIDTH / 2;
+    let rejects_all = |[first, second]: [__m256i; 2]| {
+        _mm256_testc_si256(_mm256_and_si256(first, second), _mm256_set1_epi8(-1)) != 0
+    };
+    let rejecting_from = |first: usize| {
+        let tables: [_; HALF] =
+            std::array::from_fn(|at| (table(&tables.low[first + at]), table(&tables.high[first + at])));
+        move |offset: usize, mut rejected: [__m256i; 2]| {
+            let window = &padded[offset + first..][..64 + HALF];
+            for (shift, &(low, high)) in tables.iter().enumerate() {
                 for (part, rejected) in rejected.iter_mut().enumerate() {
                     let bytes = load(&window[part * 32 + shift..]);
-                    let by_high =
-                        _mm256_shuffle_epi8(high, _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), half));
+                    let by_high = _mm256_shuffle_epi8(
+                        high,
+                        _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), _mm256_set1_epi8(15)),
+                    );
                     *rejected =
                         _mm256_or_si256(*rejected, _mm256_or_si256(_mm256_shuffle_epi8(low, bytes), by_high));
                 }
             }
             rejected
-        };
-        let rejects_all = |[first, second]: [__m256i; 2]| {
-            _mm256_testc_si256(_mm256_and_si256(first, second), everything) != 0
-        };
-        let rejected = reject([_mm256_setzero_si256(); 2], 0..EARLY_OFFSETS);
-        if tables.rejects_early && rejects_all(rejected) {
-            continue;
         }
-        let [mut first, mut second] = reject(rejected, EARLY_OFFSETS..WIDTH);
-        if !rejects_all([first, second]) {
+    };
+    // Each half of the offsets is a loop of its own, since no processor can guess which blocks it leaves.
+    let mut by_block = [MaybeUninit::<[__m256i; 2]>::uninit(); CHUNK / 64];
+    let length = padded.len() - PADDING;
+    for start in (0..length).step_by(CHUNK) {
+        let (mut after_half, mut after_all, reject) = (0, 0, rejecting_from(0));
+        for (block, rejected) in by_block.iter_mut().enumerate().take((length - start).div_ceil(64)) {
+            let rejected = rejected.write(reject(start + block * 64, [_mm256_setzero_si256(); 2]));
+            after_half |= u64::from(!rejects_all(*rejected)) << block;
+        }
+        let reject = rejecting_from(HALF);
+        for block in ones(after_half) {
+            // SAFETY: the loop above wrote each block that it marked.
+            let rejected = unsafe { by_block[block].assume_init_mut() };
+            *rejected = reject(start + block * 64, *rejected);
+            after_all |= u64::from(!rejects_all(*rejected)) << block;
+        }
+        for block in ones(after_all) {
+            // SAFETY: these blocks are among those.
+            let [mut first, mut second] = unsafe { by_block[block].assume_init() };
             let mut buckets = [0; BUCKETS];
             for bucket in buckets.iter_mut().rev() {
                 *bucket = !bits([first, second]);
                 (first, second) = (_mm256_add_epi8(first, first), _mm256_add_epi8(second, second));
             }
-            hits.push(Hits { offset, buckets });
+            hits.push(Hits { offset: start + block * 64, buckets });
         }
     }
 }

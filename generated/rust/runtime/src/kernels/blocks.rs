@@ -40,7 +40,7 @@ pub(super) fn closing_quote(
     equal: impl Fn(&Block, u8) -> u64,
     controls: impl Fn(&Block) -> u64,
 ) -> Result<(usize, Escapes), usize> {
-    let (mut escapes, mut carry, mut checked_until) = (Escapes::None, false, 0);
+    let (mut escapes, mut all_backslashes, mut carry, mut checked_until) = (Escapes::None, 0, false, 0);
     let (mut padded, mut at) = ([0; 64], start);
     loop {
         let block = block_at(bytes, at, &mut padded);
@@ -48,9 +48,14 @@ pub(super) fn closing_quote(
         let escaped = escaped_bytes(backslashes, &mut carry);
         // The padding is NUL, so the end of the text stops the search too.
         let stops = (quotes & !escaped) | controls(block);
+        let odd = escaped & !(quotes | backslashes | equal(block, b'n'));
+        if stops | odd == 0 {
+            (all_backslashes, at) = (all_backslashes | backslashes, at + 64);
+            continue;
+        }
         let inside = stops.wrapping_sub(1) & !stops;
-        escapes = escapes.max(if backslashes & inside == 0 { Escapes::None } else { Escapes::Some });
-        for offset in ones(escaped & inside & !(quotes | backslashes | equal(block, b'n'))) {
+        all_backslashes |= backslashes & inside;
+        for offset in ones(odd & inside) {
             let backslash = at + offset - 1;
             if backslash >= checked_until {
                 let (decoded, length) = escape(&bytes[backslash..]).ok_or(backslash)?;
@@ -60,6 +65,7 @@ pub(super) fn closing_quote(
         }
         if stops != 0 {
             let stop = at + stops.trailing_zeros() as usize;
+            let escapes = escapes.max(if all_backslashes == 0 { Escapes::None } else { Escapes::Some });
             return if bytes.get(stop) == Some(&b'"') { Ok((stop, escapes)) } else { Err(stop) };
         }
         at += 64;

@@ -81,14 +81,22 @@ impl Automaton {
         mut ends_at: impl FnMut(usize, bool),
     ) -> Option<usize> {
         let before = start.checked_sub(1).map_or(256, |at| usize::from(text[at]));
-        let mut state = self.step(states, self.row_length as u32, before)?;
-        let mut at = start;
+        let (mut state, mut at) = (self.step(states, self.row_length as u32, before)?, start);
         while state != DEAD {
-            let byte = text.get(at).map_or(256, |&byte| usize::from(byte));
-            state = self.step(states, state, byte)?;
-            // A match shows one byte late, once the automaton has seen what follows it.
+            let table = &states.table[..];
+            while let Some(&byte) = text.get(at) {
+                match table[state as usize + usize::from(self.columns[usize::from(byte)])] {
+                    DEAD => return Some(at + 1),
+                    UNKNOWN => break,
+                    next => state = next,
+                }
+                // A match shows one byte late, once the automaton has seen what follows it.
+                ends_at(at, state & ENDS_MATCH != 0);
+                at += 1;
+            }
+            state = self.step(states, state, text.get(at).map_or(256, |&byte| usize::from(byte)))?;
             ends_at(at, state & ENDS_MATCH != 0);
-            if byte == 256 {
+            if at == text.len() {
                 break;
             }
             at += 1;

@@ -6,12 +6,12 @@
 use std::ops::Range;
 
 use super::fingerprint::{Filter, Fingerprint, Lead};
-use crate::kernels::{BUCKETS, EARLY_OFFSETS, Hits, Tables, WIDTH};
+use crate::kernels::{self, BUCKETS, Hits, Tables};
 
-/// A pass joins a full bank if that adds fewer false candidates than this share of positions.
-const JOINING_PRICE: f64 = 0.002;
-/// Below this share of positions, a first look at half of the offsets passes over most blocks.
-const EARLY_RATE: f64 = 0.004;
+/// One more bank costs about as much as false candidates at this share of positions.
+const BANK_PRICE: f64 = 0.004;
+/// A text may be full of one pass's matches, and each is a false candidate for the others in its bucket.
+const SHARING_PRICE: f64 = 0.005;
 
 #[derive(Debug, Clone)]
 struct Bucket {
@@ -22,7 +22,7 @@ struct Bucket {
 
 impl Bucket {
     fn cost(&self) -> f64 {
-        self.fingerprint.rate(WIDTH) * self.users.iter().map(|(_, weight)| weight).sum::<f64>()
+        self.fingerprint.rate() * self.users.iter().map(|(_, weight)| weight).sum::<f64>()
     }
 
     fn merge(&self, other: &Self) -> Self {
@@ -43,13 +43,14 @@ fn fill(bank: &mut Vec<Bucket>, buckets: impl Iterator<Item = Bucket>) -> f64 {
             .flat_map(|second| (0..second).map(move |first| (first, second)))
             .filter(|_| bank.len() > BUCKETS);
         let priced = pairs.map(|(first, second)| {
-            (
-                bank[first].merge(&bank[second]).cost() - bank[first].cost() - bank[second].cost(),
-                first,
-                second,
-            )
+            let (a, b) = (&bank[first], &bank[second]);
+            let merged = a.merge(b);
+            let price = merged.cost() - a.cost() - b.cost();
+            let is_shared =
+                merged.users.len() > a.users.len().min(b.users.len()) && a.fingerprint != b.fingerprint;
+            (price + if is_shared { SHARING_PRICE } else { 0.0 }, price, first, second)
         });
-        if let Some((price, first, second)) = priced.min_by(|a, b| a.0.total_cmp(&b.0)) {
+        if let Some((_, price, first, second)) = priced.min_by(|a, b| a.0.total_cmp(&b.0)) {
             bank[first] = bank[first].merge(&bank[second]);
             bank.swap_remove(second);
             total += price;
@@ -65,11 +66,12 @@ pub(super) struct Candidates {
     /// All ones for each bucket that is the pass's.
     buckets: [u64; BUCKETS],
     lead: Lead,
+    starts_word: bool,
 }
 
 /// The banks, and each filter's place in them. Passes that follow each other share a bank.
 pub(super) fn pack(filters: &[Option<Filter>]) -> (Vec<Tables>, Vec<Option<Candidates>>) {
-    let mut banks: Vec<Vec<Bucket>> = Vec::new();
+    let (mut banks, mut paid) = (Vec::<Vec<Bucket>>::new(), 0.0);
     for (pass, filter) in
         filters.iter().enumerate().filter_map(|(pass, filter)| Some((pass, filter.as_ref()?)))
     {
@@ -82,16 +84,17 @@ pub(super) fn pack(filters: &[Option<Filter>]) -> (Vec<Tables>, Vec<Option<Candi
                 .map(|&fingerprint| Bucket { fingerprint, users: vec![(pass, filter.weight())] }),
         );
         let mut joined = banks.last().cloned().unwrap_or_default();
-        if fill(&mut joined, own.iter().cloned()) < JOINING_PRICE {
+        paid += fill(&mut joined, own.iter().cloned());
+        if paid < BANK_PRICE {
             banks.pop();
             own = joined;
+        } else {
+            paid = 0.0;
         }
         banks.push(own);
     }
     let tables = banks.iter().map(|bank| {
-        let rejects_early =
-            bank.iter().map(|bucket| bucket.fingerprint.rate(EARLY_OFFSETS)).sum::<f64>() < EARLY_RATE;
-        let mut tables = Tables { rejects_early, ..Tables::default() };
+        let mut tables = Tables::default();
         // A bucket that is not in use rejects everything.
         tables.high[0].fill((u16::MAX << bank.len()) as u8);
         bank.iter().enumerate().for_each(|(index, bucket)| bucket.fingerprint.add_to(&mut tables, index));
@@ -104,12 +107,22 @@ pub(super) fn pack(filters: &[Option<Filter>]) -> (Vec<Tables>, Vec<Option<Candi
             std::array::from_fn(
                 |index| if banks[bank].get(index).is_some_and(is_used) { u64::MAX } else { 0 },
             );
-        Some(Candidates { bank, buckets, lead: filter.as_ref()?.lead })
+        Some(Candidates {
+            bank,
+            buckets,
+            lead: filter.as_ref()?.lead,
+            starts_word: filter.as_ref()?.starts_word,
+        })
     });
     (tables.collect(), places.collect())
 }
 
 impl Candidates {
+    #[inline]
+    pub(super) fn among(&self, buckets: &[u64; BUCKETS]) -> u64 {
+        buckets.iter().zip(self.buckets).fold(0, |all, (bucket, wanted)| all | bucket & wanted)
+    }
+
     /// A function from the first untried offset to the next places where a match can start.
     #[inline]
     pub(super) fn starts(&self, hits: &[Hits], text: &[u8]) -> impl FnMut(usize) -> Option<Range<usize>> {
@@ -118,15 +131,21 @@ impl Candidates {
             while positions == 0 {
                 let block = hits.next()?;
                 offset = block.offset;
-                positions = block
-                    .buckets
-                    .iter()
-                    .zip(self.buckets)
-                    .fold(0, |all, (bucket, wanted)| all | bucket & wanted);
+                positions = self.among(&block.buckets);
+                // A fingerprint that fits at the start of a word often fits all along it.
+                if self.starts_word
+                    && positions & positions.wrapping_sub(1) != 0
+                    && let Some(before) = text.get(offset.wrapping_sub(1)..).and_then(<[u8]>::first_chunk)
+                {
+                    positions &= !kernels::word_bytes(before);
+                }
             }
             let position = offset + positions.trailing_zeros() as usize;
             positions &= positions - 1;
             if (untried + lead.shortest..text.len()).contains(&position) {
+                if lead.longest == 0 {
+                    return Some(position..position + 1);
+                }
                 let earliest = untried.max(position.saturating_sub(lead.longest));
                 let reach = text[earliest..position]
                     .iter()

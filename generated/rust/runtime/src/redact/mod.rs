@@ -15,6 +15,7 @@ mod pieces;
 mod scan;
 mod screen;
 mod spelling;
+mod splice;
 mod tree;
 pub mod view;
 
