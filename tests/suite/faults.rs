@@ -40,6 +40,7 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
     ("image data masked", BOARD, r#"parent.type in {"image", "audio"}"#, r#"parent.type == "audio""#),
     ("a run one digit too long", PAYROLL, r"\d{8,}", r"\d{9,}"),
     ("a hint in the middle of a word", PAYROLL, r"\x{FDE2}?\w`", r"\x{FDE2}?\w\b\w`"),
+    ("a label behind a dropped one is lost", PAYROLL, r"([^_\x{FDE9}]*)", r"([^\x{FDE9}]*)"),
     ("a label in capitals gets no hint", PAYROLL, r#""A": "_A", "#, ""),
     ("a list after the first match is left", PAYROLL, "\tnot contains(result, \"\\ufde7\")\n", ""),
     ("a gap one character too short", PAYROLL, "{0,12}?", "{0,11}?"),

@@ -220,6 +220,8 @@ fn a_label_counts_only_at_the_start_of_a_word_in_any_case() {
     let cases = [
         ("aBa 12 abABA 12 ABAba 12", "aBa X abABA X ABAba X"),
         ("database 12 DATABASE 12", "database 12 DATABASE 12"),
+        ("database 12, aba 34", "database 12, aba X"),
+        ("database aba 12", "database aba X"),
         ("database aba 12aba 34", "database aba Xaba 34"),
         ("myName: 12, 34 and 56", "myName: X, X and X"),
         ("C:\name 12", "C:\name X"),

@@ -51,6 +51,8 @@ impl Node {
         let is_word = |gate: &str| gate.bytes().all(|byte| byte.is_ascii_alphabetic());
         let words: Vec<_> = gates.iter().filter(|gate| is_word(gate)).cloned().collect();
         gates.retain(|gate| !is_word(gate) || !words.iter().any(|word| word != gate && gate.contains(word)));
+        // Words are the quickest to seek, and one gate that matches is enough.
+        gates.sort_by_key(|gate| !is_word(gate));
         (gates.len() <= MAX_GATES).then_some(gates)
     }
 }

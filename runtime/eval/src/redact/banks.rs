@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::fingerprint::{Filter, Fingerprint, Lead};
+use super::filter::{Filter, Lead};
+use super::fingerprint::Fingerprint;
 use crate::kernels::{self, BUCKETS, Hits, Tables};
 
 /// One more bank costs about as much as false candidates at this share of positions.
@@ -116,6 +117,7 @@ pub(super) fn pack(filters: &[Option<Filter>]) -> (Vec<Tables>, Vec<Option<Candi
 }
 
 impl Candidates {
+    /// The places that the pass's own buckets have.
     #[inline]
     pub(super) fn among(&self, buckets: &[u64; BUCKETS]) -> u64 {
         buckets.iter().zip(self.buckets).fold(0, |all, (bucket, wanted)| all | bucket & wanted)

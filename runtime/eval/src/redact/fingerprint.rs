@@ -1,19 +1,14 @@
-//! Derives from a pattern the short runs of byte classes of which every match contains one.
+//! The short runs of byte classes that a match can begin with, and how often a text has them.
 
 use std::sync::LazyLock;
 
-use regex_syntax::hir::{Hir, HirKind, Look};
+use regex_syntax::hir::{Hir, HirKind};
 
-use super::spelling::{ByteSet, spellings};
+use super::spelling::ByteSet;
 use crate::kernels::{Tables, WIDTH, ones};
 
-/// A filter that would pass more than this share of positions is slower than an automaton.
-const WORST_USEFUL_RATE: f64 = 0.15;
-/// A filter that passes fewer is as good as any.
-const NEGLIGIBLE_RATE: f64 = 0.000_02;
-/// Bounds on the effort of derivation.
+/// A bound on the effort of derivation.
 const MAX_RUNS: usize = 32;
-const MAX_SPLITS: usize = 24;
 
 /// The low and the high halves of the bytes that an offset accepts, one bit each.
 type Halves = (u16, u16);
@@ -37,7 +32,7 @@ pub(super) struct Fingerprint {
 }
 
 impl Fingerprint {
-    const EMPTY: Self = Self { length: 0, offsets: [ANY; WIDTH] };
+    pub(super) const EMPTY: Self = Self { length: 0, offsets: [ANY; WIDTH] };
 
     fn of(sets: &[ByteSet]) -> Self {
         Self::EMPTY.then(&sets.iter().copied().map(halves).collect::<Vec<_>>())
@@ -136,7 +131,7 @@ static SHARES: LazyLock<[[[f64; 256]; 2]; 8]> = LazyLock::new(|| {
 pub(super) type Spell = fn(&Hir) -> Vec<Vec<ByteSet>>;
 
 /// Appends to each of `runs` what a match of `hir` can begin with.
-fn extend(mut runs: Vec<Fingerprint>, hir: &Hir, spell: Spell) -> Vec<Fingerprint> {
+pub(super) fn extend(mut runs: Vec<Fingerprint>, hir: &Hir, spell: Spell) -> Vec<Fingerprint> {
     let open: Vec<_> = runs.extract_if(.., |run| run.length < WIDTH).collect();
     let extended = match hir.kind() {
         _ if open.is_empty() => return runs,
@@ -176,131 +171,4 @@ fn extend(mut runs: Vec<Fingerprint>, hir: &Hir, spell: Spell) -> Vec<Fingerprin
         }
     }
     runs
-}
-
-/// What can lie between the start of a match and its fingerprint.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Lead {
-    pub shortest: usize,
-    pub longest: usize,
-    pub alphabet: ByteSet,
-}
-
-impl Lead {
-    fn then(self, hir: &Hir) -> Self {
-        Self {
-            shortest: self.shortest + hir.properties().minimum_len().unwrap_or(0),
-            longest: self.longest.saturating_add(hir.properties().maximum_len().unwrap_or(usize::MAX)),
-            alphabet: self.alphabet.union(ByteSet::alphabet(hir)),
-        }
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self {
-            shortest: self.shortest.min(other.shortest),
-            longest: self.longest.max(other.longest),
-            alphabet: self.alphabet.union(other.alphabet),
-        }
-    }
-}
-
-/// What a filter is sought for.
-#[derive(Clone, Copy)]
-pub(super) struct Goal<'g> {
-    pub spell: Spell,
-    /// The share of positions that some fingerprints would add to the candidates.
-    pub rate: &'g dyn Fn(&[Fingerprint]) -> f64,
-    /// Whether a match's start has to be found from its fingerprint.
-    pub weighs_lead: bool,
-    pub good_enough: f64,
-}
-
-/// Where to look for a pattern: every match has one of the fingerprints after its lead.
-#[derive(Debug, Clone)]
-pub(super) struct Filter {
-    pub fingerprints: Vec<Fingerprint>,
-    pub lead: Lead,
-    /// Whether each fingerprint stands at the start of a word.
-    pub starts_word: bool,
-    rate: f64,
-}
-
-impl Filter {
-    pub(super) fn derive(hir: &Hir) -> Option<Self> {
-        let rate = |fingerprints: &[Fingerprint]| fingerprints.iter().map(|own| own.rate()).sum();
-        let goal = Goal { spell: spellings, rate: &rate, weighs_lead: true, good_enough: NEGLIGIBLE_RATE };
-        let filter = Self::meeting(hir, goal);
-        let starts_word = filter.lead.longest == 0
-            && hir.properties().look_set_prefix().contains(Look::WordAscii)
-            && ByteSet::first_of(hir).bytes().all(|byte| byte.is_ascii_alphanumeric());
-        (filter.rate < WORST_USEFUL_RATE).then_some(Self { starts_word, ..filter })
-    }
-
-    pub(super) fn meeting(hir: &Hir, goal: Goal) -> Self {
-        Self::best(&parts_of(hir), Lead::default(), 2, goal)
-    }
-
-    fn at(parts: &[&Hir], lead: Lead, goal: Goal) -> Self {
-        let fingerprints =
-            parts.iter().copied().fold(vec![Fingerprint::EMPTY], |runs, part| extend(runs, part, goal.spell));
-        Self { rate: (goal.rate)(&fingerprints), fingerprints, lead, starts_word: false }
-    }
-
-    /// Tries the fingerprint at each of `parts`, and in each branch of a choice on its own.
-    fn best(parts: &[&Hir], mut lead: Lead, choices_left: usize, goal: Goal) -> Self {
-        let mut best = Self::at(parts, lead, goal);
-        for (index, part) in parts.iter().enumerate().take(MAX_SPLITS) {
-            if best.cost(goal) <= goal.good_enough {
-                break;
-            }
-            let branches = match part.kind() {
-                HirKind::Alternation(branches)
-                    if choices_left > 0
-                        && index < 3
-                        && part.properties().maximum_len().is_none_or(|length| length > 4) =>
-                {
-                    &branches[..]
-                }
-                HirKind::Alternation(branches) if choices_left > 0 && parts.len() == 1 => &branches[..],
-                _ => &[],
-            };
-            let in_branch = |branch| {
-                Self::best(&[&parts_of(branch), &parts[index + 1..]].concat(), lead, choices_left - 1, goal)
-            };
-            let by_branch = branches.iter().map(in_branch).reduce(Self::or);
-            lead = lead.then(part);
-            for option in by_branch.into_iter().chain([Self::at(&parts[index + 1..], lead, goal)]) {
-                if option.cost(goal) < best.cost(goal) {
-                    best = option;
-                }
-            }
-        }
-        best
-    }
-
-    fn or(mut self, other: Self) -> Self {
-        self.fingerprints.extend(other.fingerprints);
-        Self { lead: self.lead.or(other.lead), rate: self.rate + other.rate, ..self }
-    }
-
-    /// Each candidate costs more where its match can start at many places.
-    pub(super) fn weight(&self) -> f64 {
-        1.0 + (self.lead.longest - self.lead.shortest).min(16) as f64 / 8.0
-    }
-
-    fn cost(&self, goal: Goal) -> f64 {
-        self.rate * if goal.weighs_lead { self.weight() } else { 1.0 }
-    }
-}
-
-/// The pattern as a sequence, with groups opened and short counted repeats written out.
-fn parts_of(hir: &Hir) -> Vec<&Hir> {
-    match hir.kind() {
-        HirKind::Capture(group) => parts_of(&group.sub),
-        HirKind::Concat(parts) => parts.iter().flat_map(parts_of).collect(),
-        HirKind::Repetition(repeat) if repeat.max == Some(repeat.min) && repeat.min <= 4 => {
-            parts_of(&repeat.sub).repeat(repeat.min as usize)
-        }
-        _ => vec![hir],
-    }
 }

@@ -7,8 +7,8 @@ use regex_automata::util::pool::Pool;
 use regex_syntax::hir::{Hir, Look};
 
 use super::banks::{self, Candidates};
+use super::filter::Filter;
 use super::finder::{Finder, States};
-use super::fingerprint::Filter;
 use super::splice::{Span, Splice};
 use super::view::View;
 use super::{Mask, Pass, Sweep, check, mend};

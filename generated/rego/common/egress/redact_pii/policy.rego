@@ -501,12 +501,20 @@ apply(view, passes, index) := replaced_in_scopes(with_scopes(view, passes[index]
 } else := view
 
 # Encloses what each label covers. Go is ten times as quick if a pattern starts with a literal, so a hint, `_`,
-# goes before each label. What stands before that is checked backwards, and any doubt leaves it to the exact pattern.
-with_scopes(view, pass) := strings.replace_n({"_": "", "\ufde8": "", "\ufde9": ""}, marked) if {
+# goes before each label. Any doubt leaves it to the exact pattern.
+with_scopes(view, pass) := strings.replace_n({"_": "", "\ufde8": "", "\ufde9": ""}, at_word_starts(marked)) if {
 	hinted := strings.replace_n(pass.hints, view)
 	marked := regex.replace(hinted, concat("", [pass.hinted_label, pass.scope]), "\ufde8${label}\ufde9${camel}${before}\ufde7${mask}\ufde2")
-	not regex.match(`\x{FDE9}[^\x{FDE8}]+\x{FDE8}\x{FDE2}?\w`, strings.reverse(marked))
 } else := regex.replace(view, concat("", [pass.label, pass.scope]), "${label}${before}\ufde7${mask}\ufde2")
+
+# What stands before a label is read backwards. One in small letters in the middle of a word is dropped, unless
+# it covers another hint.
+at_word_starts(marked) := marked if {
+	not regex.match(`\x{FDE9}[^\x{FDE8}]+\x{FDE8}\x{FDE2}?\w`, strings.reverse(marked))
+} else := strings.reverse(rest) if {
+	rest := regex.replace(strings.reverse(marked), `\x{FDE2}([^_\x{FDE7}]*)\x{FDE7}([^_\x{FDE9}]*)\x{FDE9}([^_\x{FDE8}]*[a-z])\x{FDE8}(\w)`, "$1$2$3$4")
+	not regex.match(`\x{FDE9}[^\x{FDE8}]+\x{FDE8}\x{FDE2}?\w`, rest)
+}
 
 # Most labels cover one match. Otherwise all that they cover is searched at once, and put back in its places.
 replaced_in_scopes(marked, pass) := result if {

@@ -237,7 +237,7 @@ rule_files_plan_2 := {
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `passw`, `secret`, `token`],
+			"gates": [`passw`, `secret`, `token`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`],
 		},
 		{
 			# Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
@@ -246,7 +246,7 @@ rule_files_plan_2 := {
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-			"gates": [`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `passw`, `secret`, `token`],
+			"gates": [`passw`, `secret`, `token`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`],
 		},
 	],
 	"shortest": 6,

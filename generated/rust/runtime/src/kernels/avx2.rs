@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
 
 use super::blocks::{self, Block, ones};
-use super::{BUCKETS, CHUNK, Hits, PADDING, RoughTables, Tables, ViewParts, WIDTH};
+use super::{BUCKETS, CHUNK, Hits, PADDING, ROUGH_WIDTH, Rejected, RoughTables, Tables, ViewParts, WIDTH};
 use crate::json::Escapes;
 
 #[inline]
@@ -29,6 +29,19 @@ fn load(bytes: &[u8]) -> __m256i {
 fn table(halves: &[u8; 16]) -> __m256i {
     // SAFETY: a table has the 16 bytes that are read.
     _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(halves.as_ptr().cast()) })
+}
+
+/// A bare shuffle does the same for ASCII, and gives 0 for other bytes.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn by_low_half(table: __m256i, bytes: __m256i) -> __m256i {
+    _mm256_shuffle_epi8(table, _mm256_and_si256(bytes, _mm256_set1_epi8(15)))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn by_high_half(table: __m256i, bytes: __m256i) -> __m256i {
+    by_low_half(table, _mm256_srli_epi16::<4>(bytes))
 }
 
 /// The top bit of each byte.
@@ -109,10 +122,7 @@ pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
             for (shift, &(low, high)) in tables.iter().enumerate() {
                 for (part, rejected) in rejected.iter_mut().enumerate() {
                     let bytes = load(&window[part * 32 + shift..]);
-                    let by_high = _mm256_shuffle_epi8(
-                        high,
-                        _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), _mm256_set1_epi8(15)),
-                    );
+                    let by_high = by_high_half(high, bytes);
                     *rejected =
                         _mm256_or_si256(*rejected, _mm256_or_si256(_mm256_shuffle_epi8(low, bytes), by_high));
                 }
@@ -155,27 +165,28 @@ pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn find_rough(tables: &RoughTables, text: &[u8], places: &mut [u64; CHUNK / 64]) -> u64 {
+pub fn find_rough(tables: &RoughTables, padded: &[u8], rejected: &mut Rejected) -> u64 {
     let [first_low, later @ .., first_high] = tables.each_ref().map(|halves| table(halves));
-    let half = |table, bytes| _mm256_shuffle_epi8(table, _mm256_and_si256(bytes, _mm256_set1_epi8(15)));
-    let is_rejected = |bytes: &[u8]| {
+    let everything = _mm256_set1_epi8(-1);
+    let reject = |bytes: &[u8]| {
         let first = load(bytes);
-        let mut rejected =
-            _mm256_or_si256(half(first_low, first), half(first_high, _mm256_srli_epi16::<4>(first)));
+        let mut rejected = _mm256_or_si256(by_low_half(first_low, first), by_high_half(first_high, first));
         for (offset, &table) in (1..).zip(&later) {
             rejected = _mm256_or_si256(rejected, _mm256_shuffle_epi8(table, load(&bytes[offset..])));
         }
-        _mm256_cmpeq_epi8(rejected, _mm256_set1_epi8(-1))
+        _mm256_movemask_epi8(_mm256_cmpeq_epi8(rejected, everything)) as u32
     };
-    let are_marked = |four: &[u64; 4]| {
-        let [a, b, c, d] = four.map(u64::cast_signed);
-        let is_empty = _mm256_cmpeq_epi64(_mm256_set_epi64x(d, c, b, a), _mm256_setzero_si256());
-        15 ^ _mm256_movemask_pd(_mm256_castsi256_pd(is_empty)) as u64
+    let blocks = (padded.len().saturating_sub(ROUGH_WIDTH - 1) / 64).min(rejected.len());
+    for (block, rejected) in rejected[..blocks].iter_mut().enumerate() {
+        // SAFETY: `blocks` counts only those whose window lies in `padded`.
+        let window = unsafe { padded.get_unchecked(block * 64..block * 64 + 64 + ROUGH_WIDTH - 1) };
+        *rejected = [reject(window), reject(&window[32..])];
+    }
+    let are_clean = |four: &[[u32; 2]; 4]| {
+        // SAFETY: four blocks have the 32 bytes that are read.
+        let four = unsafe { _mm256_loadu_si256(four.as_ptr().cast()) };
+        _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpeq_epi64(four, everything))) as u64
     };
-    blocks::find_rough(
-        text,
-        places,
-        |window| !bits([is_rejected(window), is_rejected(&window[32..])]),
-        are_marked,
-    )
+    let clean = rejected.as_chunks().0.iter().rev().fold(0, |clean, four| clean << 4 | are_clean(four));
+    !clean & u64::MAX.unbounded_shr(64 - blocks as u32)
 }

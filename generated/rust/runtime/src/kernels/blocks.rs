@@ -3,7 +3,7 @@
 //! The logic of the kernels that work on one bit for each byte of a 64-byte block. It is inlined
 //! into each instruction set's form.
 
-use super::{CHUNK, ROUGH_WIDTH, ViewParts};
+use super::ViewParts;
 use crate::json::Escapes;
 use crate::json::string::escape;
 use crate::redact::view::UNDERSCORE;
@@ -124,34 +124,4 @@ pub(super) fn expand_offsets(kept: &[u64], offsets: &mut [u32], nth: impl Fn(u64
         }
         *offset = block as u32 * 64 + nth(kept[block], *offset - 1 - kept_before) + 1;
     }
-}
-
-/// A block, and the bytes that its last place looks at.
-pub(super) type Window = [u8; 64 + ROUGH_WIDTH - 1];
-
-/// `passing` finds the places in a window at which some bucket passes, and `are_marked` the blocks that have one.
-/// The text is filled up with NUL, so a place may lie past its end.
-#[inline(always)]
-pub(super) fn find_rough(
-    text: &[u8],
-    places: &mut [u64; CHUNK / 64],
-    passing: impl Fn(&Window) -> u64,
-    are_marked: impl Fn(&[u64; 4]) -> u64,
-) -> u64 {
-    let blocks = text.len().div_ceil(64).min(places.len());
-    let whole = (text.len().saturating_sub(ROUGH_WIDTH - 1) / 64).min(blocks);
-    // Copied first, since bytes that were just stored are slow to load at other offsets.
-    let mut padded = [0; 64 + size_of::<Window>()];
-    let rest = if whole < blocks { &text[whole * 64..] } else { &[] };
-    padded[..rest.len()].copy_from_slice(rest);
-    let fill = |places: &mut [u64], bytes: &[u8]| {
-        places
-            .iter_mut()
-            .zip(bytes.array_windows().step_by(64))
-            .for_each(|(place, window)| *place = passing(window));
-    };
-    fill(&mut places[..whole], text);
-    fill(&mut places[whole..blocks], &padded);
-    let fours = places.as_chunks().0.iter().take(blocks.div_ceil(4)).rev();
-    fours.fold(0, |marked, four| marked << 4 | are_marked(four)) & u64::MAX.unbounded_shr(64 - blocks as u32)
 }

@@ -30,6 +30,9 @@ pub(crate) const CHUNK: usize = 4096;
 /// After the first, a byte that is not ASCII passes.
 pub(crate) type RoughTables = [[u8; 16]; ROUGH_WIDTH + 1];
 
+/// One bit for each place in each half of each block.
+pub(crate) type Rejected = [[u32; 2]; CHUNK / 64];
+
 /// For each offset in a fingerprint and each half of a byte, the buckets that reject it. A byte
 /// that is not ASCII is judged by its high half alone.
 #[derive(Debug, Clone, Default)]
@@ -78,8 +81,9 @@ kernels! {
     fn compact(bytes: &mut [u8], kept: &[u64]) -> usize;
     /// Lists the blocks of `padded`, a view and its padding, in which a fingerprint begins.
     fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>);
-    /// Marks in `places` where some bucket passes, in the first [`CHUNK`] of `text`. Returns the blocks that have a mark.
-    fn find_rough(tables: &RoughTables, text: &[u8], places: &mut [u64; CHUNK / 64]) -> u64;
+    /// Notes what every bucket rejects in up to a [`CHUNK`] of whole blocks, which `padded` has with the
+    /// bytes that their last place looks at. Returns the blocks in which something passes.
+    fn find_rough(tables: &RoughTables, padded: &[u8], rejected: &mut Rejected) -> u64;
     /// Turns ascending offsets in compacted bytes into the offsets just after the kept byte before them.
     fn expand_offsets(kept: &[u64], offsets: &mut [u32]);
 }
@@ -145,8 +149,8 @@ mod tests {
             let tables = std::array::from_fn(|_| std::array::from_fn(|_| (random() | random()) as u8));
             let text: Vec<u8> = (0..length).map(|_| (random() & random()) as u8).collect();
             let [chosen, twin] = [find_rough, portable::find_rough].map(|find| {
-                let mut places = [0; CHUNK / 64];
-                (find(&tables, &text, &mut places), places)
+                let mut rejected = [[0; 2]; CHUNK / 64];
+                (find(&tables, &text, &mut rejected), rejected)
             });
             assert_eq!(chosen, twin);
             found += twin.0.count_ones();

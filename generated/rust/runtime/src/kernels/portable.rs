@@ -4,8 +4,8 @@
 
 use wide::u8x16;
 
-use super::blocks::{self, Block, Window, ones};
-use super::{BUCKETS, CHUNK, Hits, PADDING, ROUGH_WIDTH, RoughTables, Tables, ViewParts, WIDTH};
+use super::blocks::{self, Block, ones};
+use super::{BUCKETS, Hits, PADDING, ROUGH_WIDTH, Rejected, RoughTables, Tables, ViewParts, WIDTH};
 use crate::json::Escapes;
 
 #[inline(always)]
@@ -104,7 +104,7 @@ pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
     });
 }
 
-pub fn find_rough(tables: &RoughTables, text: &[u8], places: &mut [u64; CHUNK / 64]) -> u64 {
+pub fn find_rough(tables: &RoughTables, padded: &[u8], rejected: &mut Rejected) -> u64 {
     // Shift-or, as in `find_fingerprints`.
     let low: [u64; 16] = std::array::from_fn(|half| {
         tables[..ROUGH_WIDTH].iter().rev().fold(0, |all, offset| all << 8 | u64::from(offset[half]))
@@ -115,14 +115,15 @@ pub fn find_rough(tables: &RoughTables, text: &[u8], places: &mut [u64; CHUNK / 
             | low[usize::from(byte & 15)] & judged
             | u64::from(tables[ROUGH_WIDTH][usize::from(byte >> 4)])
     };
-    let passing = |window: &Window| {
-        let mut state = window[..ROUGH_WIDTH - 1].iter().fold(0, advance);
-        window[ROUGH_WIDTH - 1..].iter().enumerate().fold(0, |passing, (at, byte)| {
+    let Some((first, later)) = padded.split_at_checked(ROUGH_WIDTH - 1) else { return 0 };
+    let (mut state, mut marked) = (first.iter().fold(0, advance), 0);
+    for (index, (block, rejected)) in later.as_chunks::<64>().0.iter().zip(rejected).enumerate() {
+        let places = block.iter().enumerate().fold(0, |places, (at, byte)| {
             state = advance(state, byte);
-            passing | u64::from(state.to_le_bytes()[ROUGH_WIDTH - 1] != u8::MAX) << at
-        })
-    };
-    blocks::find_rough(text, places, passing, |four| {
-        (0..4).fold(0, |marked, at| marked | u64::from(four[at] != 0) << at)
-    })
+            places | u64::from(state.to_le_bytes()[ROUGH_WIDTH - 1] == u8::MAX) << at
+        });
+        *rejected = [places as u32, (places >> 32) as u32];
+        marked |= u64::from(places != u64::MAX) << index;
+    }
+    marked
 }

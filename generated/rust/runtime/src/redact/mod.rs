@@ -8,6 +8,7 @@
 mod automaton;
 mod banks;
 mod check;
+mod filter;
 mod finder;
 mod fingerprint;
 mod mend;
