@@ -216,6 +216,13 @@ fn a_rare_word_is_found_at_every_offset() {
 }
 
 #[test]
+fn a_label_reaches_into_the_first_object_of_a_list() {
+    let policy = on_responses("redact: {classes: bank_account, token: X}");
+    masks(&policy, &[(r#"{"accounts":[{"no":"12345678"}]}"#, r#"{"accounts":[{"no":"X"}]}"#)]);
+    leaves(&policy, &[r#"{"accounts":[{"created_at":1790000000}]}"#, r#"{"accounts":[],"id":12345678}"#]);
+}
+
+#[test]
 fn a_label_counts_only_at_the_start_of_a_word_in_any_case() {
     let cases = [
         ("aBa 12 abABA 12 ABAba 12", "aBa X abABA X ABAba X"),

@@ -56,14 +56,25 @@ pub fn run(inputs: &[Input]) -> Result<()> {
     ];
     heading(
         "Redaction with replacing, and how many times as long Vectorscan's scan takes",
-        &["Input", "The policy's classes", "`pii`", "`secrets`", "Ten custom patterns"],
+        &[
+            "Input",
+            "The policy's classes",
+            "`pii`",
+            "`secrets`",
+            "Ten custom patterns",
+            "`secrets`, with a URL",
+        ],
     );
-    let mut all: [Vec<f64>; 4] = Default::default();
+    let mut all: [Vec<f64>; 5] = Default::default();
     for input in inputs {
         let call: Value = serde_json::from_str(&input.json)?;
         let Some(text) = call["payload"]["text"][0].as_str() else { continue };
         let mut cells = vec![input.name.clone()];
-        for (policy, column) in [&crate::walked(input.policy)?].into_iter().chain(&sets).zip(&mut all) {
+        // Any URL could hold a password, so it takes the text past the screen for rare words.
+        let (own, with_url) = (crate::walked(input.policy)?, format!("{text} https://example.org/"));
+        let runs =
+            [&own].into_iter().chain(&sets).map(|policy| (policy, text)).chain([(&sets[1], &*with_url)]);
+        for ((policy, text), column) in runs.zip(&mut all) {
             let [ours, theirs] = compare(policy, text).with_context(|| input.name.clone())?;
             column.push(theirs / ours);
             cells.push(format!("{}, {}", time(ours), ratio(theirs / ours)));

@@ -41,9 +41,9 @@ fn scope_after(label: Node, value: &Node, hints: Option<Hints>) -> Scope {
 
 /// A list in brackets, or a value and those listed after it.
 fn region(value: &Node) -> Node {
-    // A bracket in prose is no list, as in `account [id: 12345678]`.
-    let after_list =
-        Node::sequence([in_view(r#"[\]:][^\d"\[\]{},]{0,9}?"#), value.clone()]).repeated(0, Some(1));
+    // A bracket in prose is no list, as in `account [id: 12345678]`. An object's first value is as near as after a gap.
+    let after_list = Node::sequence([in_view(r#"[\]:][^\d"\[\]{},]{0,9}?|\{\D{0,9}?"#), value.clone()])
+        .repeated(0, Some(1));
     let list = Node::sequence([view::across_masks(&in_view(LIST)), after_list]);
     let more = Node::sequence([in_view(LIST_SEPARATOR), value.clone()]).repeated(0, None);
     Node::choice([list, Node::sequence([value.clone(), more])]).masked()

@@ -77,7 +77,7 @@ fn pass_bank_account() -> Pass {
     Pass::new(Pattern::new(r"\d{8,}"), Mask::Token("[REDACTED-FINANCIAL-ID]".into()))
         .within(
             Pattern::new(
-                r#"^(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{8,})*)"#,
+                r#"^(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?|\{(?:[\x00-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F])){0,9}?)\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{8,})*)"#,
             ),
         )
         .under_key(
@@ -92,7 +92,7 @@ fn pass_bank_account_2() -> Pass {
     Pass::new(Pattern::new(r"\d{8,}"), Mask::Token("[REDACTED-FINANCIAL-ID]".into()))
         .within(
             Pattern::new(
-                r#"(?:\b(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{8,})*)"#,
+                r#"(?:\b(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?|\{(?:[\x00-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F])){0,9}?)\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{8,})*)"#,
             ),
         )
 }
@@ -102,7 +102,7 @@ fn pass_routing_number() -> Pass {
     Pass::new(Pattern::new(r"\d{9,}"), Mask::Token("[REDACTED-FINANCIAL-ID]".into()))
         .within(
             Pattern::new(
-                r#"^(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{9,})*)"#,
+                r#"^(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?|\{(?:[\x00-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F])){0,9}?)\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{9,})*)"#,
             ),
         )
         .under_key(
@@ -117,7 +117,7 @@ fn pass_routing_number_2() -> Pass {
     Pass::new(Pattern::new(r"\d{9,}"), Mask::Token("[REDACTED-FINANCIAL-ID]".into()))
         .within(
             Pattern::new(
-                r#"(?:\b(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{9,})*)"#,
+                r#"(?:\b(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])(?:[\xFE]?\d{1,2}[":\xF9\xFA\xFB])?(?:(?:[\x00-\x08\x0B\x0E-\x1F!-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F]))|[\t\n\x0C\r ]+){0,12}?(?P<mask>\[(?:(?:[\x00-!#-9;-\\\^\x60-z|-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))|["\xF9\xFA\xFB](?:[\x00-!#-\^\x60-\x7F\xFE\xFF]|(?u:[^\x00-\x7F]))*(?:["\xF9\xFA\xFB]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]](?:[-\x00-!#-+./:-Z\\\^\x60-z|~\x7F\xFE]|(?u:[^\x00-\x7F])){0,9}?|\{(?:[\x00-/:-\^\x60-\x7F\xFE\xF9\xFA\xFB]|(?u:[^\x00-\x7F])){0,9}?)\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:(?u:[-*\x{2010}\x{2011}\x{2022}])[\t\n\x0C\r ]*)?)\d{9,})*)"#,
             ),
         )
 }
