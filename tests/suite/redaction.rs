@@ -162,6 +162,8 @@ fn other_groups_beside_a_checked_identifier_hide_none_of_it() {
     masks(&on_responses("redact: {classes: pii}"), &cases);
     let loose = custom(r"pattern: '\b(?:\d[ -]?){13,19}\b', check: luhn, token: X");
     masks(&loose, &[("4111 1111 1111 1111 123 ok", "X 123 ok")]);
+    let leading = custom(r"pattern: '\b(?:-?[A-Z\d]{2}){2}\b', check: luhn, token: X");
+    masks(&leading, &[("x-11-00-18 ok", "x-11-X ok")]);
 }
 
 #[test]
@@ -246,4 +248,17 @@ fn patterns_that_undo_a_hidden_key_leave_no_transform() {
     let input = || response(&json!({"pin": "1"}));
     decides(&policy, [(input(), r#"{"pin":"T"}"#)]);
     decides(&undone, [(input(), "allow")]);
+}
+
+#[test]
+fn a_response_of_one_text_block_is_read_like_any_other() {
+    let input = |text: &str| response(&json!({"name": "text", "text": [{"type": "text", "text": text}]}));
+    let cases = [
+        (input("a pin"), r#"{"name":"text","text":[{"text":"a X","type":"text"}]}"#),
+        (input("none"), "allow"),
+    ];
+    decides(&custom("pattern: pin, token: X"), cases);
+    let typed = r#"{"name":"text","text":[{"text":"none","type":"X"}]}"#;
+    decides(&custom("pattern: text, token: X"), [(input("none"), typed)]);
+    decides(&custom("keys: [type], token: X"), [(input("none"), typed)]);
 }

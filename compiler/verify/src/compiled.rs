@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use gatewright_core::emit;
 use gatewright_core::ir::Policy;
+use walkdir::WalkDir;
 
 use crate::Answer;
 
@@ -43,6 +44,17 @@ impl Compiled {
         let mut files = emit::rust::package(policies);
         files.entry("rust/Cargo.toml".to_owned()).or_default().push_str(PROFILE);
         files.insert("rust/src/main.rs".to_owned(), RUNNER.to_owned());
+        // A module that an earlier build left could clash with a new one.
+        for entry in ["rust/src", "rust/runtime/src"]
+            .into_iter()
+            .flat_map(|sources| WalkDir::new(folder.join(sources)))
+            .flatten()
+        {
+            let is_wanted = files.keys().any(|path| folder.join(path) == entry.path());
+            if entry.file_type().is_file() && !is_wanted {
+                fs::remove_file(entry.path())?;
+            }
+        }
         for (path, text) in files {
             let path = folder.join(path);
             if fs::read_to_string(&path).ok().as_ref() != Some(&text) {

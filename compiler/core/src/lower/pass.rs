@@ -202,8 +202,6 @@ fn guard(token: &str, passes: &[Pass]) -> Option<Pass> {
 
 /// Hides the values of keys, in structured data and in JSON inside text.
 fn key_stage(keys: &[&String], token: &str) -> Stage {
-    let either =
-        |spell: &dyn Fn(&str) -> String| keys.iter().map(|key| spell(key)).collect::<Vec<_>>().join("|");
     let in_lower_case = |key: &str| {
         text::lower(key)
             .split('*')
@@ -211,8 +209,9 @@ fn key_stage(keys: &[&String], token: &str) -> Stage {
             .collect::<Vec<_>>()
             .join("(?s:.*)")
     };
-    let hidden = Regex::known(&format!("^(?:{})$", either(&in_lower_case)));
-    let name = in_view(&either(&|key| any_case(key, r#"[^",:\[\]{}]*"#)));
+    let hidden = Regex::known(&format!("^(?:{})$", any_key(keys, "(?s:.*)", in_lower_case)));
+    let wildcard = r#"[^",:\[\]{}]*"#;
+    let name = in_view(&any_key(keys, wildcard, |key| any_case(key, wildcard)));
     let pass = |level: usize| {
         let quote = Node::Set(chars([QUOTES[level]]));
         let pattern = Node::sequence([
@@ -233,6 +232,14 @@ fn key_stage(keys: &[&String], token: &str) -> Stage {
         mend: Mend::Never,
         hidden: Some((hidden, token.to_owned())),
     }
+}
+
+/// A pattern for any of `keys`. Those that begin with `*` share one `wildcard`, since Go would follow each.
+fn any_key(keys: &[&String], wildcard: &str, spell: impl Fn(&str) -> String) -> String {
+    let endings: Vec<_> = keys.iter().filter_map(|key| key.strip_prefix('*')).map(&spell).collect();
+    let others = keys.iter().filter(|key| !key.starts_with('*')).map(|key| spell(key));
+    let shared = (!endings.is_empty()).then(|| format!("{wildcard}(?:{})", endings.join("|")));
+    others.chain(shared).collect::<Vec<_>>().join("|")
 }
 
 /// Any JSON value but null whose quotes are those of `level`, even if it is cut short.

@@ -9,6 +9,7 @@ use crate::regex::{CharSet, Look, Node, chars, has, set_of};
 
 /// Each word of a run costs up to this many tries.
 const MAX_WORDS: usize = 40;
+const MAX_BRANCHES: usize = 8;
 const BOUNDARY: Node = Node::Look(Look::Boundary);
 
 fn word_characters() -> CharSet {
@@ -79,7 +80,43 @@ pub(super) fn around(value: &Node) -> Node {
     let before = is_within(&words, &set_of([('0', '9')]))
         .then(|| Node::sequence([in_view(r"\b\d"), lazily]).repeated(0, Some(1)));
     let after = Node::sequence([any.repeated(0, None), Node::Set(words), BOUNDARY]).repeated(0, Some(1));
-    Node::sequence(before.into_iter().chain([value.clone(), after]))
+    Node::sequence(before.into_iter().chain([loosened(value), after]))
+}
+
+/// Go follows each branch of a choice from each word. Pieces are tested anyway, so a pattern with
+/// many gives way to how its matches begin and how long they are.
+fn loosened(value: &Node) -> Node {
+    if !value
+        .parts()
+        .iter()
+        .any(|part| matches!(part, Node::Choice(branches) if branches.len() > MAX_BRANCHES))
+    {
+        return value.clone();
+    }
+    let start = beginning(value).0;
+    let least = value.shortest().saturating_sub(start.len()).min(MAX_WORDS) as u32;
+    let rest = Node::Set(value.alphabet()).repeated(least, Some(least));
+    Node::sequence([BOUNDARY].into_iter().chain(start.into_iter().map(Node::Set)).chain([rest]))
+}
+
+/// What each of the first characters of a match can be, and whether they are all of every match.
+fn beginning(node: &Node) -> (Vec<CharSet>, bool) {
+    let parts = node.children().iter().map(beginning);
+    match node {
+        Node::Set(set) => (vec![set.clone()], true),
+        Node::Repeat { .. } => (Vec::new(), false),
+        Node::Choice(_) => parts
+            .reduce(|(mut all, is_whole), (own, is_own_whole)| {
+                let is_whole = is_whole && is_own_whole && all.len() == own.len();
+                all.truncate(own.len());
+                all.iter_mut().zip(&own).for_each(|(all, own)| all.union(own));
+                (all, is_whole)
+            })
+            .unwrap_or_default(),
+        _ => parts.fold((Vec::new(), true), |(all, is_whole), (own, is_own_whole)| {
+            if is_whole { ([all, own].concat(), is_own_whole) } else { (all, false) }
+        }),
+    }
 }
 
 pub(super) fn pieces(value: &Node, most_words: usize) -> Pieces {

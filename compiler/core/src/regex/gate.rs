@@ -49,8 +49,12 @@ impl Node {
         gates.sort();
         gates.dedup();
         let is_word = |gate: &str| gate.bytes().all(|byte| byte.is_ascii_alphabetic());
-        let words: Vec<_> = gates.iter().filter(|gate| is_word(gate)).cloned().collect();
-        gates.retain(|gate| !is_word(gate) || !words.iter().any(|word| word != gate && gate.contains(word)));
+        let implies = |gate: &str, other: &str| match is_word(gate) {
+            true => gate.contains(other),
+            false => other.get(..3).is_some_and(is_word) && gate.ends_with(other),
+        };
+        let all = gates.clone();
+        gates.retain(|gate| !all.iter().any(|other| other != gate && implies(gate, other)));
         // Words are the quickest to seek, and one gate that matches is enough.
         gates.sort_by_key(|gate| !is_word(gate));
         (gates.len() <= MAX_GATES).then_some(gates)

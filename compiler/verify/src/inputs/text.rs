@@ -136,6 +136,7 @@ impl Inputs<'_> {
             6 => format!("{label}{}", "x".repeat(dice.between(6..=14))),
             7 => format!("x{}", label.to_uppercase()),
             8 => title,
+            11 => format!("sub{label} {label}"),
             9 => label.chars().map(|c| if dice.percent(40) { c.to_ascii_uppercase() } else { c }).collect(),
             10 => {
                 label.chars().take(dice.between(1..=4)).collect::<String>() + &Self::spelt_label(dice, &label)

@@ -34,7 +34,13 @@ pub(super) fn grouped(dice: &Dice) -> String {
     let word = || dice.pick(&[r"\d", r"\d{2}", r"\d{1,3}", r"\d+", r"\w{2}", "(?i:[a-s0-9]){3}"]);
     let separator = dice.pick(&[" ", "[ -]", "[ .]?", r"\s", "_", ",", r"\W{1,2}"]);
     let count = dice.pick(&["{1}", "{2}", "{1,3}", "{0,2}"]);
-    format!(r"\b{}(?:{separator}{}){count}{}\b", word(), word(), dice.pick(&["", "", " ?"]))
+    let [before, after] = [(); 2].map(|()| dice.pick(&["", "", "", " ?"]));
+    let first = if dice.percent(20) {
+        format!("(?:{})", dice.several(9..=10, word).join("|"))
+    } else {
+        word().to_owned()
+    };
+    format!(r"\b{before}{first}(?:{separator}{}){count}{after}\b", word())
 }
 
 fn sequence(dice: &Dice, depth: usize) -> String {

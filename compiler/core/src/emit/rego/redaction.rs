@@ -53,6 +53,8 @@ impl Writer {
             self.uses.insert("mend");
             plan.push(("mend", "true".to_owned()));
         }
+        // Mending writes tokens into the view, where such a line break would be taken for an escaped one.
+        self.uses.extend(tokens.iter().any(|token| token.contains('\n')).then_some("line_break_in_token"));
         if stage.mend == Mend::Always {
             self.uses.insert("mend_always");
             plan.push(("escaped_tokens", list((0..ESCAPE_DEPTHS).map(table))));

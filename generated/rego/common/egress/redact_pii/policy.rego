@@ -84,14 +84,14 @@ rule_mask_pii_plan := {
 		},
 		{
 			# Finds the class `iban`: `(?i)\b(?:NO\d\d(?:[ -]?[A-Z\d]){11}|BE\d\d(?:[ -]?[A-Z\d]){12}|(?:DK|F[IKO]|GL|NL|SD)\d\d(?:[ -]?[A-Z\d]){14}|(?:MK|SI)\d\d(?:[ -]?[A-Z\d]){15}|(?:AT|BA|EE|KZ|L[TU]|MN|XK)\d\d(?:[ -]?[A-Z\d]){16}|(?:C`.
-			"pattern": `(?P<mask>\b(?:[Nn][Oo]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){11}|[Bb][Ee]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){12}|(?:[Dd][Kk]|[Ff][IKOiko]|[Gg][Ll]|[Nn][Ll]|[Ss][Dd])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){14}|(?:[Mm][Kk]|[Ss][Ii])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){15}|(?:[Aa][Tt]|[Bb][Aa]|[Ee][Ee]|[Kk][Zz]|[Ll][TUtu]|[Mm][Nn]|[Xx][Kk])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){16}|(?:[Cc][Hh]|[Hh][Rr]|[Ll][IViv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){17}|(?:[Bb][GHgh]|[Cc][Rr]|[Dd][Ee]|[Gg][BEbe]|[Ii][Ee]|[Mm][Ee]|[Rr][Ss]|[Vv][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){18}|(?:[Aa][Ee]|[Gg][Ii]|[Ii][LQlq]|[Oo][Mm]|[Ss][Oo]|[Tt][Ll])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){19}|(?:[Aa][Dd]|[Cc][Zz]|[Ee][Ss]|[Mm][Dd]|[Pp][Kk]|[Rr][Oo]|[Ss][AEKaek]|[Tt][Nn]|[Vv][Gg])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){20}|(?:[Ll][Yy]|[Pp][Tt]|[Ss][Tt])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){21}|(?:[Ii][Ss]|[Tt][Rr])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){22}|(?:[Bb][Ii]|[Dd][Jj]|[Ff][Rr]|[Gg][Rr]|[Ii][Tt]|[Mm][CRcr]|[Ss][Mm])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){23}|(?:[Aa][LZlz]|[Bb][Yy]|[Cc][Yy]|[Dd][Oo]|[Gg][Tt]|[Hh][NUnu]|[Ll][Bb]|[Nn][Ii]|[Pp][Ll]|[Ss][Vv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){24}|(?:[Bb][Rr]|[Ee][Gg]|[Pp][Ss]|[Qq][Aa]|[Uu][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){25}|(?:[Jj][Oo]|[Kk][Ww]|[Mm][Uu]|[Yy][Ee])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){26}|(?:[Mm][Tt]|[Ss][Cc])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){27}|[Ll][Cc]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){28}|[Rr][Uu]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){29})\b(?:[- 0-9A-Za-z\x{2010}\x{2011}]*[0-9A-Za-z]\b)?)`,
+			"pattern": `(?P<mask>\b[A-VXYa-vxy][A-EG-OQ-WYZa-eg-oq-wyz]\d\d[- 0-9A-Za-z\x{2010}\x{2011}]{11}(?:[- 0-9A-Za-z\x{2010}\x{2011}]*[0-9A-Za-z]\b)?)`,
 			"piece": `^\b(?:[Nn][Oo]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){11}|[Bb][Ee]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){12}|(?:[Dd][Kk]|[Ff][IKOiko]|[Gg][Ll]|[Nn][Ll]|[Ss][Dd])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){14}|(?:[Mm][Kk]|[Ss][Ii])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){15}|(?:[Aa][Tt]|[Bb][Aa]|[Ee][Ee]|[Kk][Zz]|[Ll][TUtu]|[Mm][Nn]|[Xx][Kk])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){16}|(?:[Cc][Hh]|[Hh][Rr]|[Ll][IViv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){17}|(?:[Bb][GHgh]|[Cc][Rr]|[Dd][Ee]|[Gg][BEbe]|[Ii][Ee]|[Mm][Ee]|[Rr][Ss]|[Vv][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){18}|(?:[Aa][Ee]|[Gg][Ii]|[Ii][LQlq]|[Oo][Mm]|[Ss][Oo]|[Tt][Ll])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){19}|(?:[Aa][Dd]|[Cc][Zz]|[Ee][Ss]|[Mm][Dd]|[Pp][Kk]|[Rr][Oo]|[Ss][AEKaek]|[Tt][Nn]|[Vv][Gg])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){20}|(?:[Ll][Yy]|[Pp][Tt]|[Ss][Tt])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){21}|(?:[Ii][Ss]|[Tt][Rr])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){22}|(?:[Bb][Ii]|[Dd][Jj]|[Ff][Rr]|[Gg][Rr]|[Ii][Tt]|[Mm][CRcr]|[Ss][Mm])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){23}|(?:[Aa][LZlz]|[Bb][Yy]|[Cc][Yy]|[Dd][Oo]|[Gg][Tt]|[Hh][NUnu]|[Ll][Bb]|[Nn][Ii]|[Pp][Ll]|[Ss][Vv])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){24}|(?:[Bb][Rr]|[Ee][Gg]|[Pp][Ss]|[Qq][Aa]|[Uu][Aa])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){25}|(?:[Jj][Oo]|[Kk][Ww]|[Mm][Uu]|[Yy][Ee])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){26}|(?:[Mm][Tt]|[Ss][Cc])\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){27}|[Ll][Cc]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){28}|[Rr][Uu]\d\d(?:[- \x{2010}\x{2011}]?[0-9A-Za-z]){29})\b`,
 			"most_cells": 59,
 			"check": "iban",
 			"judged": true,
 			"mask": "\ufde1\ufdd2\ufde1",
 			"alphabet": `[- 0-9A-Za-z\x{2010}\x{2011}]`,
-			"gates": [`^`],
+			"gates": [`00(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
@@ -280,20 +280,30 @@ without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-# Most responses are one text, which needs no walk.
-redacted(value, label, plan) := with_masked_text(value, plan) if {
+# Most responses are one text, bare or in a block, which needs no walk.
+redacted(value, label, plan) := with_text(value, plan) if {
 	label == null
 	value == {"name": value.name, "text": [value.text[0]]}
 	is_string(value.name)
 	is_string(value.text[0])
+} else := with_text_block(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [{"type": "text", "text": value.text[0].text}]}
+	is_string(value.name)
+	is_string(value.text[0].text)
+	not masked_text("text", "type", plan)
 } else := value if {
 	is_set(value)
 } else := with_masks(value, label, live_plan(value, label, plan)) if {
 	is_value(value)
 } else := null
 
-with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+with_text(value, plan) := {"name": value.name, "text": [text]} if {
 	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+with_text_block(value, plan) := {"name": value.name, "text": [{"type": "text", "text": text}]} if {
+	text := masked_text(value.text[0].text, "text", plan)
 } else := null
 
 # The plan without the passes that cannot match anywhere in the value.
@@ -549,7 +559,7 @@ is_identifier(part, pass) if {
 
 # Only its check digits tell where an identifier lies in a run of groups. Cells are words and separators in turn.
 identifiers_in(cells, pass) := [[first, end] |
-	some first in numbers.range_step(0, count(cells) - 1, 2)
+	some first in numbers.range_step(count(regex.find_n(`^\W`, cells[0], 1)), count(cells), 2)
 	last := min([first + pass.most_cells, count(cells)])
 	regex.match(pass.piece, untagged(concat("", array.slice(cells, first, last))))
 	some end in numbers.range_step(first + 1, last, 2)

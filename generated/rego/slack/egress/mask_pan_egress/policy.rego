@@ -174,20 +174,30 @@ nearest_key(path, fallback) := keys[count(keys) - 1] if {
 # --- Redaction ---
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
-# Most responses are one text, which needs no walk.
-redacted(value, label, plan) := with_masked_text(value, plan) if {
+# Most responses are one text, bare or in a block, which needs no walk.
+redacted(value, label, plan) := with_text(value, plan) if {
 	label == null
 	value == {"name": value.name, "text": [value.text[0]]}
 	is_string(value.name)
 	is_string(value.text[0])
+} else := with_text_block(value, plan) if {
+	label == null
+	value == {"name": value.name, "text": [{"type": "text", "text": value.text[0].text}]}
+	is_string(value.name)
+	is_string(value.text[0].text)
+	not masked_text("text", "type", plan)
 } else := value if {
 	is_set(value)
 } else := with_masks(value, label, live_plan(value, label, plan)) if {
 	is_value(value)
 } else := null
 
-with_masked_text(value, plan) := {"name": value.name, "text": [text]} if {
+with_text(value, plan) := {"name": value.name, "text": [text]} if {
 	text := masked_text(value.text[0], "text", plan)
+} else := null
+
+with_text_block(value, plan) := {"name": value.name, "text": [{"type": "text", "text": text}]} if {
+	text := masked_text(value.text[0].text, "text", plan)
 } else := null
 
 # The plan without the passes that cannot match anywhere in the value.
@@ -398,7 +408,7 @@ is_identifier(part, pass) if {
 
 # Only its check digits tell where an identifier lies in a run of groups. Cells are words and separators in turn.
 identifiers_in(cells, pass) := [[first, end] |
-	some first in numbers.range_step(0, count(cells) - 1, 2)
+	some first in numbers.range_step(count(regex.find_n(`^\W`, cells[0], 1)), count(cells), 2)
 	last := min([first + pass.most_cells, count(cells)])
 	regex.match(pass.piece, untagged(concat("", array.slice(cells, first, last))))
 	some end in numbers.range_step(first + 1, last, 2)
