@@ -33,6 +33,8 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         ("conversions", include_str!("templates/conversions.rego.j2")),
         ("edits", include_str!("templates/edits.rego.j2")),
         ("redaction", include_str!("templates/redaction.rego.j2")),
+        ("view", include_str!("templates/view.rego.j2")),
+        ("passes", include_str!("templates/passes.rego.j2")),
         ("mending", include_str!("templates/mending.rego.j2")),
         ("tests", include_str!("templates/policy_test.rego.j2")),
     ])
