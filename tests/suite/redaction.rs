@@ -262,3 +262,19 @@ fn a_response_of_one_text_block_is_read_like_any_other() {
     decides(&custom("pattern: text, token: X"), [(input("none"), typed)]);
     decides(&custom("keys: [type], token: X"), [(input("none"), typed)]);
 }
+
+#[test]
+fn a_colour_code_hides_nothing() {
+    let cases = [
+        ("\x1b[32m123-45-6789\x1b[0m", "\x1b[32m[REDACTED-SSN]\x1b[0m"),
+        (r#"["\u001B[01;31m\u001b[K123-45-6789"]"#, r#"["\u001B[01;31m\u001b[K[REDACTED-SSN]"]"#),
+        ("\x1b[1maccount\x1b[0m: \x1b[33m12345678", "\x1b[1maccount\x1b[0m: \x1b[33m[REDACTED-BANK-ACCOUNT]"),
+        ("account \x1b[12345678m", "account \x1b[[REDACTED-BANK-ACCOUNT]m"),
+        ("\x1b[32msk_test_example0example0", "\x1b[32m[REDACTED-STRIPE-KEY]"),
+        ("password=\x1b[32mhunter2", "password=[REDACTED-SECRET]"),
+    ];
+    masks(&on_responses("redact: {classes: [financial, secrets]}"), &cases);
+    let policy = custom(r"pattern: '\bzqx[\x00-\x1F]jj', token: X");
+    masks(&policy, &[("\x1b[1mzqx\x1b[0mjj", "\x1b[1mX")]);
+    assert_eq!(policy.classes()[0].redact("\x1b[1mzqx\x1b[0mjj"), "\x1b[1mX");
+}

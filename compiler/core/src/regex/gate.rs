@@ -36,7 +36,9 @@ impl Node {
         });
         let atom = |set: &CharSet| {
             (
-                if may_be_escaped(set) {
+                if has(set, '\x1b') {
+                    format!(r"(?:(?:{}|{ESCAPE})(?:\[[0;]*[km])?)", print::class(set))
+                } else if may_be_escaped(set) {
                     format!("(?:{}|{ESCAPE})", print::class(set))
                 } else {
                     print::class(set)

@@ -52,7 +52,7 @@ pub(crate) struct ViewParts<'v> {
     pub bytes: &'v mut [u8],
     /// For each block, the bytes that are no backslash.
     pub kept: &'v mut [u64],
-    /// The blocks with backslashes that do more than escape a quote, and those backslashes.
+    /// The blocks with escapes other than that of a quote, and where those begin.
     pub escapes: &'v mut Vec<(usize, u64)>,
 }
 
@@ -73,7 +73,7 @@ macro_rules! kernels {
 kernels! {
     /// Finds the quote that ends the JSON string whose text begins at `start`, or the first invalid byte.
     fn closing_quote(bytes: &[u8], start: usize) -> Result<(usize, Escapes), usize>;
-    /// Copies `source` with its underscores replaced, and returns whether it has a backslash.
+    /// Copies `source` with its underscores replaced, and returns whether it has an escape.
     fn copy_view(source: &[u8], is_escaped: bool, view: ViewParts) -> bool;
     /// Moves the bytes that `kept` picks to the front, and returns their number.
     fn compact(bytes: &mut [u8], kept: &[u64]) -> usize;
@@ -102,7 +102,7 @@ mod tests {
     fn string_kernels_agree() {
         let mut random = random_numbers();
         let pieces =
-            ["plain words ", "_", "é", "\\\\", "\\\"", "\\n", "\\u0041", "\\ud800", "\\", "\"", "\n"];
+            ["plain words ", "_", "é", "\\\\", "\\\"", "\\n", "\\u0041", "\\ud800", "\\", "\"", "\n\x1b"];
         for length in 0..2000 {
             let text: String =
                 (0..length % 90).map(|_| pieces[random() as usize % (7 + length % 5)]).collect();

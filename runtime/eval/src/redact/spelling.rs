@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use regex_syntax::utf8::Utf8Sequences;
 
-use super::view::{MASKED, QUOTES, UNDERSCORE};
+use super::view::{MASKED, QUOTES, TERMINAL_ESCAPE, UNDERSCORE};
 use crate::kernels::{WIDTH, ones};
 
 /// A class with no more characters than this beyond ASCII has each of them sought alone.
@@ -92,7 +92,7 @@ pub(super) fn spellings(hir: &Hir) -> Vec<Vec<ByteSet>> {
 pub(super) fn spellings_in_source(hir: &Hir) -> Vec<Vec<ByteSet>> {
     let alphabet = ByteSet::alphabet(hir);
     let open_ended = |start: &[ByteSet]| [start, &[ByteSet::ALL; WIDTH]].concat();
-    let mut often_escaped = b"\\\x08\x0c\n\r\t".iter().chain(&QUOTES).chain(&[MASKED]);
+    let mut often_escaped = b"\\\x08\x0c\n\r\t".iter().chain(&QUOTES).chain(&[MASKED, TERMINAL_ESCAPE]);
     if often_escaped.any(|&byte| alphabet.contains(byte)) || beyond_ascii(hir).len() > FEW_CHARACTERS {
         return vec![open_ended(&[])];
     }

@@ -424,11 +424,13 @@ masked_text(text, key, plan) := result if {
 # escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
 view_of(text) := [view, {"\ufde0": "_"}, ""] if {
 	not contains(text, `\`)
+	not contains(text, "\u001b")
 	not contains(hex.encode(text), "efb7")
 	view := replace(text, "_", "\ufde0")
 } else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
 	not contains(text, "\n")
 	strings.count(text, `\`) == strings.count(text, `\n`)
+	not contains(text, "\u001b")
 	not contains(hex.encode(text), "efb7")
 	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
 } else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
@@ -438,12 +440,13 @@ view_of(text) := [view, {"\ufde0": "_"}, ""] if {
 	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
 }
 
-# A text's own noncharacters are treated as escapes.
-escape_pattern(text) := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]`]) if {
-	contains(hex.encode(text), "efb7")
-} else := any_escape
+# A text's own noncharacters are treated as escapes. So is a terminal's colour code, which ends in a letter.
+escape_pattern(text) := any_escape if {
+	not contains(text, "\u001b")
+	not contains(hex.encode(text), "efb7")
+} else := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]|\x1B\[(?:\d{0,3};)*\d{0,3}[mK]`])
 
-any_escape := `\\+(?:u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
+any_escape := `\\+(?:u001[Bb]\[(?:\d{0,3};)*\d{0,3}[mK]|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
 
 # Each distinct escape is its character after a numbered tag. A letter's tag is a word, so `\b` ignores it.
 escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [edge, marks(number), edge, char])} |
@@ -453,7 +456,9 @@ escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [ed
 	edge := concat("", ["_" | regex.match(`\w`, char)])
 ]
 
-decoded(code, backslashes) := "\ufffd" if {
+decoded(code, backslashes) := "\u001b" if {
+	contains(code, "[")
+} else := "\ufffd" if {
 	backslashes == 0
 } else := `\` if {
 	code == ""

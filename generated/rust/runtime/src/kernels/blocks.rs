@@ -6,7 +6,7 @@
 use super::ViewParts;
 use crate::json::Escapes;
 use crate::json::string::escape;
-use crate::redact::view::UNDERSCORE;
+use crate::redact::view::{TERMINAL_ESCAPE, UNDERSCORE};
 
 pub(super) type Block = [u8; 64];
 
@@ -93,7 +93,7 @@ pub(super) fn copy_view(
     view: ViewParts,
     equal: impl Fn(&Block, u8) -> u64,
 ) -> bool {
-    let (mut padded, mut all_backslashes) = ([0; 64], 0);
+    let (mut padded, mut to_decode) = ([0; 64], 0);
     for (index, (copy, kept)) in view.bytes.as_chunks_mut::<64>().0.iter_mut().zip(view.kept).enumerate() {
         let at = index * 64;
         let block = block_at(source, at, &mut padded);
@@ -101,17 +101,19 @@ pub(super) fn copy_view(
         let mut escapes = backslashes;
         if is_escaped {
             escapes &= !(equal(block, b'"') >> 1 | u64::from(source.get(at + 64) == Some(&b'"')) << 63);
+        } else {
+            escapes |= equal(block, TERMINAL_ESCAPE);
         }
         for (new, &byte) in copy.iter_mut().zip(block) {
             *new = if byte == b'_' { UNDERSCORE } else { byte };
         }
         *kept = !backslashes;
-        all_backslashes |= backslashes;
+        to_decode |= backslashes | escapes;
         if escapes != 0 {
             view.escapes.push((at, escapes));
         }
     }
-    all_backslashes != 0
+    to_decode != 0
 }
 
 /// `nth` finds the position of a word's set bit number `n`.

@@ -10,6 +10,8 @@ use crate::kernels::{self, PADDING, ViewParts, ones};
 
 /// Stands for `_`, which must not count as part of a word.
 pub const UNDERSCORE: u8 = 0xfe;
+/// Begins a terminal's colour code, and stands for all of it.
+pub const TERMINAL_ESCAPE: u8 = 0x1b;
 /// Covers each byte that an earlier pass masked.
 pub const MASKED: u8 = 0xff;
 /// The double quote of JSON at each depth of nesting. The last stands for deeper ones too.
@@ -120,6 +122,7 @@ fn unit<'u>(source: Source, start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], u
         }
     }
     let (c, end) = decoded.unwrap_or(('\\', end));
+    let end = if c == char::from(TERMINAL_ESCAPE) { colour_code(source, end).unwrap_or(end) } else { end };
     let length = c.encode_utf8(utf8).len();
     match c {
         '_' => utf8[0] = UNDERSCORE,
@@ -127,6 +130,20 @@ fn unit<'u>(source: Source, start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], u
         _ => {}
     }
     (&utf8[..length], end)
+}
+
+/// The end of a terminal's colour code, such as `[1;32m`. Its last letter would join the next word.
+fn colour_code(source: Source, start: usize) -> Option<usize> {
+    let (_, mut at) = text_char(source, start).filter(|&(c, _)| c == '[')?;
+    let mut digits = 0;
+    loop {
+        (digits, at) = match text_char(source, at)? {
+            ('m' | 'K', end) => return Some(end),
+            (';', next) => (0, next),
+            ('0'..='9', next) if digits < 3 => (digits + 1, next),
+            _ => return None,
+        };
+    }
 }
 
 /// The character of the decoded text at `at`, and where the next begins. Only ASCII is exact
