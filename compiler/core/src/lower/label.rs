@@ -17,7 +17,8 @@ const LIST: &str = r#"\[(?:[^"\]{:]|"[^"]*(?:"|$)|\]\s*,\s*\[)*"#;
 const LIST_SEPARATOR: &str = r"\s*,\s*|,? (?:and|or) |[ \t\r]*\n\s*(?:[-*\x{2022}]\s*)?";
 /// Fewer characters would be found in too many other words.
 const STEM_LENGTH: usize = 3;
-const SEPARATORS: [char; 3] = [' ', '_', '-'];
+/// In a label or a key, each of these stands for any of them, or none.
+pub(super) const SEPARATORS: [char; 3] = [' ', '_', '-'];
 
 /// The keys that count as one of `labels`.
 pub(super) fn key(labels: &[String]) -> Regex {

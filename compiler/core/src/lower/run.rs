@@ -4,17 +4,13 @@
 //! the first groups and miss the rest, so the whole run is found, and each piece of it is tried.
 
 use crate::ir::Pieces;
-use crate::regex::view::{ViewRegex, in_view};
+use crate::regex::view::{ViewRegex, in_view, word_characters};
 use crate::regex::{CharSet, Look, Node, chars, has, set_of};
 
 /// Each word of a run costs up to this many tries.
 const MAX_WORDS: usize = 40;
 const MAX_BRANCHES: usize = 8;
 const BOUNDARY: Node = Node::Look(Look::Boundary);
-
-fn word_characters() -> CharSet {
-    set_of([('0', '9'), ('A', 'Z'), ('a', 'z')])
-}
 
 fn is_within(set: &CharSet, all: &CharSet) -> bool {
     let mut others = set.clone();

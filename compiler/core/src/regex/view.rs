@@ -43,6 +43,11 @@ pub(crate) fn adapt(node: &Node) -> Node {
     })
 }
 
+/// What words are made of in the view, where `_` is a boundary.
+pub(crate) fn word_characters() -> CharSet {
+    set_of([('0', '9'), ('A', 'Z'), ('a', 'z')])
+}
+
 /// A pattern that the compiler wrote, over the view.
 pub(crate) fn in_view(source: &str) -> Node {
     adapt(&Node::known(source))

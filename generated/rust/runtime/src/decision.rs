@@ -103,8 +103,7 @@ struct Draft {
 impl Draft {
     /// The final text, unless later edits undid the earlier ones.
     fn finish(self, original: impl FnOnce() -> Option<String>) -> Option<String> {
-        let canonical = |text: &str| Some(Document::edited(text)?.root().canonical());
-        self.text.filter(|text| self.changes == 1 || canonical(text) != original())
+        self.text.filter(|text| self.changes == 1 || Document::canonical_edit(text) != original())
     }
 }
 

@@ -177,10 +177,7 @@ impl Redactor {
             None => sweep.json(value, scope),
             Some(text) => sweep.json(Document::edited(text)?.root(), scope),
         });
-        let is_undone = |text: &str| {
-            Document::edited(text).is_some_and(|edited| edited.root().canonical() == value.canonical())
-        };
-        masked.filter(|text| changes == 1 || !is_undone(text))
+        masked.filter(|text| changes == 1 || Document::canonical_edit(text) != Some(value.canonical()))
     }
 
     /// Whether anything would be masked in `text`, as the value of `key`.

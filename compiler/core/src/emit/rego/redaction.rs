@@ -127,7 +127,7 @@ fn scope_members(scope: &Scope) -> Vec<(&'static str, String)> {
     let label = |name: &str, node: &Node| format!("(?P<{name}>{})", view::for_rego(node, &initials));
     let camel_case = hints.camel_case.iter().map(|node| label("camel", node) + "|").collect::<String>();
     let mut letters = hints.any_case.alphabet();
-    letters.union(&view::in_view(r"[0-9A-Za-z]").alphabet());
+    letters.union(&view::word_characters());
     members.extend([
         ("hints", object(stems.chain(doubts))),
         ("hinted_label", pattern(&format!("_(?:{camel_case}{})", label("label", &hints.any_case)))),

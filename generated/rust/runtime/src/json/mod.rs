@@ -74,6 +74,11 @@ impl<'a> Document<'a> {
         Some(Self { text, nodes: parse::nodes(text, MAX_DEPTH * 4).ok()? })
     }
 
+    /// The [canonical](Json::canonical) form of an edit's result, to tell whether edits undid each other.
+    pub(crate) fn canonical_edit(text: &str) -> Option<String> {
+        Some(Document::edited(text)?.root().canonical())
+    }
+
     pub fn root(&self) -> Json<'_> {
         Json { text: self.text, nodes: &self.nodes }
     }
