@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{CATALOGUE, compiled, custom, decides, leaves, masks, on_responses, response, spec};
+use crate::support::{
+    CATALOGUE, answers, compiled, custom, decides, leaves, masks, on_responses, response, spec,
+};
 
 #[test]
 fn a_label_covers_what_stands_under_it() {
@@ -277,4 +279,52 @@ fn a_colour_code_hides_nothing() {
     let policy = custom(r"pattern: '\bzqx[\x00-\x1F]jj', token: X");
     masks(&policy, &[("\x1b[1mzqx\x1b[0mjj", "\x1b[1mX")]);
     assert_eq!(policy.classes()[0].redact("\x1b[1mzqx\x1b[0mjj"), "\x1b[1mX");
+}
+
+#[test]
+fn a_labelled_member_leaves_nothing_that_its_label_or_another_covers() {
+    let cases = [
+        (r#"{"account_no":"12345678","Bank":23456789}"#, r#"{"account_no":"X","Bank":"X"}"#),
+        (r#"{"account":"12345678","my_acct":"23456789"}"#, r#"{"account":"X","my_acct":"X"}"#),
+        (r#"{"note":"account 12345678, 23456789"}"#, r#"{"note":"account X, X"}"#),
+        (r#"{"banks":["account 12345678","23456789"]}"#, r#"{"banks":["account X","X"]}"#),
+        ("\"acct 12345678\" C:\x08ank 23456789", "\"acct X\" C:\x08ank X"),
+    ];
+    masks(&on_responses("redact: {classes: bank_account, token: X}"), &cases);
+    masks(&custom(r"pattern: '\d{3}', label: text, token: X"), &[("123 456", "X 456")]);
+}
+
+#[test]
+fn both_engines_read_any_mix_of_labelled_members_alike() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut member = || {
+        let parts: [&[&str]; 5] = [
+            &["\"", "\"", "\"", "\"", "", "x", "_", "[\"", "bank \""],
+            &["account", "Bank", "bANK", "aba", "abA", "a/c", "\x08ank", "abAba", "banks", "rtn"],
+            &[
+                "\":\"",
+                "\": ",
+                "_number\":\"",
+                "_numbers_x\":\"",
+                "",
+                "2\":",
+                "\":[",
+                " Aba ",
+                "\":             ",
+            ],
+            &["12345678", "123456789", "123456789012", "1234567", "12", "x"],
+            &["\"", "\",", "}", ",\n \"", ",", ", 234567890\"", " and 234567890", "]", "a"],
+        ];
+        parts.map(|choices| choices[random.usize(..choices.len())]).concat()
+    };
+    let texts = (0..900).map(|index| (0..=index % 3).map(|_| member()).collect::<String>());
+    let inputs: Vec<_> = texts.map(|text| response(&json!({"text": [text]}))).collect();
+    let policies = [
+        on_responses("redact: {classes: [bank_account, routing_number]}"),
+        custom(r"pattern: '\b\d{7,9}\b', label: [aba, bank, banks], token: X"),
+    ];
+    for policy in policies {
+        let masked = answers(&policy, &inputs).iter().filter(|answer| answer.payload().is_some()).count();
+        assert!(masked > inputs.len() / 4, "{masked}");
+    }
 }

@@ -518,6 +518,18 @@ pub struct Hints {
     /// The labels as they start a word wherever they stand.
     pub camel_case: Option<Node>,
     pub any_case: Node,
+    pub member: Option<LabelledMember>,
+}
+
+/// A JSON member with a label for its key and one number for its value, which Rego can mask in one step.
+#[derive(Debug, Clone)]
+pub struct LabelledMember {
+    /// From the label to the number.
+    pub gap: Node,
+    /// What shows that no list goes on after the number.
+    pub end: Node,
+    /// What follows any label that covers something, in a member or not.
+    pub reach: Node,
 }
 
 /// The identifiers in a run of groups: each is up to `most_words` whole words.

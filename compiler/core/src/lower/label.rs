@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::{Hints, Scope};
+use crate::ir::{Hints, LabelledMember, Scope};
 use crate::regex::view::{self, ViewRegex, in_view};
-use crate::regex::{Look, Node, Regex, escape};
+use crate::regex::{Look, Node, Regex, escape, set_of};
 
 /// Between a label and its value: a short number in the key, and twelve other characters, of
 /// which a run of spaces counts as one.
@@ -32,7 +32,7 @@ pub(super) fn scope_under_key(value: &Node) -> Scope {
 
 /// What one of `labels` covers of the text after it.
 pub(super) fn scope(labels: &[String], value: &Node) -> Scope {
-    scope_after(in_view(&starting_word(labels, r"\b")), value, hints(labels))
+    scope_after(in_view(&starting_word(labels, r"\b")), value, hints(labels, value))
 }
 
 fn scope_after(label: Node, value: &Node, hints: Option<Hints>) -> Scope {
@@ -101,7 +101,7 @@ fn starting_word(labels: &[String], word_start: &str) -> String {
 }
 
 /// None unless each label begins with an ASCII letter and a second character that is always there.
-fn hints(labels: &[String]) -> Option<Hints> {
+fn hints(labels: &[String], value: &Node) -> Option<Hints> {
     let (mut stems, mut after_controls) = (BTreeSet::new(), BTreeSet::new());
     for label in labels {
         let is_fixed = |c: &char| c.is_ascii_graphic() && !SEPARATORS.contains(c);
@@ -128,5 +128,20 @@ fn hints(labels: &[String]) -> Option<Hints> {
         after_controls,
         camel_case: (!camel_case.is_empty()).then(|| in_view(&camel_case.join("|"))),
         any_case: in_view(&labels.iter().map(|label| any_case(label, "")).collect::<Vec<_>>().join("|")),
+        member: member(labels, value),
+    })
+}
+
+/// None unless `value` is a run of three or more digits. No label or [`GAP`] can hold a part of such a
+/// run, so masking it takes nothing from another label.
+fn member(labels: &[String], value: &Node) -> Option<LabelledMember> {
+    let digit = Node::Set(set_of([('0', '9')]));
+    let parts: Vec<_> = value.parts().iter().filter(|part| **part != Node::Look(Look::Boundary)).collect();
+    let is_run = matches!(parts[..], [Node::Repeat { sub, min: 3.., is_greedy: true, .. }] if **sub == digit);
+    let are_words = !labels.iter().any(|label| label.contains(|c: char| c.is_ascii_digit() || c == '['));
+    (is_run && are_words).then(|| LabelledMember {
+        gap: in_view(r"[^\d\[]{0,12}"),
+        end: in_view(r#",?\s*["}]"#),
+        reach: Node::sequence([in_view(GAP), Node::choice([in_view(r"\["), value.clone()])]),
     })
 }

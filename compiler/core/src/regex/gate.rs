@@ -1,22 +1,35 @@
 //! Quick tests that let Rego skip a pass.
 //!
 //! Go's matcher is slow unless a pattern starts with a literal. A gate is such a pattern, over the
-//! outline of a whole value: its JSON text in lower case, with `0` for every digit. Every match
-//! contains one, unless an ordinary ASCII character is written as an escape.
+//! outline of a text or a whole value: its JSON with `0` for every digit, and perhaps in lower case.
+//! Every match contains one, unless an ordinary ASCII character is written as an escape.
 
 use super::print::{self, Dialect};
 use super::{CharSet, Node, chars, has, only_char, set_of, view};
 
 const MAX_PARTS: usize = 24;
 const MAX_GATES: usize = 12;
+/// What a search of the whole text costs.
+const SEARCH: f64 = 1000.0;
 /// An escape in the outline, at any depth.
 const ESCAPE: &str = r#"\\+(?:u....(?:\\+u....)?|["/bfnrt])?"#;
 
+/// Go patterns of which one matches the outline of any value in which a view pattern matches.
+#[derive(Debug, Default)]
+pub(crate) struct Gates {
+    pub patterns: Vec<String>,
+    /// An estimate of what they and the searches that they let through cost. Trying one gate is 1.
+    pub cost: f64,
+}
+
 impl Node {
-    /// Go patterns of which one matches the outline of any value in which this view pattern matches.
-    pub(crate) fn gates(&self) -> Option<Vec<String>> {
+    pub(crate) fn gates(&self, in_lower_case: bool) -> Gates {
+        self.literal_gates(in_lower_case).unwrap_or(Gates { patterns: vec!["^".to_owned()], cost: SEARCH })
+    }
+
+    fn literal_gates(&self, in_lower_case: bool) -> Option<Gates> {
         let written_out = |sub: Box<Self>, min: u32| std::iter::repeat_n(*sub, min as usize);
-        let outline = self.without_mask().map_sets(&fold).map(&|node| match node {
+        let outline = self.without_mask().map_sets(&|set| fold(set, in_lower_case)).map(&|node| match node {
             Self::Look(_) => Self::sequence([]),
             Self::Repeat { sub, min, max, is_greedy }
                 if (1..=16).contains(&min) && sub.parts().len() <= 2 =>
@@ -37,7 +50,7 @@ impl Node {
         let atom = |set: &CharSet| {
             (
                 if has(set, '\x1b') {
-                    format!(r"(?:(?:{}|{ESCAPE})(?:\[[0;]*[km])?)", print::class(set))
+                    format!(r"(?:(?:{}|{ESCAPE})(?:\[[0;]*[Kkm])?)", print::class(set))
                 } else if may_be_escaped(set) {
                     format!("(?:{}|{ESCAPE})", print::class(set))
                 } else {
@@ -46,8 +59,8 @@ impl Node {
                 true,
             )
         };
-        let mut gates: Vec<_> =
-            best(outline.parts(), 3)?.1.iter().map(|gate| print::print(gate, Dialect::Go, &atom)).collect();
+        let (cost, gates) = best(outline.parts(), 3)?;
+        let mut gates: Vec<_> = gates.iter().map(|gate| print::print(gate, Dialect::Go, &atom)).collect();
         gates.sort();
         gates.dedup();
         let is_word = |gate: &str| gate.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -57,9 +70,7 @@ impl Node {
         };
         let all = gates.clone();
         gates.retain(|gate| !all.iter().any(|other| other != gate && implies(gate, other)));
-        // Words are the quickest to seek, and one gate that matches is enough.
-        gates.sort_by_key(|gate| !is_word(gate));
-        (gates.len() <= MAX_GATES).then_some(gates)
+        (gates.len() <= MAX_GATES).then(|| Gates { cost: cost + gates.len() as f64, patterns: gates })
     }
 }
 
@@ -74,7 +85,7 @@ fn literal(part: &Node) -> Option<char> {
     if let Node::Set(set) = part { only_char(set).filter(|_| !may_be_escaped(set)) } else { None }
 }
 
-fn fold(set: &mut CharSet) {
+fn fold(set: &mut CharSet, in_lower_case: bool) {
     let mut listed = set.clone();
     let is_large =
         set.iter().map(|range| range.len()).sum::<usize>() > 600 || has(set, char::REPLACEMENT_CHARACTER);
@@ -82,7 +93,8 @@ fn fold(set: &mut CharSet) {
     let outline = |c: char| match c {
         '0'..='9' => '0',
         _ if view::QUOTES.contains(&c) => '"',
-        _ => gatewright_eval::text::lower(&c.to_string()).chars().next().unwrap_or(c),
+        _ if in_lower_case => gatewright_eval::text::lower(&c.to_string()).chars().next().unwrap_or(c),
+        _ => c,
     };
     *set = chars(listed.iter().flat_map(|range| range.start()..=range.end()).map(outline));
     if is_large {
@@ -120,14 +132,18 @@ fn literal_gate(parts: &[Node]) -> (f64, Vec<Node>) {
         gate.pop();
     }
     let share = |part: &Node| match part {
-        Node::Set(set) if has(set, '0') || (has(set, 'a') && has(set, 'z')) => 0.5,
+        Node::Set(set)
+            if has(set, '0') || (has(set, 'a') && has(set, 'z')) || (has(set, 'A') && has(set, 'Z')) =>
+        {
+            0.5
+        }
         Node::Set(set) if has(set, ' ') || has(set, '"') => 0.2,
         Node::Set(set) if has(set, '@') => 0.001,
         Node::Set(_) => 0.05,
         _ => 1.0,
     };
     // Passing the gate costs a search of the whole text, and matching its literal a few steps.
-    let cost = 1000.0 * gate.iter().map(share).product::<f64>()
+    let cost = SEARCH * gate.iter().map(share).product::<f64>()
         + gate[..literals].iter().map(share).product::<f64>();
     (cost + 0.01, vec![Node::sequence(gate)])
 }

@@ -11,6 +11,7 @@ pub mod view;
 use gatewright_eval::Pattern;
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
+pub(crate) use gate::Gates;
 pub use parse::{PatternError, Purpose, parse};
 
 pub type CharSet = ClassUnicode;

@@ -240,7 +240,7 @@ impl Inputs<'_> {
                         .filter(|_| dice.percent(70))
                         .map_or_else(|| self.junk(dice), |(found, _)| scalar(found))
                 };
-                let value = match dice.below(8) {
+                let value = match dice.below(9) {
                     0 | 1 => Value::List(
                         [dice.several(0..=1, more), vec![scalar(found)], dice.several(0..=2, more)].concat(),
                     ),
@@ -248,6 +248,7 @@ impl Inputs<'_> {
                         ("id", scalar(found)),
                         ("more", self.content(dice, depth.saturating_sub(1))),
                     ]),
+                    3 => Value::Text(format!("{found}, {found}")),
                     _ => scalar(found),
                 };
                 (Self::spelt_label(dice, &label), value)

@@ -23,7 +23,7 @@ transform := {"transformed_payload": args_after_rule_no_custom_fields} if {
 }
 
 transform := {"transformed_payload": rule_mask_financial_ids_result} if {
-	is_value(rule_mask_financial_ids_result)
+	rule_mask_financial_ids_result != null
 	allow
 }
 
@@ -59,7 +59,11 @@ denials contains refusal if {
 	refusal := tier_pay_data(tool)
 }
 
-denials contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+denials contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 edit_refusals contains [1, "The rule small-pages cannot be applied to this call."] if is_set(rule_small_pages_result)
 
@@ -71,7 +75,7 @@ edit_refusals contains [3, "The gateway's input does not say whether it is a req
 	is_ingress
 	is_egress
 	differs(args_after_rule_no_custom_fields, args)
-	is_value(rule_mask_financial_ids_result)
+	rule_mask_financial_ids_result != null
 }
 
 # --- gusto/default-deny-unknown-tools ---
@@ -188,63 +192,75 @@ rule_mask_financial_ids_plan := {
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]FINANCIAL[-\x{2010}\x{2011}]ID\]`,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[-AC-FILNRT\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
 			"pattern": `\b\d{3}[-\x{2010}\x{2011}]\d{2}[-\x{2010}\x{2011}]\d{4}\b`,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[-0-9\x{2010}\x{2011}]`,
-			"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 		},
 		{
 			# Finds the class `bank_account` under a labelled key: `\d{8,}`.
-			"key": `(?:(?:^|[^0-9A-Za-z])(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])(?s:.){0,9}$`,
 			"label": `(?P<label>^)`,
 			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]][^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]{0,9}?|\{[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,9}?)\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{8,})*)`,
 			"pattern": `\d{8,}`,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`account`, `acct`, `ank`, `a(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)c`],
 		},
 		{
 			# Finds the class `bank_account` after a label: `\d{8,}`.
 			"label": `(?P<label>\b(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])`,
 			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:_?[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:_?[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]](?:_?[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?|\{(?:_?[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]){0,9}?)\d{8,})?|\d{8,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:_?and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{8,})*)`,
-			"hints": {"A": "_A", "B": "_B", "a/": "_a/", "aC": "_aC", "acC": "_acC", "acc": "_acc", "bA": "_b_A", "baN": "_baN", "ban": "_ban", "\bA": "x\ufde8x\ufde9", "\ba": "x\ufde8x\ufde9"},
-			"hinted_label": `_(?:(?P<camel>_?Ac[Cc][Oo][Uu][Nn][Tt]|_?Ac[Cc][Tt]|_?B_?a[Nn][Kk])|(?P<label>_?[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|_?[Aa][Cc][Cc][Tt]|_?[Aa]/[Cc]|_?[Bb]_?[Aa][Nn][Kk]))`,
+			"hints": {"A": "_A", "B": "_B", "a/": "_a/", "aC": "_aC", "acC": "_acC", "acc": "_acc", "bA": "_b_A", "baN": "_baN", "ban": "_ban", "\bA": "_\ufde8x\ufde9", "\ba": "_\ufde8x\ufde9"},
+			"hinted_label": `_(?:(?P<camel>Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|B_?a[Nn][Kk])|(?P<label>[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb]_?[Aa][Nn][Kk]))`,
 			"hinted_alphabet": `[/-9A-Za-z]`,
 			"pattern": `\d{8,}`,
 			"mask": "\ufde1\ufdd0\ufde1",
+			"member": [
+				`"_((?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb]_?[Aa][Nn][Kk])[^0-9\[_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,12})\d{8,}(,?[\t\n\x0C\r ]*["}\x{FDE4}-\x{FDE6}])`,
+				"\"${1}\ufde1\ufdd0\ufde1${2}",
+				`_(?:\x{FDE8}|(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb]_?[Aa][Nn][Kk])(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?(?:\[|\d{8,}))`,
+			],
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`account`, `acct`, `ank`, `a(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)c`],
 		},
 		{
 			# Finds the class `routing_number` under a labelled key: `\d{9,}`.
-			"key": `(?:(?:^|[^0-9A-Za-z])(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])(?s:.){0,9}$`,
 			"label": `(?P<label>^)`,
 			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]][^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]{0,9}?|\{[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,9}?)\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{9,})*)`,
 			"pattern": `\d{9,}`,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`aba`, `outing`, `tn`],
 		},
 		{
 			# Finds the class `routing_number` after a label: `\d{9,}`.
 			"label": `(?P<label>\b(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])`,
 			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:_?[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:_?[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]](?:_?[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?|\{(?:_?[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]){0,9}?)\d{9,})?|\d{9,}(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:_?and|o_?r) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)\d{9,})*)`,
-			"hints": {"A": "_A", "R": "_R", "aB": "_aB", "abA": "_ab_A", "aba": "_aba", "rO": "_rO", "rT": "_rT", "roU": "_roU", "rou": "_rou", "rtN": "_rtN", "rtn": "_rtn", "\rO": "x\ufde8x\ufde9", "\rT": "x\ufde8x\ufde9", "\ro": "x\ufde8x\ufde9", "\rt": "x\ufde8x\ufde9"},
-			"hinted_label": `_(?:(?P<camel>_?Ro[Uu][Tt][Ii][Nn][Gg]|_?Ab_?[Aa]|_?Rt[Nn])|(?P<label>_?[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|_?[Aa][Bb]_?[Aa]|_?[Rr][Tt][Nn]))`,
+			"hints": {"A": "_A", "R": "_R", "aB": "_aB", "abA": "_ab_A", "aba": "_aba", "rO": "_rO", "rT": "_rT", "roU": "_roU", "rou": "_rou", "rtN": "_rtN", "rtn": "_rtn", "\rO": "_\ufde8x\ufde9", "\rT": "_\ufde8x\ufde9", "\ro": "_\ufde8x\ufde9", "\rt": "_\ufde8x\ufde9"},
+			"hinted_label": `_(?:(?P<camel>Ro[Uu][Tt][Ii][Nn][Gg]|Ab_?[Aa]|Rt[Nn])|(?P<label>[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb]_?[Aa]|[Rr][Tt][Nn]))`,
 			"hinted_alphabet": `[0-9A-Za-z]`,
 			"pattern": `\d{9,}`,
 			"mask": "\ufde1\ufdd0\ufde1",
+			"member": [
+				`"_((?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb]_?[Aa]|[Rr][Tt][Nn])[^0-9\[_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,12})\d{9,}(,?[\t\n\x0C\r ]*["}\x{FDE4}-\x{FDE6}])`,
+				"\"${1}\ufde1\ufdd0\ufde1${2}",
+				`_(?:\x{FDE8}|(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb]_?[Aa]|[Rr][Tt][Nn])(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?(?:\[|\d{9,}))`,
+			],
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`aba`, `outing`, `tn`],
 		},
+	],
+	"gates": [
+		[`\[REDACTED`, [0]],
+		[`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, [1]],
+		[`00000000`, [3]],
+		[`000000000`, [5]],
+	],
+	"keys": [
+		[`(?:(?:^|[^0-9A-Za-z])(?:[Aa][Cc][Cc][Oo][Uu][Nn][Tt]|[Aa][Cc][Cc][Tt]|[Aa]/[Cc]|[Bb][Aa][Nn][Kk])|[0-9a-z](?:AC[Cc][Oo][Uu][Nn][Tt]|AC[Cc][Tt]|A/[Cc]|BA[Nn][Kk])|Ac[Cc][Oo][Uu][Nn][Tt]|Ac[Cc][Tt]|Ba[Nn][Kk]|\x08[Aa][Nn][Kk])(?s:.){0,9}$`, [2]],
+		[`(?:(?:^|[^0-9A-Za-z])(?:[Rr][Oo][Uu][Tt][Ii][Nn][Gg]|[Aa][Bb][Aa]|[Rr][Tt][Nn])|[0-9a-z](?:RO[Uu][Tt][Ii][Nn][Gg]|AB[Aa]|RT[Nn])|Ro[Uu][Tt][Ii][Nn][Gg]|\r[Oo][Uu][Tt][Ii][Nn][Gg]|Ab[Aa]|Rt[Nn]|\r[Tt][Nn])(?s:.){0,9}$`, [4]],
 	],
 	"shortest": 8,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-FINANCIAL-ID]"},
-	"mend": true,
+	"mend": `\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`,
 }
 
 # --- The call ---
@@ -620,16 +636,17 @@ filtered_text(text, splitting, dropped) := concat(splitting.joiner, kept) if {
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
 # Most responses are one text, bare or in a block, which needs no walk.
-redacted(value, label, plan) := with_text(value, plan) if {
+redacted(value, label, plan) := with_text(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [value.text[0]]}
-	is_string(value.name)
-	is_string(value.text[0])
-} else := with_text_block(value, plan) if {
+	{"name": name, "text": [text]} := value
+	is_string(name)
+	is_string(text)
+} else := with_text_block(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [{"type": "text", "text": value.text[0].text}]}
-	is_string(value.name)
-	is_string(value.text[0].text)
+	{"name": name, "text": [{"type": kind, "text": text}]} := value
+	kind == "text"
+	is_string(name)
+	is_string(text)
 	not masked_text("text", "type", plan)
 } else := value if {
 	is_set(value)
@@ -637,36 +654,27 @@ redacted(value, label, plan) := with_text(value, plan) if {
 	is_value(value)
 } else := null
 
-with_text(value, plan) := {"name": value.name, "text": [text]} if {
-	text := masked_text(value.text[0], "text", plan)
+with_text(name, text, plan) := {"name": name, "text": [masked]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
-with_text_block(value, plan) := {"name": value.name, "text": [{"type": "text", "text": text}]} if {
-	text := masked_text(value.text[0].text, "text", plan)
+with_text_block(name, text, plan) := {"name": name, "text": [{"type": "text", "text": masked}]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
-# The plan without the passes that cannot match anywhere in the value.
-live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
-	passes := live_passes(json.marshal([label, value]), null, plan.passes)
-	passes != []
+# The plan with only the gates of those passes that may match somewhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"gates": gates}) if {
+	live := past_gates(json.marshal([label, value]), plan)
+	live != set()
+	gates := [[gate, indexes] | some [gate, indexes] in plan.gates; indexes[0] in live]
 }
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
-# lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text with
+# 0 for every digit. An escaped letter or digit would hide them.
+past_gates(text, plan) := {index | some [gate, indexes] in plan.gates; regex.match(gate, outline); some index in indexes} if {
 	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, text))
-} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
-
-# The key is null where the text is a whole value, with its keys.
-is_live(pass, key, outline) := regex.match(pass.key, key) if {
-	pass.key
-	key != null
-} else if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
+	outline := strings.replace_n({"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}, text)
+} else := {index | some [_, indexes] in plan.gates; some index in indexes}
 
 # OPA compares a function's arguments with those of earlier calls, in order. So the whole value comes last.
 with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
@@ -750,30 +758,33 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 # it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	passes := live_passes(text, key, plan.passes)
-	passes != []
-	[view, spellings, chars] := view_of(text)
-	masked := apply_16(view, for_escapes(passes, chars))
+	labelled := {index | key != ""; some [pattern, indexes] in plan.keys; regex.match(pattern, key); some index in indexes}
+	live := sort(past_gates(text, plan) | labelled)
+	live != []
+	[view, spellings, passes] := view_of(text, [plan.passes[index] | some index in live])
+	masked := apply_8(view, passes)
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
-# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+# The view, how to spell its marks again, and the passes as they have to read it. Most text has no
+# escape but `\n`, and no noncharacter, whose first two bytes are quicker to look for than a pattern.
+# `replace` would allocate twice as much as `split` and `concat`.
+view_of(text, passes) := [view, {"\ufde0": "_"}, passes] if {
 	not contains(text, `\`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(text, "_", "\ufde0")
-} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(text, "_"))
+} else := [view, {"\ufde0": "_", "\n": `\n`}, passes] if {
 	not contains(text, "\n")
 	strings.count(text, `\`) == strings.count(text, `\n`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
-} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(replace(text, `\n`, "\n"), "_"))
+} else := [view, spellings, [skipping_tags(pass, chars) | some pass in passes]] if {
 	escapes := escapes_of(text)
+	chars := concat("", [escape.char | some escape in escapes])
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
 	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
 	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
@@ -782,7 +793,7 @@ view_of(text) := [view, {"\ufde0": "_"}, ""] if {
 # A text's own noncharacters are treated as escapes. So is a terminal's colour code, which ends in a letter.
 escape_pattern(text) := any_escape if {
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
+	not contains(text, hex.decode("efb7"))
 } else := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]|\x1B\[(?:\d{0,3};)*\d{0,3}[mK]`])
 
 any_escape := `\\+(?:u001[Bb]\[(?:\d{0,3};)*\d{0,3}[mK]|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
@@ -814,13 +825,9 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 # Skipping tags is slow, so only a pass that can match an escape does it.
-for_escapes(passes, chars) := passes if {
-	chars == ""
-} else := [skipping_tags(pass, chars) | some pass in passes]
-
 skipping_tags(pass, chars) := object.union(own, patterns) if {
 	regex.match(pass.alphabet, chars)
-	own := object.remove(pass, {"hints" | regex.match(pass.hinted_alphabet, chars)})
+	own := object.remove(pass, ({"hints" | regex.match(pass.hinted_alphabet, chars)} | {"member"}))
 	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
 } else := pass
 
@@ -832,20 +839,28 @@ with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
 	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
 }
 
-apply_16(view, passes) := apply_4(view, passes) if {
-	count(passes) <= 4
-} else := apply_4(third, array.slice(passes, 12, 16)) if {
-	second := apply_4(apply_4(view, array.slice(passes, 0, 4)), array.slice(passes, 4, 8))
-	third := apply_4(second, array.slice(passes, 8, 12))
-}
-
-apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
-
-apply(view, passes, index) := replaced_in_scopes(with_scopes(view, passes[index]), passes[index]) if {
-	passes[index].scope
-} else := replaced(view, passes[index]) if {
-	passes[index]
+apply_8(view, passes) := apply(view, a) if {
+	[a] := passes
+} else := apply(apply(view, a), b) if {
+	[a, b] := passes
+} else := apply(apply(apply(view, a), b), c) if {
+	[a, b, c] := passes
+} else := apply(apply(apply(apply(view, a), b), c), d) if {
+	[a, b, c, d] := passes
+} else := apply(apply(apply(apply(apply(view, a), b), c), d), e) if {
+	[a, b, c, d, e] := passes
+} else := apply(apply(apply(apply(apply(apply(view, a), b), c), d), e), f) if {
+	[a, b, c, d, e, f] := passes
 } else := view
+
+# If each label that covers something is the key of a lone number, the quote before it shows that it starts a word.
+apply(view, pass) := regex.replace(view, pass.pattern, pass.mask) if {
+	not pass.scope
+} else := concat("", split(masked, "_")) if {
+	[member, mask, other_label] := pass.member
+	masked := regex.replace(strings.replace_n(pass.hints, view), member, mask)
+	not regex.match(other_label, masked)
+} else := replaced_in_scopes(with_scopes(view, pass), pass)
 
 # Encloses what each label covers. Go is ten times as quick if a pattern starts with a literal, so a hint, `_`,
 # goes before each label. Any doubt leaves it to the exact pattern.
@@ -865,7 +880,7 @@ at_word_starts(marked) := marked if {
 
 # Most labels cover one match. Otherwise all that they cover is searched at once, and put back in its places.
 replaced_in_scopes(marked, pass) := result if {
-	first := regex.replace(marked, concat(pass.pattern, [`\x{FDE7}(?:`, ")"]), concat(pass.mask, ["${before}", "${after}\ufde7"]))
+	first := regex.replace(marked, concat(pass.pattern, [`\x{FDE7}(?:`, ")"]), concat("", [pass.mask, "\ufde7"]))
 	result := replace(first, "\ufde7\ufde2", "")
 	not contains(result, "\ufde7")
 } else := sprintf(frame, array.slice(found, 1, count(found))) if {
@@ -874,7 +889,7 @@ replaced_in_scopes(marked, pass) := result if {
 	found := split(replaced(replace(concat("", regex.find_n(scope, marked, -1)), "\ufde2", ""), pass), "\ufde7")
 }
 
-replaced(view, pass) := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+replaced(view, pass) := regex.replace(view, pass.pattern, pass.mask)
 
 # --- Keeping JSON in text valid ---
 
@@ -884,17 +899,12 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 	some index, after in regex.split(quote, masked)
 	piece := mended_piece(before[index], after, places[index], [])
 ]) if {
-	may_break(masked, plan)
+	regex.match(plan.mend, masked)
 	quote := `[\x{FDD0}-\x{FDDF}]*["\x{FDE4}-\x{FDE6}]`
 	before := regex.split(quote, view)
 	quotes := array.concat(regex.find_n(quote, view, -1), [""])
 	places := places_of(view)
 } else := masked
-
-may_break(masked, plan) if {
-	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, masked)
-}
 
 # For each piece, how many strings it stands in. A quote is a digit for its level, and a letter if it closes.
 places_of(view) := [{"depth": depth, "closed": mark in {"a", "b", "c", "d"}, "escapes": depth * is_json} |

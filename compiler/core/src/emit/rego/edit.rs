@@ -10,12 +10,21 @@ use crate::ir::{Direction, Edit, Member, Operation, Path, Rule, Site};
 /// The rules that hold the arguments and the payload as they arrived.
 const ORIGINALS: [&str; 2] = ["args", "payload"];
 
+/// The rules of one edit.
+pub(super) struct Edited {
+    /// The value after it.
+    after: String,
+    /// What it returned.
+    result: String,
+    can_fail: bool,
+}
+
 impl Writer {
     pub(super) fn edit(&mut self, member: &Member, spec: &Rule, edit: &Edit) {
         let stem = self.names.name(&format!("rule {}", spec.name));
         let scope = Scope { member, stem: &stem };
         let side = usize::from(member.direction == Direction::Egress);
-        let before = self.stages[side].last().map_or(ORIGINALS[side], |(after, _)| after).to_owned();
+        let before = self.stages[side].last().map_or(ORIGINALS[side], |last| &last.after).to_owned();
         let first_rule = self.rules.len();
         let edited = match (&edit.site, &edit.operation) {
             (Site::Args(path), _) => self.at(path, edit, &before, &scope),
@@ -36,10 +45,11 @@ impl Writer {
             format!("{after} := applied({before}, {result})"),
         ];
         self.rules.splice(first_rule..first_rule, rules);
-        if edit.site != Site::Payload {
+        let can_fail = edit.site != Site::Payload;
+        if can_fail {
             self.refuse(&spec.reason.template(), &[format!("is_set({result})")]);
         }
-        self.stages[side].push((after, result));
+        self.stages[side].push(Edited { after, result, can_fail });
     }
 
     fn refuse(&mut self, reason: &str, body: &[String]) {
@@ -135,14 +145,13 @@ impl Writer {
         let mut rules = Vec::new();
         let mut changed = Vec::new();
         for (original, stages) in ORIGINALS.into_iter().zip(&self.stages) {
-            let Some((last, last_edit)) = stages.last() else { continue };
             // One edit says itself whether it changed anything. Several may have undone each other.
-            let differs = if stages.len() == 1 {
-                format!("is_value({last_edit})")
-            } else {
-                format!("differs({last}, {original})")
+            let (result, differs) = match &stages[..] {
+                [] => continue,
+                [Edited { result, can_fail: true, .. }] => (result, format!("is_value({result})")),
+                [Edited { result, .. }] => (result, format!("{result} != null")),
+                [.., Edited { after, .. }] => (after, format!("differs({after}, {original})")),
             };
-            let result = if stages.len() == 1 { last_edit } else { last };
             rules.push(rule(
                 &format!("transform := {{\"transformed_payload\": {result}}}"),
                 &[differs.clone(), "allow".to_owned()],

@@ -5,6 +5,8 @@
 
 mod condition;
 mod edit;
+mod gates;
+mod labels;
 mod redaction;
 mod shake;
 pub(crate) mod syntax;
@@ -139,8 +141,8 @@ struct Writer {
     longest_path: usize,
     most_passes: usize,
     plans: HashMap<*const Stage, String>,
-    /// For ingress and egress, the rules that hold the value after each edit, and the edit's own result.
-    stages: [Vec<(String, String)>; 2],
+    /// For ingress and egress, what each edit left.
+    stages: [Vec<edit::Edited>; 2],
 }
 
 /// What the statements of one rule body may refer to.

@@ -3,15 +3,15 @@
 use gatewright_eval::redact::{Check, Mask, Mend, escaped};
 use indexmap::IndexSet;
 
-use super::Writer;
 use super::syntax::{comment, list, object, pattern, string, tall_list, tall_object};
-use crate::ir::{Pass, Scope, Stage};
-use crate::regex::{CharSet, Node, chars, has, view};
+use super::{Writer, labels};
+use crate::ir::{Pass, Stage};
+use crate::regex::{CharSet, Node, chars, view};
 
 /// A token can stand in four strings, and in the quotes that mending adds.
 const ESCAPE_DEPTHS: usize = 6;
-/// Reads as a label in the middle of a word, which sends Rego to the exact search.
-const DOUBT: &str = "x\u{fde8}x\u{fde9}";
+/// A mask before JSON's punctuation, with no quote between them.
+const BARE_MASK: &str = r"\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]";
 
 /// What stands for token number `index` until all passes are done. No pattern matches it.
 fn stand_in(index: usize) -> String {
@@ -47,11 +47,12 @@ impl Writer {
         };
         let passes: Vec<_> = stage.passes.iter().map(|pass| self.pass(pass, &tokens)).collect();
         let shortest = stage.passes.iter().map(|pass| pass.pattern.node.shortest()).min().unwrap_or(1);
-        let mut plan =
-            vec![("passes", tall_list(passes)), ("shortest", shortest.to_string()), ("tokens", table(0))];
+        let mut plan = vec![("passes", tall_list(passes))];
+        plan.extend(self.gates(&stage.passes));
+        plan.extend([("shortest", shortest.to_string()), ("tokens", table(0))]);
         if stage.mend != Mend::Never {
             self.uses.insert("mend");
-            plan.push(("mend", "true".to_owned()));
+            plan.push(("mend", pattern(if stage.mend == Mend::Always { "^" } else { BARE_MASK })));
         }
         // Mending writes tokens into the view, where such a line break would be taken for an escaped one.
         self.uses.extend(tokens.iter().any(|token| token.contains('\n')).then_some("line_break_in_token"));
@@ -72,8 +73,7 @@ impl Writer {
         let outer = pass.scope.as_ref().map_or(&pass.pattern.node, |scope| &scope.whole.node);
         let is_judged =
             pass.check.is_some() || pass.except.is_some() || matches!(pass.mask, Mask::Keep { .. });
-        let mut members = Vec::from_iter(pass.key.as_ref().map(|key| ("key", pattern(&key.for_rego()))));
-        members.extend(pass.scope.iter().flat_map(scope_members));
+        let mut members = Vec::from_iter(pass.scope.iter().flat_map(labels::scope_members));
         members
             .push(("pattern", pattern(&view::in_groups(&pass.pattern.node, is_judged, &CharSet::empty()))));
         members.extend(pass.pieces.iter().flat_map(|pieces| {
@@ -83,16 +83,20 @@ impl Writer {
         let check = pass.check.map(|check| if check == Check::Luhn { "luhn" } else { "iban" });
         members.extend(check.map(|check| ("check", string(check))));
         members.extend(is_judged.then(|| ("judged", "true".to_owned())));
-        members.push(match &pass.mask {
-            Mask::Token(token) => ("mask", string(&stand_in(tokens.get_index_of(&**token).unwrap_or(0)))),
-            Mask::Keep { first, last } => ("keep", list([first.to_string(), last.to_string()])),
-        });
+        match &pass.mask {
+            Mask::Keep { first, last } => members.push(("keep", list([first.to_string(), last.to_string()]))),
+            Mask::Token(token) => {
+                let mask = stand_in(tokens.get_index_of(&**token).unwrap_or(0));
+                let has_context = !is_judged && pass.pattern.node.mask() != &pass.pattern.node;
+                let replacement =
+                    if has_context { format!("${{before}}{mask}${{after}}") } else { mask.clone() };
+                members.push(("mask", string(&replacement)));
+                members.extend(
+                    labels::member(pass, &mask).filter(|_| !is_judged).map(|member| ("member", member)),
+                );
+            }
+        }
         members.push(("alphabet", any_of(outer.alphabet())));
-        let gates = pass.key.as_ref().map_or(outer, |key| &key.node).gates();
-        members.push((
-            "gates",
-            list(gates.unwrap_or_else(|| vec!["^".to_owned()]).iter().map(|gate| pattern(gate))),
-        ));
         self.uses.extend(members.iter().map(|(key, _)| *key).chain(check));
         tall_object(&comment(&pass.about), members)
     }
@@ -103,35 +107,7 @@ fn plain(node: &Node) -> String {
 }
 
 /// A pattern for the characters in `alphabet` that an escape can stand for.
-fn any_of(mut alphabet: CharSet) -> String {
+pub(super) fn any_of(mut alphabet: CharSet) -> String {
     alphabet.difference(&chars([view::MASKED]));
     plain(&Node::Set(alphabet))
-}
-
-fn scope_members(scope: &Scope) -> Vec<(&'static str, String)> {
-    let stems = scope.hints.iter().flat_map(|hints| &hints.stems);
-    let initials = chars(stems.filter_map(|stem| stem.chars().next()));
-    let mut members = vec![
-        ("label", pattern(&format!("(?P<label>{})", view::for_rego(&scope.label, &CharSet::empty())))),
-        ("scope", pattern(&view::in_groups(&scope.covered, true, &initials))),
-    ];
-    let Some(hints) = &scope.hints else { return members };
-    let hinted = |(at, c): (usize, char)| {
-        if at == 0 || (c.is_ascii_uppercase() && has(&initials, c)) { format!("_{c}") } else { c.to_string() }
-    };
-    let stems = hints
-        .stems
-        .iter()
-        .map(|stem| (&**stem, string(&stem.char_indices().map(hinted).collect::<String>())));
-    let doubts = hints.after_controls.iter().map(|stem| (&**stem, string(DOUBT)));
-    let label = |name: &str, node: &Node| format!("(?P<{name}>{})", view::for_rego(node, &initials));
-    let camel_case = hints.camel_case.iter().map(|node| label("camel", node) + "|").collect::<String>();
-    let mut letters = hints.any_case.alphabet();
-    letters.union(&view::word_characters());
-    members.extend([
-        ("hints", object(stems.chain(doubts))),
-        ("hinted_label", pattern(&format!("_(?:{camel_case}{})", label("label", &hints.any_case)))),
-        ("hinted_alphabet", any_of(letters)),
-    ]);
-    members
 }

@@ -18,11 +18,15 @@ allow if reasons == set()
 reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_mask_pii_result} if {
-	is_value(rule_mask_pii_result)
+	rule_mask_pii_result != null
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The rule `mask-pii` masks `email`, `iban`, `us_ssn`, `payment_card`, `ipv6`, `ipv4`,
 # `international_phone`, `us_phone`, `labelled_phone` and `local_phone` in the whole response.
@@ -37,42 +41,36 @@ rule_mask_pii_plan := {
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]CARD\]`,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[-AC-ERT\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-EMAIL]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]EMAIL\]`,
 			"mask": "\ufde1\ufdd1\ufde1",
 			"alphabet": `[-AC-EILMRT\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-IBAN]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]IBAN\]`,
 			"mask": "\ufde1\ufdd2\ufde1",
 			"alphabet": `[-A-EINRT\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-IP]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]IP\]`,
 			"mask": "\ufde1\ufdd3\ufde1",
 			"alphabet": `[-AC-EIPRT\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-PHONE]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]PHONE\]`,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[-AC-EHN-PRT\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-SSN]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]SSN\]`,
 			"mask": "\ufde1\ufdd5\ufde1",
 			"alphabet": `[-AC-ENR-T\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Finds the class `email`:
@@ -80,7 +78,6 @@ rule_mask_pii_plan := {
 			"pattern": `[0-9A-Za-z\x{C0}-\x{52F}][-%'+.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]*@[-.0-9A-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}]+\.[A-Za-z]{2,}\b`,
 			"mask": "\ufde1\ufdd1\ufde1",
 			"alphabet": `[-%'+.0-9@-Za-z\x{C0}-\x{52F}\x{2010}\x{2011}\x{FDE0}]`,
-			"gates": [`@`],
 		},
 		{
 			# Finds the class `iban`: `(?i)\b(?:NO\d\d(?:[ -]?[A-Z\d]){11}|BE\d\d(?:[ -]?[A-Z\d]){12}|(?:DK|F[IKO]|GL|NL|SD)\d\d(?:[ -]?[A-Z\d]){14}|(?:MK|SI)\d\d(?:[ -]?[A-Z\d]){15}|(?:AT|BA|EE|KZ|L[TU]|MN|XK)\d\d(?:[ -]?[A-Z\d]){16}|(?:C`.
@@ -91,14 +88,12 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd2\ufde1",
 			"alphabet": `[- 0-9A-Za-z\x{2010}\x{2011}]`,
-			"gates": [`00(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the class `us_ssn`: `\b\d{3}-\d{2}-\d{4}\b`.
 			"pattern": `\b\d{3}[-\x{2010}\x{2011}]\d{2}[-\x{2010}\x{2011}]\d{4}\b`,
 			"mask": "\ufde1\ufdd5\ufde1",
 			"alphabet": `[-0-9\x{2010}\x{2011}]`,
-			"gates": [`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 		},
 		{
 			# Finds the class `payment_card`:
@@ -109,7 +104,6 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[.0-9]`,
-			"gates": [`0000000000000`, `00000000000000`, `000000000000000`, `0000000000000000`],
 		},
 		{
 			# Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b|\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
@@ -121,7 +115,6 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
-			"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 		},
 		{
 			# Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
@@ -131,7 +124,6 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`000000000000`],
 		},
 		{
 			# Finds the class `ipv6`:
@@ -141,7 +133,6 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd3\ufde1",
 			"alphabet": `[.0-:A-Fa-f]`,
-			"gates": [`^`],
 		},
 		{
 			# Finds the class `ipv4`: `(?:\d\.|[Vv]ersion )?\b(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?:\.(?:25[0-5]|2[0-4]\d|[01]?\d?\d)){3}\b(?:\.\d)?`.
@@ -150,7 +141,6 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd3\ufde1",
 			"alphabet": `[ .0-9Veinorsv]`,
-			"gates": [`000\.`, `0\.`],
 		},
 		{
 			# Finds the class `international_phone`: `\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
@@ -159,18 +149,15 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[- ()+.0-9etx\x{A0}\x{2010}\x{2011}]`,
-			"gates": [`\+0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`],
 		},
 		{
 			# Finds the class `us_phone`: `(?:\b(?:(?:(?:00)?1[-. ])?\d{3}[-. ]|1[-. ]?\(\d{3}\)[-. ]?)|\+1[-. ]?(?:\d{3}[-. ]|\(\d{3}\)[-. ]?)|\(\d{3}\)[-. ]?)\d{3}[-. ]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
 			"pattern": `(?:\b(?:(?:(?:00)?1[- .\x{2010}\x{2011}])?\d{3}[- .\x{2010}\x{2011}]|1[- .\x{2010}\x{2011}]?\(\d{3}\)[- .\x{2010}\x{2011}]?)|\+1[- .\x{2010}\x{2011}]?(?:\d{3}[- .\x{2010}\x{2011}]|\(\d{3}\)[- .\x{2010}\x{2011}]?)|\(\d{3}\)[- .\x{2010}\x{2011}]?)\d{3}[- .\x{2010}\x{2011}]\d{4}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[- ()+.0-9etx\x{2010}\x{2011}]`,
-			"gates": [`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 		},
 		{
 			# Finds the class `labelled_phone` under a labelled key: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
-			"key": `(?:(?:^|[^0-9A-Za-z])(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])(?s:.){0,9}$`,
 			"label": `(?P<label>^)`,
 			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]][^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]{0,9}?|\{[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]{0,9}?)[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)*)`,
 			"pattern": `(?P<mask>[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)`,
@@ -178,21 +165,19 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
 		},
 		{
 			# Finds the class `labelled_phone` after a label: `[+(]{0,2}\d(?:[ .\x{A0}()-]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b`.
 			"label": `(?P<label>\b(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])`,
 			"scope": `(?P<before>(?:\x{FDE0}?\d{1,2}[":\x{FDE4}-\x{FDE6}])?(?:_?[^\t\n\x0C\r 0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|[\t\n\x0C\r ]+){0,12}?)(?P<mask>\[(?:(?:_?[^":\]_{\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])|["\x{FDE4}-\x{FDE6}](?:_?[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]|[\x{FDE1}\x{FDE3}][\x{FDD0}-\x{FDDF}]*[\x{FDE1}\x{FDE3}])*(?:["\x{FDE4}-\x{FDE6}]|$)|\][\t\n\x0C\r ]*,[\t\n\x0C\r ]*\[)*(?:(?:[:\]](?:_?[^",0-9\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]){0,9}?|\{(?:_?[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]){0,9}?)[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ex_?t\.?) ?\d{1,6})?\b)?|[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ex_?t\.?) ?\d{1,6})?\b(?:(?:[\t\n\x0C\r ]*,[\t\n\x0C\r ]*|,? (?:and|or) |[\t\r ]*\n[\t\n\x0C\r ]*(?:[-*\x{2010}\x{2011}\x{2022}][\t\n\x0C\r ]*)?)[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ex_?t\.?) ?\d{1,6})?\b)*)`,
-			"hints": {"C": "_C", "F": "_F", "M": "_M", "P": "_P", "T": "_T", "W": "_W", "cE": "_cE", "ceL": "_ceL", "cel": "_cel", "fA": "_fA", "faX": "_faX", "fax": "_fax", "mO": "_mO", "mS": "_mS", "moB": "_moB", "mob": "_mob", "msI": "_msI", "msi": "_msi", "pH": "_pH", "phO": "_phO", "pho": "_pho", "tE": "_tE", "teL": "_teL", "tel": "_tel", "wH": "_wH", "whA": "_whA", "wha": "_wha", "\tE": "x\ufde8x\ufde9", "\te": "x\ufde8x\ufde9", "\fA": "x\ufde8x\ufde9", "\fa": "x\ufde8x\ufde9"},
-			"hinted_label": `_(?:(?P<camel>_?Ph[Oo][Nn][Ee]|_?Te[Ll][Ee]_?[Pp][Hh][Oo][Nn][Ee]|_?Ce[Ll][Ll]_?[Pp][Hh][Oo][Nn][Ee]|_?Mo[Bb][Ii][Ll][Ee]|_?Fa[Xx]|_?Wh[Aa]_?[Tt][Ss][Aa]_?[Pp]_?[Pp]|_?Ms[Ii][Ss][Dd][Nn])|(?P<label>_?[Pp][Hh][Oo][Nn][Ee]|_?[Tt][Ee][Ll][Ee]_?[Pp][Hh][Oo][Nn][Ee]|_?[Cc][Ee][Ll][Ll]_?[Pp][Hh][Oo][Nn][Ee]|_?[Mm][Oo][Bb][Ii][Ll][Ee]|_?[Ff][Aa][Xx]|_?[Ww][Hh][Aa]_?[Tt][Ss][Aa]_?[Pp]_?[Pp]|_?[Mm][Ss][Ii][Ss][Dd][Nn]))`,
+			"hints": {"C": "_C", "F": "_F", "M": "_M", "P": "_P", "T": "_T", "W": "_W", "cE": "_cE", "ceL": "_ceL", "cel": "_cel", "fA": "_fA", "faX": "_faX", "fax": "_fax", "mO": "_mO", "mS": "_mS", "moB": "_moB", "mob": "_mob", "msI": "_msI", "msi": "_msi", "pH": "_pH", "phO": "_phO", "pho": "_pho", "tE": "_tE", "teL": "_teL", "tel": "_tel", "wH": "_wH", "whA": "_whA", "wha": "_wha", "\tE": "_\ufde8x\ufde9", "\te": "_\ufde8x\ufde9", "\fA": "_\ufde8x\ufde9", "\fa": "_\ufde8x\ufde9"},
+			"hinted_label": `_(?:(?P<camel>Ph[Oo][Nn][Ee]|Te[Ll][Ee]_?[Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll]_?[Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|Wh[Aa]_?[Tt][Ss][Aa]_?[Pp]_?[Pp]|Ms[Ii][Ss][Dd][Nn])|(?P<label>[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee]_?[Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll]_?[Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa]_?[Tt][Ss][Aa]_?[Pp]_?[Pp]|[Mm][Ss][Ii][Ss][Dd][Nn]))`,
 			"hinted_alphabet": `[0-9A-Za-z]`,
 			"pattern": `(?P<mask>[(+]{0,2}\d(?:[- ().\x{A0}\x{2010}\x{2011}]{0,2}\d){6,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b)`,
 			"except": `^(?:(?:19|20)\d\d[-\x{2010}\x{2011}]\d\d[-\x{2010}\x{2011}]\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|\d\d[-.\x{2010}\x{2011}]\d\d[-.\x{2010}\x{2011}](?:19|20)\d\d(?:[^0-9_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}][^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)?|1\d{12,}|\d+\.\d+)$`,
 			"judged": true,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`ax`, `mobile`, `msisdn`, `phone`, `whatsapp`],
 		},
 		{
 			# Finds the class `local_phone`:
@@ -203,7 +188,6 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[-\t\n\x0C\r "().0-:C-ELRTa-z\x{2010}\x{2011}\x{FDE4}-\x{FDE6}]`,
-			"gates": [`answer`, `call`, `cell`, `contact`, `desk`, `dial`, `message`, `reach`, `ring`, `tel`, `text`],
 		},
 		{
 			# Finds the class `local_phone`: `(?P<mask>(?:\(|\b)\d(?:[ .()-]{0,2}\d){6,11})(?:[ -]| ?\()(?:[Oo]ffice|[Ff]ax|[Mm]obile|[Cc]ell)\b(?:[^ ]|$)`.
@@ -212,7 +196,6 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`],
 		},
 		{
 			# Finds the class `local_phone`: `(?:\d[ .-])?(?:\(0\d{1,4}\) ?|\b0[1-9]\d{0,3}[ .-])\d(?:[ .-]?\d){6,8}\b(?:-\w)?`.
@@ -221,12 +204,51 @@ rule_mask_pii_plan := {
 			"judged": true,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[- ().0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-			"gates": [`000{0,3}(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`, `\(000{0,3}\) ?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`],
 		},
 	],
+	"gates": [
+		[`\[redacted`, [0, 1, 2, 3, 4, 5]],
+		[`@`, [6]],
+		[`00(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[- 0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [7]],
+		[`000(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)00(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, [8]],
+		[`0000000000000`, [9]],
+		[`00000000000000`, [9]],
+		[`000000000000000`, [9]],
+		[`0000000000000000`, [9]],
+		[`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, [10]],
+		[`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`, [10]],
+		[`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, [10]],
+		[`000000000000`, [11]],
+		[`^`, [12]],
+		[`000\.`, [13]],
+		[`0\.`, [13]],
+		[`\+0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`, [14]],
+		[`000(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, [15]],
+		[`ax`, [17]],
+		[`mobile`, [17]],
+		[`msisdn`, [17]],
+		[`phone`, [17]],
+		[`whatsapp`, [17]],
+		[`answer`, [18]],
+		[`call`, [18]],
+		[`cell`, [18]],
+		[`contact`, [18]],
+		[`desk`, [18]],
+		[`dial`, [18]],
+		[`message`, [18]],
+		[`reach`, [18]],
+		[`ring`, [18]],
+		[`tel`, [18]],
+		[`text`, [18]],
+		[`0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0(?:[- ().\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?){0,2}0`, [19]],
+		[`000{0,3}(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`, [20]],
+		[`\(000{0,3}\) ?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0(?:[- .\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?0`, [20]],
+	],
+	"lower_case": true,
+	"keys": [[`(?:(?:^|[^0-9A-Za-z])(?:[Pp][Hh][Oo][Nn][Ee]|[Tt][Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|[Cc][Ee][Ll][Ll][Pp][Hh][Oo][Nn][Ee]|[Mm][Oo][Bb][Ii][Ll][Ee]|[Ff][Aa][Xx]|[Ww][Hh][Aa][Tt][Ss][Aa][Pp][Pp]|[Mm][Ss][Ii][Ss][Dd][Nn])|[0-9a-z](?:PH[Oo][Nn][Ee]|TE[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|CE[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|MO[Bb][Ii][Ll][Ee]|FA[Xx]|WH[Aa][Tt][Ss][Aa][Pp][Pp]|MS[Ii][Ss][Dd][Nn])|Ph[Oo][Nn][Ee]|Te[Ll][Ee][Pp][Hh][Oo][Nn][Ee]|\t[Ee][Ll][Ee][Pp][Hh][Oo][Nn][Ee]|Ce[Ll][Ll][Pp][Hh][Oo][Nn][Ee]|Mo[Bb][Ii][Ll][Ee]|Fa[Xx]|\x0C[Aa][Xx]|Wh[Aa][Tt][Ss][Aa][Pp][Pp]|Ms[Ii][Ss][Dd][Nn])(?s:.){0,9}$`, [16]]],
 	"shortest": 6,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-CARD]", "\ufde1\ufdd1\ufde1": "[REDACTED-EMAIL]", "\ufde1\ufdd2\ufde1": "[REDACTED-IBAN]", "\ufde1\ufdd3\ufde1": "[REDACTED-IP]", "\ufde1\ufdd4\ufde1": "[REDACTED-PHONE]", "\ufde1\ufdd5\ufde1": "[REDACTED-SSN]"},
-	"mend": true,
+	"mend": `\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`,
 }
 
 # --- The call ---
@@ -281,16 +303,17 @@ without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
 # Most responses are one text, bare or in a block, which needs no walk.
-redacted(value, label, plan) := with_text(value, plan) if {
+redacted(value, label, plan) := with_text(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [value.text[0]]}
-	is_string(value.name)
-	is_string(value.text[0])
-} else := with_text_block(value, plan) if {
+	{"name": name, "text": [text]} := value
+	is_string(name)
+	is_string(text)
+} else := with_text_block(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [{"type": "text", "text": value.text[0].text}]}
-	is_string(value.name)
-	is_string(value.text[0].text)
+	{"name": name, "text": [{"type": kind, "text": text}]} := value
+	kind == "text"
+	is_string(name)
+	is_string(text)
 	not masked_text("text", "type", plan)
 } else := value if {
 	is_set(value)
@@ -298,36 +321,28 @@ redacted(value, label, plan) := with_text(value, plan) if {
 	is_value(value)
 } else := null
 
-with_text(value, plan) := {"name": value.name, "text": [text]} if {
-	text := masked_text(value.text[0], "text", plan)
+with_text(name, text, plan) := {"name": name, "text": [masked]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
-with_text_block(value, plan) := {"name": value.name, "text": [{"type": "text", "text": text}]} if {
-	text := masked_text(value.text[0].text, "text", plan)
+with_text_block(name, text, plan) := {"name": name, "text": [{"type": "text", "text": masked}]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
-# The plan without the passes that cannot match anywhere in the value.
-live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
-	passes := live_passes(json.marshal([label, value]), null, plan.passes)
-	passes != []
+# The plan with only the gates of those passes that may match somewhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"gates": gates}) if {
+	live := past_gates(json.marshal([label, value]), plan)
+	live != set()
+	gates := [[gate, indexes] | some [gate, indexes] in plan.gates; indexes[0] in live]
 }
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
-# lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text with
+# 0 for every digit. An escaped letter or digit would hide them.
+past_gates(text, plan) := {index | some [gate, indexes] in plan.gates; regex.match(gate, outline); some index in indexes} if {
 	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, text))
-} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
-
-# The key is null where the text is a whole value, with its keys.
-is_live(pass, key, outline) := regex.match(pass.key, key) if {
-	pass.key
-	key != null
-} else if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
+	zeroed := strings.replace_n({"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}, text)
+	outline := {true: lower(zeroed), false: zeroed}[object.get(plan, "lower_case", false)]
+} else := {index | some [_, indexes] in plan.gates; some index in indexes}
 
 # OPA compares a function's arguments with those of earlier calls, in order. So the whole value comes last.
 with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
@@ -411,30 +426,33 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 # it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	passes := live_passes(text, key, plan.passes)
-	passes != []
-	[view, spellings, chars] := view_of(text)
-	masked := apply_64(view, for_escapes(passes, chars))
+	labelled := {index | key != ""; some [pattern, indexes] in plan.keys; regex.match(pattern, key); some index in indexes}
+	live := sort(past_gates(text, plan) | labelled)
+	live != []
+	[view, spellings, passes] := view_of(text, [plan.passes[index] | some index in live])
+	masked := apply_32(view, passes)
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
-# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+# The view, how to spell its marks again, and the passes as they have to read it. Most text has no
+# escape but `\n`, and no noncharacter, whose first two bytes are quicker to look for than a pattern.
+# `replace` would allocate twice as much as `split` and `concat`.
+view_of(text, passes) := [view, {"\ufde0": "_"}, passes] if {
 	not contains(text, `\`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(text, "_", "\ufde0")
-} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(text, "_"))
+} else := [view, {"\ufde0": "_", "\n": `\n`}, passes] if {
 	not contains(text, "\n")
 	strings.count(text, `\`) == strings.count(text, `\n`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
-} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(replace(text, `\n`, "\n"), "_"))
+} else := [view, spellings, [skipping_tags(pass, chars) | some pass in passes]] if {
 	escapes := escapes_of(text)
+	chars := concat("", [escape.char | some escape in escapes])
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
 	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
 	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
@@ -443,7 +461,7 @@ view_of(text) := [view, {"\ufde0": "_"}, ""] if {
 # A text's own noncharacters are treated as escapes. So is a terminal's colour code, which ends in a letter.
 escape_pattern(text) := any_escape if {
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
+	not contains(text, hex.decode("efb7"))
 } else := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]|\x1B\[(?:\d{0,3};)*\d{0,3}[mK]`])
 
 any_escape := `\\+(?:u001[Bb]\[(?:\d{0,3};)*\d{0,3}[mK]|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
@@ -475,13 +493,9 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 # Skipping tags is slow, so only a pass that can match an escape does it.
-for_escapes(passes, chars) := passes if {
-	chars == ""
-} else := [skipping_tags(pass, chars) | some pass in passes]
-
 skipping_tags(pass, chars) := object.union(own, patterns) if {
 	regex.match(pass.alphabet, chars)
-	own := object.remove(pass, {"hints" | regex.match(pass.hinted_alphabet, chars)})
+	own := object.remove(pass, ({"hints" | regex.match(pass.hinted_alphabet, chars)} | {"member"}))
 	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
 } else := pass
 
@@ -493,27 +507,34 @@ with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
 	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
 }
 
-apply_64(view, passes) := apply_16(view, passes) if {
-	count(passes) <= 16
-} else := apply_16(third, array.slice(passes, 48, 64)) if {
-	second := apply_16(apply_16(view, array.slice(passes, 0, 16)), array.slice(passes, 16, 32))
-	third := apply_16(second, array.slice(passes, 32, 48))
+apply_32(view, passes) := apply_8(view, passes) if {
+	count(passes) <= 8
+} else := apply_8(third, array.slice(passes, 24, 32)) if {
+	second := apply_8(apply_8(view, array.slice(passes, 0, 8)), array.slice(passes, 8, 16))
+	third := apply_8(second, array.slice(passes, 16, 24))
 }
 
-apply_16(view, passes) := apply_4(view, passes) if {
-	count(passes) <= 4
-} else := apply_4(third, array.slice(passes, 12, 16)) if {
-	second := apply_4(apply_4(view, array.slice(passes, 0, 4)), array.slice(passes, 4, 8))
-	third := apply_4(second, array.slice(passes, 8, 12))
-}
-
-apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
-
-apply(view, passes, index) := replaced_in_scopes(with_scopes(view, passes[index]), passes[index]) if {
-	passes[index].scope
-} else := replaced(view, passes[index]) if {
-	passes[index]
+apply_8(view, passes) := apply(view, a) if {
+	[a] := passes
+} else := apply(apply(view, a), b) if {
+	[a, b] := passes
+} else := apply(apply(apply(view, a), b), c) if {
+	[a, b, c] := passes
+} else := apply(apply(apply(apply(view, a), b), c), d) if {
+	[a, b, c, d] := passes
+} else := apply(apply(apply(apply(apply(view, a), b), c), d), e) if {
+	[a, b, c, d, e] := passes
+} else := apply(apply(apply(apply(apply(apply(view, a), b), c), d), e), f) if {
+	[a, b, c, d, e, f] := passes
+} else := apply(apply(apply(apply(apply(apply(apply(view, a), b), c), d), e), f), g) if {
+	[a, b, c, d, e, f, g] := passes
+} else := apply(apply(apply(apply(apply(apply(apply(apply(view, a), b), c), d), e), f), g), h) if {
+	[a, b, c, d, e, f, g, h] := passes
 } else := view
+
+apply(view, pass) := replaced(view, pass) if {
+	not pass.scope
+} else := replaced_in_scopes(with_scopes(view, pass), pass)
 
 # Encloses what each label covers. Go is ten times as quick if a pattern starts with a literal, so a hint, `_`,
 # goes before each label. Any doubt leaves it to the exact pattern.
@@ -534,7 +555,7 @@ at_word_starts(marked) := marked if {
 # Most labels cover one match. Otherwise all that they cover is searched at once, and put back in its places.
 replaced_in_scopes(marked, pass) := result if {
 	not pass.judged
-	first := regex.replace(marked, concat(pass.pattern, [`\x{FDE7}(?:`, ")"]), concat(pass.mask, ["${before}", "${after}\ufde7"]))
+	first := regex.replace(marked, concat(pass.pattern, [`\x{FDE7}(?:`, ")"]), concat("", [pass.mask, "\ufde7"]))
 	result := replace(first, "\ufde7\ufde2", "")
 	not contains(result, "\ufde7")
 } else := sprintf(frame, array.slice(found, 1, count(found))) if {
@@ -546,7 +567,7 @@ replaced_in_scopes(marked, pass) := result if {
 replaced(view, pass) := concat("", [judged(index % 2, part, pass) | some index, part in parts]) if {
 	pass.judged
 	parts := split(regex.replace(view, pass.pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
-} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+} else := regex.replace(view, pass.pattern, pass.mask)
 
 judged(is_match, part, pass) := part if {
 	is_match == 0
@@ -618,17 +639,12 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 	some index, after in regex.split(quote, masked)
 	piece := mended_piece(before[index], after, places[index], [])
 ]) if {
-	may_break(masked, plan)
+	regex.match(plan.mend, masked)
 	quote := `[\x{FDD0}-\x{FDDF}]*["\x{FDE4}-\x{FDE6}]`
 	before := regex.split(quote, view)
 	quotes := array.concat(regex.find_n(quote, view, -1), [""])
 	places := places_of(view)
 } else := masked
-
-may_break(masked, plan) if {
-	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, masked)
-}
 
 # For each piece, how many strings it stands in. A quote is a digit for its level, and a letter if it closes.
 places_of(view) := [{"depth": depth, "closed": mark in {"a", "b", "c", "d"}, "escapes": depth * is_json} |

@@ -18,11 +18,15 @@ allow if reasons == set()
 reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_mask_secrets_result} if {
-	is_value(rule_mask_secrets_result)
+	rule_mask_secrets_result != null
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `aws_key`, `github_token`,
 # `slack_token`, `stripe_key`, `google_key`, `openai_key`, `password_assignment` and the values of the
@@ -40,25 +44,34 @@ rule_mask_secrets_plan := {
 		{
 			# Finds the values of hidden keys in JSON text.
 			"pattern": `(?P<before>"(?:[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][Oo][Rr][Ii][Zz][Aa][Tt][Ii][Oo][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*(?:[Pp][Aa][Ss][Ss][Ww][Oo][Rr][Dd]|[Pp][Aa][Ss][Ss][Ww][Dd]|[Ss][Ee][Cc][Rr][Ee][Tt]|[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Rr][Ee][Ff][Rr][Ee][Ss][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Ss][Ee][Ss][Ss][Ii][Oo][Nn][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]))"[\t\n\x0C\r ]*:[\t\n\x0C\r ]*)(?P<mask>"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[-\x{2010}\x{2011}]?\d[-+.0-9Ee\x{2010}\x{2011}]*|true|false|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]|"[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*"?|[\[{][^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)`,
-			"mask": "\ufde1\ufdd0\ufde1",
+			"mask": "${before}\ufde1\ufdd0\ufde1${after}",
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`authorization`, `passwd`, `password`, `secret`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?access(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `token(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the values of hidden keys in JSON inside JSON text.
 			"pattern": `(?P<before>\x{FDE4}(?:[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][Oo][Rr][Ii][Zz][Aa][Tt][Ii][Oo][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*(?:[Pp][Aa][Ss][Ss][Ww][Oo][Rr][Dd]|[Pp][Aa][Ss][Ss][Ww][Dd]|[Ss][Ee][Cc][Rr][Ee][Tt]|[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Rr][Ee][Ff][Rr][Ee][Ss][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Ss][Ee][Ss][Ss][Ii][Oo][Nn][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]))\x{FDE4}[\t\n\x0C\r ]*:[\t\n\x0C\r ]*)(?P<mask>\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[-\x{2010}\x{2011}]?\d[-+.0-9Ee\x{2010}\x{2011}]*|true|false|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]|\x{FDE4}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*\x{FDE4}?|[\[{][^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]*)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)`,
-			"mask": "\ufde1\ufdd1\ufde1",
+			"mask": "${before}\ufde1\ufdd1\ufde1${after}",
 			"alphabet": `[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`authorization`, `passwd`, `password`, `secret`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?access(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `token(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the values of hidden keys in JSON two levels inside JSON text.
 			"pattern": `(?P<before>\x{FDE5}(?:[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][Oo][Rr][Ii][Zz][Aa][Tt][Ii][Oo][Nn]|[^",:\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]*(?:[Pp][Aa][Ss][Ss][Ww][Oo][Rr][Dd]|[Pp][Aa][Ss][Ss][Ww][Dd]|[Ss][Ee][Cc][Rr][Ee][Tt]|[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Ss][Ee][Cc][Rr][Ee][Tt][- \x{2010}\x{2011}\x{FDE0}]?[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Pp][Rr][Ii][Vv][Aa][Tt][Ee][- \x{2010}\x{2011}\x{FDE0}]?[Kk][Ee][Yy]|[Aa][Pp][Ii][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Cc][Cc][Ee][Ss][Ss][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Aa][Uu][Tt][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Rr][Ee][Ff][Rr][Ee][Ss][Hh][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]|[Ss][Ee][Ss][Ss][Ii][Oo][Nn][- \x{2010}\x{2011}\x{FDE0}]?[Tt][Oo][Kk][Ee][Nn]))\x{FDE5}[\t\n\x0C\r ]*:[\t\n\x0C\r ]*)(?P<mask>\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[-\x{2010}\x{2011}]?\d[-+.0-9Ee\x{2010}\x{2011}]*|true|false|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{](?:[^"\[\]_{}\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]|\x{FDE5}[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE5}\x{FDE7}-\x{FDEF}]*\x{FDE5}?|[\[{][^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]*)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)*[\]}]?)`,
-			"mask": "\ufde1\ufdd2\ufde1",
+			"mask": "${before}\ufde1\ufdd2\ufde1${after}",
 			"alphabet": `[^"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE4}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`authorization`, `passwd`, `password`, `secret`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?access(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `token(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 	],
+	"gates": [
+		[`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [0, 1, 2]],
+		[`authorization`, [0, 1, 2]],
+		[`ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?access(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [0, 1, 2]],
+		[`ecret(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [0, 1, 2]],
+		[`ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [0, 1, 2]],
+		[`passwd`, [0, 1, 2]],
+		[`password`, [0, 1, 2]],
+		[`secret`, [0, 1, 2]],
+		[`token(?:"|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [0, 1, 2]],
+	],
+	"lower_case": true,
 	"shortest": 9,
 	"tokens": {"\ufde1\ufdd0\ufde1": "\"[REDACTED-SECRET]\"", "\ufde1\ufdd1\ufde1": "\\\"[REDACTED-SECRET]\\\"", "\ufde1\ufdd2\ufde1": "\\\\\\\"[REDACTED-SECRET]\\\\\\\""},
 	"hidden_keys": `^(?:token|authorization|(?s:.)*(?:password|passwd|secret|secret[- _]?key|secret[- _]?access[- _]?key|api[- _]?key|private[- _]?key|api[- _]?token|access[- _]?token|auth[- _]?token|refresh[- _]?token|session[- _]?token))$`,
@@ -72,77 +85,66 @@ rule_mask_secrets_plan_2 := {
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]API[-\x{2010}\x{2011}]KEY\]`,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[-AC-EIKPRTY\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-AWS-KEY]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]AWS[-\x{2010}\x{2011}]KEY\]`,
 			"mask": "\ufde1\ufdd1\ufde1",
 			"alphabet": `[-AC-EKR-TWY\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-GITHUB-TOKEN]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]GITHUB[-\x{2010}\x{2011}]TOKEN\]`,
 			"mask": "\ufde1\ufdd2\ufde1",
 			"alphabet": `[-A-EG-IKNORTU\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-GOOGLE-KEY]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]GOOGLE[-\x{2010}\x{2011}]KEY\]`,
 			"mask": "\ufde1\ufdd3\ufde1",
 			"alphabet": `[-AC-EGKLORTY\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-JWT]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]JWT\]`,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[-AC-EJRTW\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-PASSWORD]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]PASSWORD\]`,
 			"mask": "\ufde1\ufdd5\ufde1",
 			"alphabet": `[-AC-EOPR-TW\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-PRIVATE-KEY]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]PRIVATE[-\x{2010}\x{2011}]KEY\]`,
 			"mask": "\ufde1\ufdd6\ufde1",
 			"alphabet": `[-AC-EIKPRTVY\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-SECRET]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]SECRET\]`,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[-AC-ER-T\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-SLACK-TOKEN]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]SLACK[-\x{2010}\x{2011}]TOKEN\]`,
 			"mask": "\ufde1\ufdd8\ufde1",
 			"alphabet": `[-AC-EKLNOR-T\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Keeps the token `[REDACTED-STRIPE-KEY]` from being matched again.
 			"pattern": `\[REDACTED[-\x{2010}\x{2011}]STRIPE[-\x{2010}\x{2011}]KEY\]`,
 			"mask": "\ufde1\ufdd9\ufde1",
 			"alphabet": `[-AC-EIKPR-TY\[\]\x{2010}\x{2011}]`,
-			"gates": [`\[redacted`],
 		},
 		{
 			# Finds the class `private_key`: `-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s:,.]|-[A-Za-z0-9])*(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?`.
 			"pattern": `[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}]BEGIN [ 0-9A-Z]{0,20}PRIVATE KEY(?: BLOCK)?[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}](?:[\t\n\x0C\r +,.-:=A-Za-z]|[-\x{2010}\x{2011}][0-9A-Za-z])*(?:[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}]END [ 0-9A-Z]{0,20}PRIVATE KEY(?: BLOCK)?[-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}][-\x{2010}\x{2011}])?`,
 			"mask": "\ufde1\ufdd6\ufde1",
 			"alphabet": `[\t\n\x0C\r +-:=A-Za-z\x{2010}\x{2011}]`,
-			"gates": [`private key`],
 		},
 		{
 			# Finds the class `url_password`: `://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@`.
@@ -151,14 +153,12 @@ rule_mask_secrets_plan_2 := {
 			"judged": true,
 			"mask": "\ufde1\ufdd5\ufde1",
 			"alphabet": `[^\t\n\x0C\r #?_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`:(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the class `jwt`: `\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?`.
 			"pattern": `\beyJ[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{8,}\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{2,}\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]*(?:\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]+\.[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]+)?`,
 			"mask": "\ufde1\ufdd4\ufde1",
 			"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-			"gates": [`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the class `aws_key`: `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b`.
@@ -167,7 +167,6 @@ rule_mask_secrets_plan_2 := {
 			"judged": true,
 			"mask": "\ufde1\ufdd1\ufde1",
 			"alphabet": `[0-9A-Z]`,
-			"gates": [`abia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `acca[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `akia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, `asia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
 		},
 		{
 			# Finds the class `aws_key`:
@@ -177,14 +176,12 @@ rule_mask_secrets_plan_2 := {
 			"judged": true,
 			"mask": "\ufde1\ufdd1\ufde1",
 			"alphabet": `[^_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`aws`, `secretaccesskey`],
 		},
 		{
 			# Finds the class `github_token`: `\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})`.
 			"pattern": `\b(?:gh[oprsu]\x{FDE0}[0-9A-Za-z]{36,}|github\x{FDE0}pat\x{FDE0}[0-9A-Za-z\x{FDE0}]{22,})`,
 			"mask": "\ufde1\ufdd2\ufde1",
 			"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-			"gates": [`gh[oprsu]_`, `github_pat_`],
 		},
 		{
 			# Finds the class `slack_token`:
@@ -192,28 +189,24 @@ rule_mask_secrets_plan_2 := {
 			"pattern": `\b(?:xox[abeprs]|xapp)[-\x{2010}\x{2011}][-0-9A-Za-z\x{2010}\x{2011}]{10,}|hooks\.slack\.com/(?:services|workflows|triggers)/[/-9A-Za-z]{20,}`,
 			"mask": "\ufde1\ufdd8\ufde1",
 			"alphabet": `[-.-9A-Za-z\x{2010}\x{2011}]`,
-			"gates": [`hooks\.slack\.com`, `xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, `xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the class `stripe_key`: `\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}`.
 			"pattern": `\b(?:[rs]k\x{FDE0}(?:live|test)|whsec)\x{FDE0}[0-9A-Za-z]{16,}`,
 			"mask": "\ufde1\ufdd9\ufde1",
 			"alphabet": `[0-9A-Za-z\x{FDE0}]`,
-			"gates": [`_[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`],
 		},
 		{
 			# Finds the class `google_key`: `\b(?:AIza[\w-]{35,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,})`.
 			"pattern": `\b(?:AIza[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{35,}|GOCSPX[-\x{2010}\x{2011}][-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{20,}|ya29\.[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{20,})`,
 			"mask": "\ufde1\ufdd3\ufde1",
 			"alphabet": `[-.0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-			"gates": [`aiza`, `gocspx`, `ya00\.`],
 		},
 		{
 			# Finds the class `openai_key`: `\bsk-(?:(?:proj|ant|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{20,})`.
 			"pattern": `\bsk[-\x{2010}\x{2011}](?:(?:proj|ant|svcacct|admin|or)[-\x{2010}\x{2011}][-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]{20,}|[0-9A-Za-z]{20,})`,
 			"mask": "\ufde1\ufdd0\ufde1",
 			"alphabet": `[-0-9A-Za-z\x{2010}\x{2011}\x{FDE0}]`,
-			"gates": [`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`],
 		},
 		{
 			# Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*"(?P<mask>[^\s",:\]}][^"\n]*)"`.
@@ -222,7 +215,6 @@ rule_mask_secrets_plan_2 := {
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`passw`, `secret`, `token`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`],
 		},
 		{
 			# Finds the class `password_assignment`: `(?:(?i:pa)[Ss]{2}(?i:w(?:or)?d)|[Ss](?i:ecret(?:[-_ ]?key)?)|(?i:token)|(?:(?i:api|private)|(?i:acce)[Ss]{2})[-_ ]?(?i:key))'?[ \t]*[:=][ \t]*(?P<mask>'[^'\n]+'|[^\s:=]\S*)`.
@@ -231,12 +223,40 @@ rule_mask_secrets_plan_2 := {
 			"judged": true,
 			"mask": "\ufde1\ufdd7\ufde1",
 			"alphabet": `[^\n"_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDEF}]`,
-			"gates": [`passw`, `secret`, `token`, `api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, `ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`],
 		},
 	],
+	"gates": [
+		[`\[redacted`, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]],
+		[`private key`, [10]],
+		[`:(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:/|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [11]],
+		[`eyj(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0_a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [12]],
+		[`abia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, [13]],
+		[`acca[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, [13]],
+		[`akia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, [13]],
+		[`asia[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, [13]],
+		[`aws`, [14]],
+		[`secretaccesskey`, [14]],
+		[`gh[oprsu]_`, [15]],
+		[`github_pat_`, [15]],
+		[`hooks\.slack\.com`, [16]],
+		[`xapp(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [16]],
+		[`xox[abeprs](?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)(?:[-0a-z\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [16]],
+		[`_[0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z][0a-z]`, [17]],
+		[`aiza`, [18]],
+		[`gocspx`, [18]],
+		[`ya00\.`, [18]],
+		[`sk(?:[-\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)`, [19]],
+		[`api(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, [20, 21]],
+		[`ccess(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, [20, 21]],
+		[`ivate(?:[- _\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)?key`, [20, 21]],
+		[`passw`, [20, 21]],
+		[`secret`, [20, 21]],
+		[`token`, [20, 21]],
+	],
+	"lower_case": true,
 	"shortest": 6,
 	"tokens": {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"},
-	"mend": true,
+	"mend": `^`,
 	"escaped_tokens": [{"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}, {"\ufde1\ufdd0\ufde1": "[REDACTED-API-KEY]", "\ufde1\ufdd1\ufde1": "[REDACTED-AWS-KEY]", "\ufde1\ufdd2\ufde1": "[REDACTED-GITHUB-TOKEN]", "\ufde1\ufdd3\ufde1": "[REDACTED-GOOGLE-KEY]", "\ufde1\ufdd4\ufde1": "[REDACTED-JWT]", "\ufde1\ufdd5\ufde1": "[REDACTED-PASSWORD]", "\ufde1\ufdd6\ufde1": "[REDACTED-PRIVATE-KEY]", "\ufde1\ufdd7\ufde1": "[REDACTED-SECRET]", "\ufde1\ufdd8\ufde1": "[REDACTED-SLACK-TOKEN]", "\ufde1\ufdd9\ufde1": "[REDACTED-STRIPE-KEY]"}],
 }
 
@@ -297,17 +317,18 @@ differs(edited, original) if json.marshal(edited) != json.marshal(original)
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
 # Most responses are one text, bare or in a block, which needs no walk.
-redacted(value, label, plan) := with_text(value, plan) if {
+redacted(value, label, plan) := with_text(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [value.text[0]]}
-	is_string(value.name)
-	is_string(value.text[0])
+	{"name": name, "text": [text]} := value
+	is_string(name)
+	is_string(text)
 	not is_hidden(["text"], plan)
-} else := with_text_block(value, plan) if {
+} else := with_text_block(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [{"type": "text", "text": value.text[0].text}]}
-	is_string(value.name)
-	is_string(value.text[0].text)
+	{"name": name, "text": [{"type": kind, "text": text}]} := value
+	kind == "text"
+	is_string(name)
+	is_string(text)
 	not masked_text("text", "type", plan)
 	not is_hidden(["text", "type"], plan)
 } else := value if {
@@ -316,12 +337,12 @@ redacted(value, label, plan) := with_text(value, plan) if {
 	is_value(value)
 } else := null
 
-with_text(value, plan) := {"name": value.name, "text": [text]} if {
-	text := masked_text(value.text[0], "text", plan)
+with_text(name, text, plan) := {"name": name, "text": [masked]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
-with_text_block(value, plan) := {"name": value.name, "text": [{"type": "text", "text": text}]} if {
-	text := masked_text(value.text[0].text, "text", plan)
+with_text_block(name, text, plan) := {"name": name, "text": [{"type": "text", "text": masked}]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
 # Applies one more plan to what `redacted` gave, which it may undo.
@@ -332,30 +353,22 @@ redacted_again(value, earlier, label, plan) := redacted(value, label, plan) if {
 	differs(later, value)
 } else := null
 
-# The plan without the passes that cannot match anywhere in the value.
+# The plan with only the gates of those passes that may match somewhere in the value.
 live_plan(value, label, plan) := plan if {
 	plan.hidden_keys
-} else := object.union(plan, {"passes": passes}) if {
-	passes := live_passes(json.marshal([label, value]), null, plan.passes)
-	passes != []
+} else := object.union(plan, {"gates": gates}) if {
+	live := past_gates(json.marshal([label, value]), plan)
+	live != set()
+	gates := [[gate, indexes] | some [gate, indexes] in plan.gates; indexes[0] in live]
 }
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
-# lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text with
+# 0 for every digit. An escaped letter or digit would hide them.
+past_gates(text, plan) := {index | some [gate, indexes] in plan.gates; regex.match(gate, outline); some index in indexes} if {
 	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, text))
-} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
-
-# The key is null where the text is a whole value, with its keys.
-is_live(pass, key, outline) := regex.match(pass.key, key) if {
-	pass.key
-	key != null
-} else if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
+	zeroed := strings.replace_n({"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}, text)
+	outline := {true: lower(zeroed), false: zeroed}[object.get(plan, "lower_case", false)]
+} else := {index | some [_, indexes] in plan.gates; some index in indexes}
 
 # OPA compares a function's arguments with those of earlier calls, in order. So the whole value comes last.
 with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
@@ -461,30 +474,33 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 # it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	passes := live_passes(text, key, plan.passes)
-	passes != []
-	[view, spellings, chars] := view_of(text)
-	masked := apply_64(view, for_escapes(passes, chars))
+	labelled := {index | key != ""; some [pattern, indexes] in plan.keys; regex.match(pattern, key); some index in indexes}
+	live := sort(past_gates(text, plan) | labelled)
+	live != []
+	[view, spellings, passes] := view_of(text, [plan.passes[index] | some index in live])
+	masked := apply_32(view, passes)
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), mended(view, masked, plan))
 	result != text
 }
 
-# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
-# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+# The view, how to spell its marks again, and the passes as they have to read it. Most text has no
+# escape but `\n`, and no noncharacter, whose first two bytes are quicker to look for than a pattern.
+# `replace` would allocate twice as much as `split` and `concat`.
+view_of(text, passes) := [view, {"\ufde0": "_"}, passes] if {
 	not contains(text, `\`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(text, "_", "\ufde0")
-} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(text, "_"))
+} else := [view, {"\ufde0": "_", "\n": `\n`}, passes] if {
 	not contains(text, "\n")
 	strings.count(text, `\`) == strings.count(text, `\n`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
-} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(replace(text, `\n`, "\n"), "_"))
+} else := [view, spellings, [skipping_tags(pass, chars) | some pass in passes]] if {
 	escapes := escapes_of(text)
+	chars := concat("", [escape.char | some escape in escapes])
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
 	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
 	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
@@ -493,7 +509,7 @@ view_of(text) := [view, {"\ufde0": "_"}, ""] if {
 # A text's own noncharacters are treated as escapes. So is a terminal's colour code, which ends in a letter.
 escape_pattern(text) := any_escape if {
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
+	not contains(text, hex.decode("efb7"))
 } else := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]|\x1B\[(?:\d{0,3};)*\d{0,3}[mK]`])
 
 any_escape := `\\+(?:u001[Bb]\[(?:\d{0,3};)*\d{0,3}[mK]|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
@@ -525,10 +541,6 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 # Skipping tags is slow, so only a pass that can match an escape does it.
-for_escapes(passes, chars) := passes if {
-	chars == ""
-} else := [skipping_tags(pass, chars) | some pass in passes]
-
 skipping_tags(pass, chars) := object.union(pass, patterns) if {
 	regex.match(pass.alphabet, chars)
 	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
@@ -542,30 +554,37 @@ with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
 	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
 }
 
-apply_64(view, passes) := apply_16(view, passes) if {
-	count(passes) <= 16
-} else := apply_16(third, array.slice(passes, 48, 64)) if {
-	second := apply_16(apply_16(view, array.slice(passes, 0, 16)), array.slice(passes, 16, 32))
-	third := apply_16(second, array.slice(passes, 32, 48))
+apply_32(view, passes) := apply_8(view, passes) if {
+	count(passes) <= 8
+} else := apply_8(third, array.slice(passes, 24, 32)) if {
+	second := apply_8(apply_8(view, array.slice(passes, 0, 8)), array.slice(passes, 8, 16))
+	third := apply_8(second, array.slice(passes, 16, 24))
 }
 
-apply_16(view, passes) := apply_4(view, passes) if {
-	count(passes) <= 4
-} else := apply_4(third, array.slice(passes, 12, 16)) if {
-	second := apply_4(apply_4(view, array.slice(passes, 0, 4)), array.slice(passes, 4, 8))
-	third := apply_4(second, array.slice(passes, 8, 12))
-}
-
-apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
-
-apply(view, passes, index) := replaced(view, passes[index]) if {
-	passes[index]
+apply_8(view, passes) := apply(view, a) if {
+	[a] := passes
+} else := apply(apply(view, a), b) if {
+	[a, b] := passes
+} else := apply(apply(apply(view, a), b), c) if {
+	[a, b, c] := passes
+} else := apply(apply(apply(apply(view, a), b), c), d) if {
+	[a, b, c, d] := passes
+} else := apply(apply(apply(apply(apply(view, a), b), c), d), e) if {
+	[a, b, c, d, e] := passes
+} else := apply(apply(apply(apply(apply(apply(view, a), b), c), d), e), f) if {
+	[a, b, c, d, e, f] := passes
+} else := apply(apply(apply(apply(apply(apply(apply(view, a), b), c), d), e), f), g) if {
+	[a, b, c, d, e, f, g] := passes
+} else := apply(apply(apply(apply(apply(apply(apply(apply(view, a), b), c), d), e), f), g), h) if {
+	[a, b, c, d, e, f, g, h] := passes
 } else := view
+
+apply(view, pass) := replaced(view, pass)
 
 replaced(view, pass) := concat("", [judged(index % 2, part, pass) | some index, part in parts]) if {
 	pass.judged
 	parts := split(regex.replace(view, pass.pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
-} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+} else := regex.replace(view, pass.pattern, pass.mask)
 
 judged(is_match, part, pass) := part if {
 	is_match == 0
@@ -587,20 +606,13 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 	some index, after in regex.split(quote, masked)
 	piece := mended_piece(before[index], after, places[index], tokens)
 ]) if {
-	may_break(masked, plan)
+	regex.match(plan.mend, masked)
 	quote := `[\x{FDD0}-\x{FDDF}]*["\x{FDE4}-\x{FDE6}]`
 	before := regex.split(quote, view)
 	quotes := array.concat(regex.find_n(quote, view, -1), [""])
 	places := places_of(view)
 	tokens := object.get(plan, "escaped_tokens", [])
 } else := masked
-
-may_break(masked, plan) if {
-	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, masked)
-}
-
-may_break(_, plan) if plan.escaped_tokens
 
 # For each piece, how many strings it stands in. A quote is a digit for its level, and a letter if it closes.
 places_of(view) := [{"depth": depth, "closed": mark in {"a", "b", "c", "d"}, "escapes": depth * is_json} |

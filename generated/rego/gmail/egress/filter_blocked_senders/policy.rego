@@ -43,7 +43,11 @@ denials contains "The rule emptied-threads needs JSON, and the response has none
 	results_are_unreadable
 }
 
-denials contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+denials contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 edit_refusals contains [1, "The rule blocked-messages cannot be applied to this call."] if {
 	is_set(rule_blocked_messages_2_result)

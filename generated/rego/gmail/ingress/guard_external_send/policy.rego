@@ -28,7 +28,11 @@ reasons contains concat("", ["A recipient's domain is not the company's: ", valu
 	some value in shown_failures(rule_internal_recipients_values, [item | some item in demanded(rule_internal_recipients_values); not rule_internal_recipients_test(item)])
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 rule_internal_recipients_covers_tool if {
 	some tool in tools

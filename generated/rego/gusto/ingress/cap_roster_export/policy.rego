@@ -27,7 +27,11 @@ reasons contains denial if some denial in denials
 # Edits are tried only if nothing denies the call, and the first that fails gives the reason.
 reasons contains min(edit_refusals)[1] if count(denials) == 0
 
-denials contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+denials contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 edit_refusals contains [1, "The rule small-pages cannot be applied to this call."] if is_set(rule_small_pages_result)
 

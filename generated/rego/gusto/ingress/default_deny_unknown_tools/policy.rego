@@ -29,7 +29,11 @@ reasons contains "Prompts and resources are not allowed." if {
 	not is_tool_call
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `reviewed` is for everyone. It covers tools named `list_gusto_companies`,
 # `list_job_compensations`, `list_company_locations`, `list_company_departments`,

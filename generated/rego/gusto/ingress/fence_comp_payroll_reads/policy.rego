@@ -23,7 +23,11 @@ reasons contains refusal if {
 	refusal := tier_pay_data(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `pay-data` is for members of `hr-payroll-admins`. It covers tools ending in
 # `get_compensation`, `list_job_compensations`, `get_payroll`, `list_company_payrolls`,

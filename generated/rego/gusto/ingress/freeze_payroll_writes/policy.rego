@@ -23,7 +23,11 @@ reasons contains refusal if {
 	refusal := tier_writes(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `writes` is for nobody. It covers tools with the word `create`, `update` or `delete`, or
 # matching `*submit*`.

@@ -58,7 +58,11 @@ reasons contains "An engagement must be a note or a call, and be attached to con
 	not rule_engagements_holds
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `writes` is for nobody. It covers tools of the server `hubspot` with the word `create`,
 # `update`, `manage`, `delete`, `archive`, `upsert`, `merge`, `subscribe`, `unsubscribe`, `submit`,

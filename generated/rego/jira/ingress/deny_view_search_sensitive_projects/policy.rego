@@ -46,7 +46,11 @@ denials contains "The search names a protected project." if {
 	matches(item.value, `\b[Pp][Rr][Oo][Jj][Ee][Cc][Tt][\t\n\x0C\r ]*(?:=[\t\n\x0C\r ]*["']?|[Ii][Nn][\t\n\x0C\r ]*\([^)]*)[Pp][Rr][Oo][Jj][ABab]\b|\bPROJ[AB]-\d`) != "no"
 }
 
-denials contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+denials contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 edit_refusals contains [1, "The rule always-a-query cannot be applied to this call."] if {
 	is_set(rule_always_a_query_result)

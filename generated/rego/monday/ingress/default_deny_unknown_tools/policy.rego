@@ -29,7 +29,11 @@ reasons contains "Prompts and resources are not allowed." if {
 	not is_tool_call
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `reviewed` is for everyone. It covers tools named `get_board_info`, `get_board_schema`,
 # `get_board_items_page`, `search`, `get_updates`, `create_item`, `change_item_column_values` or

@@ -23,7 +23,11 @@ reasons contains refusal if {
 	refusal := tier_raw_graphql(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `raw-graphql` is for nobody. It covers tools matching `*all_monday_api`, `*all_api_read` or
 # `*all_api_write`.

@@ -90,7 +90,11 @@ reasons contains "A search of the whole account would include fenced boards. Nam
 	not rule_open_search_holds_2
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 rule_boards_covers_tool if {
 	some tool in tools

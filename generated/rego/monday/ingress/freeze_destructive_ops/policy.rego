@@ -23,7 +23,11 @@ reasons contains refusal if {
 	refusal := tier_irreversible(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `irreversible` is for nobody. It covers tools matching `*delete_column`,
 # `*delete_object_schema` or `*delete_object_schema_columns`.

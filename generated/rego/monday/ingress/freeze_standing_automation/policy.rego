@@ -23,7 +23,11 @@ reasons contains refusal if {
 	refusal := tier_automations(tool)
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `automations` is for members of `platform-admin`. It covers tools matching
 # `*create_automation`, `*manage_automations`, `*create_workflow`, `*update_workflow`,

@@ -41,7 +41,11 @@ reasons contains "This could change a vendor's bank details. Ask an accounts pay
 	rule_bank_fields_holds_2
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 rule_known_record_type_covers_tool if {
 	some tool in tools

@@ -62,7 +62,11 @@ reasons contains concat("", ["The amount must be at most 5,000, and is ", value,
 	some value in shown_values([item | some item in present(rule_lines_values); not rule_lines_test(item)])
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `finance-only` is for members of `finance` or `accounting`. It covers tools ending in
 # `create_payment`, `create_bill_payment`, `create_refund_receipt`, `create_transfer` or

@@ -18,11 +18,15 @@ allow if reasons == set()
 reason := concat("; ", sort(reasons)) if reasons != set()
 
 transform := {"transformed_payload": rule_mask_cards_result} if {
-	is_value(rule_mask_cards_result)
+	rule_mask_cards_result != null
 	allow
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The rule `mask-cards` masks `payment_card` in the whole response. It covers tools ending in
 # `slack_read_channel`, `slack_read_thread`, `slack_read_canvas`, `slack_search_public`,
@@ -48,7 +52,6 @@ rule_mask_cards_plan := {
 			"judged": true,
 			"keep": [6, 4],
 			"alphabet": `[.0-9]`,
-			"gates": [`0000000000000`, `00000000000000`, `000000000000000`, `0000000000000000`],
 		},
 		{
 			# Finds the class `payment_card`: `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b|\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`.
@@ -60,7 +63,6 @@ rule_mask_cards_plan := {
 			"judged": true,
 			"keep": [6, 4],
 			"alphabet": `[- .0-9\x{A0}\x{2010}\x{2011}]`,
-			"gates": [`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`, `0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`],
 		},
 		{
 			# Finds the class `payment_card`: `\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b`.
@@ -70,12 +72,21 @@ rule_mask_cards_plan := {
 			"judged": true,
 			"keep": [6, 4],
 			"alphabet": `[^\n_\x{FDD0}-\x{FDDF}\x{FDE1}-\x{FDE3}\x{FDE7}-\x{FDEF}]`,
-			"gates": [`000000000000`],
 		},
+	],
+	"gates": [
+		[`0000000000000`, [0]],
+		[`00000000000000`, [0]],
+		[`000000000000000`, [0]],
+		[`0000000000000000`, [0]],
+		[`0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- .\x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, [1]],
+		[`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000`, [1]],
+		[`0000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)000000(?:[- \x{A0}\x{2010}\x{2011}]|\\+(?:u....(?:\\+u....)?|["/bfnrt])?)0000`, [1]],
+		[`000000000000`, [2]],
 	],
 	"shortest": 13,
 	"tokens": {},
-	"mend": true,
+	"mend": `\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`,
 }
 
 rule_mask_cards_covers_tool if {
@@ -175,16 +186,17 @@ nearest_key(path, fallback) := keys[count(keys) - 1] if {
 
 # Masks every string, number and key. `label` is the key above the value, or null for a whole response.
 # Most responses are one text, bare or in a block, which needs no walk.
-redacted(value, label, plan) := with_text(value, plan) if {
+redacted(value, label, plan) := with_text(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [value.text[0]]}
-	is_string(value.name)
-	is_string(value.text[0])
-} else := with_text_block(value, plan) if {
+	{"name": name, "text": [text]} := value
+	is_string(name)
+	is_string(text)
+} else := with_text_block(name, text, plan) if {
 	label == null
-	value == {"name": value.name, "text": [{"type": "text", "text": value.text[0].text}]}
-	is_string(value.name)
-	is_string(value.text[0].text)
+	{"name": name, "text": [{"type": kind, "text": text}]} := value
+	kind == "text"
+	is_string(name)
+	is_string(text)
 	not masked_text("text", "type", plan)
 } else := value if {
 	is_set(value)
@@ -192,36 +204,27 @@ redacted(value, label, plan) := with_text(value, plan) if {
 	is_value(value)
 } else := null
 
-with_text(value, plan) := {"name": value.name, "text": [text]} if {
-	text := masked_text(value.text[0], "text", plan)
+with_text(name, text, plan) := {"name": name, "text": [masked]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
-with_text_block(value, plan) := {"name": value.name, "text": [{"type": "text", "text": text}]} if {
-	text := masked_text(value.text[0].text, "text", plan)
+with_text_block(name, text, plan) := {"name": name, "text": [{"type": "text", "text": masked}]} if {
+	masked := masked_text(text, "", plan)
 } else := null
 
-# The plan without the passes that cannot match anywhere in the value.
-live_plan(value, label, plan) := object.union(plan, {"passes": passes}) if {
-	passes := live_passes(json.marshal([label, value]), null, plan.passes)
-	passes != []
+# The plan with only the gates of those passes that may match somewhere in the value.
+live_plan(value, label, plan) := object.union(plan, {"gates": gates}) if {
+	live := past_gates(json.marshal([label, value]), plan)
+	live != set()
+	gates := [[gate, indexes] | some [gate, indexes] in plan.gates; indexes[0] in live]
 }
 
-# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text in
-# lower case and with 0 for every digit. An escaped letter or digit would hide them.
-live_passes(text, key, passes) := [pass | some pass in passes; is_live(pass, key, outline)] if {
+# Every match of a pass holds one of its gates, which Go finds far more quickly. They are sought in the text with
+# 0 for every digit. An escaped letter or digit would hide them.
+past_gates(text, plan) := {index | some [gate, indexes] in plan.gates; regex.match(gate, outline); some index in indexes} if {
 	not regex.match(`\\u(?i:002[013-589a-e]|003[0-9abdf]|00[467][0-9a-f]|005[0-9abd-f]|0130|212a)`, text)
-	zeros := {"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}
-	outline := lower(strings.replace_n(zeros, text))
-} else := [pass | some pass in passes; is_live(object.union(pass, {"gates": ["^"]}), key, "")]
-
-# The key is null where the text is a whole value, with its keys.
-is_live(pass, key, outline) := regex.match(pass.key, key) if {
-	pass.key
-	key != null
-} else if {
-	some gate in pass.gates
-	regex.match(gate, outline)
-}
+	outline := strings.replace_n({"1": "0", "2": "0", "3": "0", "4": "0", "5": "0", "6": "0", "7": "0", "8": "0", "9": "0"}, text)
+} else := {index | some [_, indexes] in plan.gates; some index in indexes}
 
 # OPA compares a function's arguments with those of earlier calls, in order. So the whole value comes last.
 with_masks(value, label, plan) := assembled(value, nodes, texts, names) if {
@@ -305,30 +308,33 @@ json_parts(path, key, node) := [[path, concat("", [key, opener])], [array.concat
 # it ends a word, \ufde1 and \ufde3 enclose a mask, \ufde4-\ufde6 are nested quotes, and the others cut.
 masked_text(text, key, plan) := result if {
 	count(text) >= plan.shortest
-	passes := live_passes(text, key, plan.passes)
-	passes != []
-	[view, spellings, chars] := view_of(text)
-	masked := apply_4(view, for_escapes(passes, chars))
+	labelled := {index | key != ""; some [pattern, indexes] in plan.keys; regex.match(pattern, key); some index in indexes}
+	live := sort(past_gates(text, plan) | labelled)
+	live != []
+	[view, spellings, passes] := view_of(text, [plan.passes[index] | some index in live])
+	masked := apply_8(view, passes)
 	masked != view
 	result := strings.replace_n(object.union(spellings, plan.tokens), with_kept(mended(view, masked, plan)))
 	result != text
 }
 
-# The view, how to spell its marks again, and the characters in it that have a tag. Most text has no
-# escape but `\n`, and no noncharacter, whose bytes are quicker to look for than a pattern.
-view_of(text) := [view, {"\ufde0": "_"}, ""] if {
+# The view, how to spell its marks again, and the passes as they have to read it. Most text has no
+# escape but `\n`, and no noncharacter, whose first two bytes are quicker to look for than a pattern.
+# `replace` would allocate twice as much as `split` and `concat`.
+view_of(text, passes) := [view, {"\ufde0": "_"}, passes] if {
 	not contains(text, `\`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(text, "_", "\ufde0")
-} else := [view, {"\ufde0": "_", "\n": `\n`}, ""] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(text, "_"))
+} else := [view, {"\ufde0": "_", "\n": `\n`}, passes] if {
 	not contains(text, "\n")
 	strings.count(text, `\`) == strings.count(text, `\n`)
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
-	view := replace(replace(text, `\n`, "\n"), "_", "\ufde0")
-} else := [view, spellings, concat("", [escape.char | some escape in escapes])] if {
+	not contains(text, hex.decode("efb7"))
+	view := concat("\ufde0", split(replace(text, `\n`, "\n"), "_"))
+} else := [view, spellings, [skipping_tags(pass, chars) | some pass in passes]] if {
 	escapes := escapes_of(text)
+	chars := concat("", [escape.char | some escape in escapes])
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
 	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
 	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
@@ -337,7 +343,7 @@ view_of(text) := [view, {"\ufde0": "_"}, ""] if {
 # A text's own noncharacters are treated as escapes. So is a terminal's colour code, which ends in a letter.
 escape_pattern(text) := any_escape if {
 	not contains(text, "\u001b")
-	not contains(hex.encode(text), "efb7")
+	not contains(text, hex.decode("efb7"))
 } else := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]|\x1B\[(?:\d{0,3};)*\d{0,3}[mK]`])
 
 any_escape := `\\+(?:u001[Bb]\[(?:\d{0,3};)*\d{0,3}[mK]|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
@@ -369,10 +375,6 @@ all_marks := split("\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9
 untagged(view) := regex.replace(view, `_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+`, "")
 
 # Skipping tags is slow, so only a pass that can match an escape does it.
-for_escapes(passes, chars) := passes if {
-	chars == ""
-} else := [skipping_tags(pass, chars) | some pass in passes]
-
 skipping_tags(pass, chars) := object.union(pass, patterns) if {
 	regex.match(pass.alphabet, chars)
 	patterns := {name: with_tags(pass[name]) | some name in ["label", "scope", "pattern"]}
@@ -386,16 +388,20 @@ with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
 	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
 }
 
-apply_4(view, passes) := apply(apply(apply(apply(view, passes, 0), passes, 1), passes, 2), passes, 3)
-
-apply(view, passes, index) := replaced(view, passes[index]) if {
-	passes[index]
+apply_8(view, passes) := apply(view, a) if {
+	[a] := passes
+} else := apply(apply(view, a), b) if {
+	[a, b] := passes
+} else := apply(apply(apply(view, a), b), c) if {
+	[a, b, c] := passes
 } else := view
+
+apply(view, pass) := replaced(view, pass)
 
 replaced(view, pass) := concat("", [judged(index % 2, part, pass) | some index, part in parts]) if {
 	pass.judged
 	parts := split(regex.replace(view, pass.pattern, "${before}\ufde2${mask}\ufde2${after}"), "\ufde2")
-} else := regex.replace(view, pass.pattern, concat(pass.mask, ["${before}", "${after}"]))
+} else := regex.replace(view, pass.pattern, pass.mask)
 
 judged(is_match, part, pass) := part if {
 	is_match == 0
@@ -471,17 +477,12 @@ mended(view, masked, plan) := concat("", [concat("", [piece, quotes[index]]) |
 	some index, after in regex.split(quote, masked)
 	piece := mended_piece(before[index], after, places[index], [])
 ]) if {
-	may_break(masked, plan)
+	regex.match(plan.mend, replace(masked, "\ufde3", "\ufde1"))
 	quote := `[\x{FDD0}-\x{FDDF}]*["\x{FDE4}-\x{FDE6}]`
 	before := regex.split(quote, view)
 	quotes := array.concat(regex.find_n(quote, view, -1), [""])
 	places := places_of(view)
 } else := masked
-
-may_break(masked, plan) if {
-	plan.mend
-	regex.match(`\x{FDE1}[-+.0-9Eaeflnr-u\s\x{FDD0}-\x{FDDF}_]*[,:\[\]{}]`, replace(masked, "\ufde3", "\ufde1"))
-}
 
 # For each piece, how many strings it stands in. A quote is a digit for its level, and a letter if it closes.
 places_of(view) := [{"depth": depth, "closed": mark in {"a", "b", "c", "d"}, "escapes": depth * is_json} |

@@ -35,7 +35,11 @@ reasons contains concat("", ["The SQL says ", value, ", and agents may only read
 	some value in shown_values(present(rule_read_only_sql_values))
 }
 
-reasons contains "The gateway's input is not a JSON object." if not has_input
+# Only an object can have an action, which is quicker to test.
+reasons contains "The gateway's input is not a JSON object." if {
+	not input.action
+	not has_input
+}
 
 # The tier `objects` is for members of `data-platform-admins`. It covers tools ending in
 # `create_object`, `create_or_alter_object` or `drop_object`.
