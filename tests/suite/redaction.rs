@@ -267,6 +267,9 @@ fn a_response_of_one_text_block_is_read_like_any_other() {
 
 #[test]
 fn a_colour_code_hides_nothing() {
+    let escaped = r"\u001b\u005b1\\u003B\u00332\u006d";
+    let [text, masked] = ["123-45-6789", "X"].map(|value| format!("{escaped}{value}"));
+    masks(&on_responses("redact: {classes: us_ssn, token: X}"), &[(&text, &masked)]);
     let cases = [
         ("\x1b[32m123-45-6789\x1b[0m", "\x1b[32m[REDACTED-SSN]\x1b[0m"),
         (r#"["\u001B[01;31m\u001b[K123-45-6789"]"#, r#"["\u001B[01;31m\u001b[K[REDACTED-SSN]"]"#),

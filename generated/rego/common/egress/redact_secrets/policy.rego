@@ -510,9 +510,9 @@ view_of(text, passes) := [view, {"\ufde0": "_"}, passes] if {
 escape_pattern(text) := any_escape if {
 	not contains(text, "\u001b")
 	not contains(text, hex.decode("efb7"))
-} else := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]|\x1B\[(?:\d{0,3};)*\d{0,3}[mK]`])
+} else := concat("|", [any_escape, `[\x{FDD0}-\x{FDEF}]|\x1B(?:\[|\\+u005[Bb])(?:(?:\d|\\+u003\d){0,3}(?:;|\\+u003[Bb]))*(?:\d|\\+u003\d){0,3}(?:[mK]|\\+u006[Dd]|\\+u004[Bb])`])
 
-any_escape := `\\+(?:u001[Bb]\[(?:\d{0,3};)*\d{0,3}[mK]|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
+any_escape := `\\+(?:u001[Bb](?:\[|\\+u005[Bb])(?:(?:\d|\\+u003\d){0,3}(?:;|\\+u003[Bb]))*(?:\d|\\+u003\d){0,3}(?:[mK]|\\+u006[Dd]|\\+u004[Bb])|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
 
 # Each distinct escape is its character after a numbered tag. A letter's tag is a word, so `\b` ignores it.
 escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [edge, marks(number), edge, char])} |
@@ -523,7 +523,7 @@ escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [ed
 ]
 
 decoded(code, backslashes) := "\u001b" if {
-	contains(code, "[")
+	regex.match(`^(?:\x1B|u001[Bb]).`, code)
 } else := "\ufffd" if {
 	backslashes == 0
 } else := `\` if {

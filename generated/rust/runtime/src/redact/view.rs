@@ -134,10 +134,14 @@ fn unit<'u>(source: Source, start: usize, utf8: &'u mut [u8; 4]) -> (&'u [u8], u
 
 /// The end of a terminal's colour code, such as `[1;32m`. Its last letter would join the next word.
 fn colour_code(source: Source, start: usize) -> Option<usize> {
-    let (_, mut at) = text_char(source, start).filter(|&(c, _)| c == '[')?;
+    let char_at = |at| match backslashes_at(source, at) {
+        (0, _) => text_char(source, at),
+        (_, end) => code_point(source, text_char(source, end).filter(|&(letter, _)| letter == 'u')?.1),
+    };
+    let (_, mut at) = char_at(start).filter(|&(c, _)| c == '[')?;
     let mut digits = 0;
     loop {
-        (digits, at) = match text_char(source, at)? {
+        (digits, at) = match char_at(at)? {
             ('m' | 'K', end) => return Some(end),
             (';', next) => (0, next),
             ('0'..='9', next) if digits < 3 => (digits + 1, next),
