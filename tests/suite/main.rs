@@ -15,6 +15,7 @@ mod patterns;
 mod pitfalls;
 mod redaction;
 mod regressions;
+mod screen;
 mod support;
 mod text_stays_text;
 

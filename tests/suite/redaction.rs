@@ -185,41 +185,6 @@ fn a_card_does_not_take_the_end_of_an_ssn() {
 }
 
 #[test]
-fn a_secret_is_found_however_its_rare_word_is_spelt() {
-    let key = "example0example0example0";
-    let texts = [
-        (format!("sk\u{2011}{key}"), "[REDACTED-API-KEY]"),
-        (format!(r"sk\u2011{key}"), "[REDACTED-API-KEY]"),
-        (format!(r"s\\u006B-{key}"), "[REDACTED-API-KEY]"),
-        (format!(r"sk\u005ftest_{key}"), "[REDACTED-STRIPE-KEY]"),
-        ("to\u{212a}en=abc".to_owned(), "to\u{212a}en=[REDACTED-SECRET]"),
-        (r"db:\/\/app:pw@host".to_owned(), r"db:\/\/app:[REDACTED-PASSWORD]@host"),
-        (r"db:/\\\/app:pw@host".to_owned(), r"db:/\\\/app:[REDACTED-PASSWORD]@host"),
-        ("password\\t=abc".to_owned(), "password\\t=[REDACTED-SECRET]"),
-    ];
-    masks(
-        &on_responses("redact: {classes: secrets}"),
-        &texts.each_ref().map(|(text, masked)| (&**text, *masked)),
-    );
-}
-
-#[test]
-fn a_rare_word_is_found_at_every_offset() {
-    let policy = custom("pattern: 'zqx|(?i:ks-)', token: X");
-    let class = policy.classes()[0];
-    for filler in ["a", "番", "\u{2011}"] {
-        for length in (0..140).chain(4020..4200) {
-            let before = filler.repeat(length / filler.len()) + &" ".repeat(length % filler.len());
-            for (word, after) in
-                [("zqx", ""), ("KS-", ""), ("\u{212a}\u{17f}\u{2010}", ""), ("zqx", &*before)]
-            {
-                assert_eq!(class.redact(&format!("{before}{word}{after}")), format!("{before}X{after}"));
-            }
-        }
-    }
-}
-
-#[test]
 fn a_label_reaches_into_the_first_object_of_a_list() {
     let policy = on_responses("redact: {classes: bank_account, token: X}");
     masks(&policy, &[(r#"{"accounts":[{"no":"12345678"}]}"#, r#"{"accounts":[{"no":"X"}]}"#)]);

@@ -35,6 +35,7 @@ pub const FILES: &[(&str, &str)] = files![
     "redact/scan.rs",
     "redact/screen/buckets.rs",
     "redact/screen/mod.rs",
+    "redact/screen/tail.rs",
     "redact/screen/words.rs",
     "redact/spelling.rs",
     "redact/splice.rs",

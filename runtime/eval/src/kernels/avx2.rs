@@ -4,7 +4,10 @@ use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
 
 use super::blocks::{self, Block, ones};
-use super::{BUCKETS, CHUNK, Hits, PADDING, ROUGH_WIDTH, Rejected, RoughTables, Tables, ViewParts, WIDTH};
+use super::{
+    BUCKETS, CHUNK, Hits, LEAST_FIRST_BYTE, PADDING, ROUGH_WIDTH, Rejected, RoughTables, Tables, ViewParts,
+    WIDTH,
+};
 use crate::json::Escapes;
 
 #[inline]
@@ -164,27 +167,28 @@ pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn find_rough(tables: &RoughTables, padded: &[u8], rejected: &mut Rejected) -> u64 {
-    let [first_low, later @ .., first_high] = tables.each_ref().map(|halves| table(halves));
-    let everything = _mm256_set1_epi8(-1);
+    // A shuffle gives 0 for a negative byte. That rejects it in the first two tables, and passes it in the others.
+    let [first, second, later @ ..] = tables.each_ref().map(|halves| table(halves));
+    let first = _mm256_alignr_epi8::<{ LEAST_FIRST_BYTE as i32 & 15 }>(first, first);
+    let [first, second] = [first, second].map(|table| _mm256_xor_si256(table, _mm256_set1_epi8(-1)));
     let reject = |bytes: &[u8]| {
-        let first = load(bytes);
-        let mut rejected = _mm256_or_si256(by_low_half(first_low, first), by_high_half(first_high, first));
-        for (offset, &table) in (1..).zip(&later) {
-            rejected = _mm256_or_si256(rejected, _mm256_shuffle_epi8(table, load(&bytes[offset..])));
+        let from_least = _mm256_subs_epi8(load(bytes), _mm256_set1_epi8(LEAST_FIRST_BYTE as i8));
+        let mut accepted = _mm256_and_si256(
+            _mm256_shuffle_epi8(first, from_least),
+            _mm256_shuffle_epi8(second, load(&bytes[1..])),
+        );
+        for (offset, &table) in (2..).zip(&later) {
+            accepted = _mm256_andnot_si256(_mm256_shuffle_epi8(table, load(&bytes[offset..])), accepted);
         }
-        _mm256_movemask_epi8(_mm256_cmpeq_epi8(rejected, everything)) as u32
+        _mm256_cmpeq_epi8(accepted, _mm256_setzero_si256())
     };
     let blocks = (padded.len().saturating_sub(ROUGH_WIDTH - 1) / 64).min(rejected.len());
+    let mut marked = 0_u64;
     for (block, rejected) in rejected[..blocks].iter_mut().enumerate() {
         // SAFETY: `blocks` counts only those whose window lies in `padded`.
         let window = unsafe { padded.get_unchecked(block * 64..block * 64 + 64 + ROUGH_WIDTH - 1) };
-        *rejected = [reject(window), reject(&window[32..])];
+        *rejected = bits([reject(window), reject(&window[32..])]);
+        marked |= u64::from(*rejected != u64::MAX) << block;
     }
-    let are_clean = |four: &[[u32; 2]; 4]| {
-        // SAFETY: four blocks have the 32 bytes that are read.
-        let four = unsafe { _mm256_loadu_si256(four.as_ptr().cast()) };
-        _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpeq_epi64(four, everything))) as u64
-    };
-    let clean = rejected.as_chunks().0.iter().rev().fold(0, |clean, four| clean << 4 | are_clean(four));
-    !clean & u64::MAX.unbounded_shr(64 - blocks as u32)
+    marked
 }

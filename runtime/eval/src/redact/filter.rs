@@ -52,16 +52,18 @@ pub(super) struct Goal<'g> {
 
 /// Where to look for a pattern: every match has one of the fingerprints after its lead.
 #[derive(Debug, Clone)]
-pub(super) struct Filter {
+pub(super) struct Filter<'h> {
     pub fingerprints: Vec<Fingerprint>,
     pub lead: Lead,
+    /// The pattern from a fingerprint on, for each branch.
+    pub tails: Vec<Vec<&'h Hir>>,
     /// Whether each fingerprint stands at the start of a word.
     pub starts_word: bool,
     rate: f64,
 }
 
-impl Filter {
-    pub(super) fn derive(hir: &Hir) -> Option<Self> {
+impl<'h> Filter<'h> {
+    pub(super) fn derive(hir: &'h Hir) -> Option<Self> {
         let rate = |fingerprints: &[Fingerprint]| fingerprints.iter().map(|own| own.rate()).sum();
         let goal = Goal { spell: spellings, rate: &rate, weighs_lead: true, good_enough: NEGLIGIBLE_RATE };
         let filter = Self::meeting(hir, goal);
@@ -71,18 +73,24 @@ impl Filter {
         (filter.rate < WORST_USEFUL_RATE).then_some(Self { starts_word, ..filter })
     }
 
-    pub(super) fn meeting(hir: &Hir, goal: Goal) -> Self {
+    pub(super) fn meeting(hir: &'h Hir, goal: Goal) -> Self {
         Self::best(&parts_of(hir), Lead::default(), 2, goal)
     }
 
-    fn at(parts: &[&Hir], lead: Lead, goal: Goal) -> Self {
+    fn at(parts: &[&'h Hir], lead: Lead, goal: Goal) -> Self {
         let fingerprints =
             parts.iter().copied().fold(vec![Fingerprint::EMPTY], |runs, part| extend(runs, part, goal.spell));
-        Self { rate: (goal.rate)(&fingerprints), fingerprints, lead, starts_word: false }
+        Self {
+            rate: (goal.rate)(&fingerprints),
+            fingerprints,
+            lead,
+            tails: vec![parts.to_vec()],
+            starts_word: false,
+        }
     }
 
     /// Tries the fingerprint at each of `parts`, and in each branch of a choice on its own.
-    fn best(parts: &[&Hir], mut lead: Lead, choices_left: usize, goal: Goal) -> Self {
+    fn best(parts: &[&'h Hir], mut lead: Lead, choices_left: usize, goal: Goal) -> Self {
         let mut best = Self::at(parts, lead, goal);
         for (index, part) in parts.iter().enumerate().take(MAX_SPLITS) {
             if best.cost(goal) <= goal.good_enough {
@@ -115,6 +123,7 @@ impl Filter {
 
     fn or(mut self, other: Self) -> Self {
         self.fingerprints.extend(other.fingerprints);
+        self.tails.extend(other.tails);
         Self { lead: self.lead.or(other.lead), rate: self.rate + other.rate, ..self }
     }
 

@@ -127,7 +127,7 @@ static SHARES: LazyLock<[[[f64; 256]; 2]; 8]> = LazyLock::new(|| {
     })
 });
 
-/// The byte classes that can stand for a class or a byte of a pattern.
+/// The byte classes that can stand for a class or a byte of a pattern. For a choice, none means each branch alone.
 pub(super) type Spell = fn(&Hir) -> Vec<Vec<ByteSet>>;
 
 /// Appends to each of `runs` what a match of `hir` can begin with.
@@ -138,7 +138,7 @@ pub(super) fn extend(mut runs: Vec<Fingerprint>, hir: &Hir, spell: Spell) -> Vec
         HirKind::Empty | HirKind::Look(_) => open,
         HirKind::Capture(group) => extend(open, &group.sub, spell),
         HirKind::Concat(parts) => parts.iter().fold(open, |runs, part| extend(runs, part, spell)),
-        HirKind::Alternation(branches) => {
+        HirKind::Alternation(branches) if spell(hir).is_empty() => {
             branches.iter().flat_map(|branch| extend(open.clone(), branch, spell)).collect()
         }
         HirKind::Repetition(repeat) => {
@@ -152,7 +152,7 @@ pub(super) fn extend(mut runs: Vec<Fingerprint>, hir: &Hir, spell: Spell) -> Vec
         HirKind::Literal(literal) if literal.0.len() > 1 => {
             literal.0.iter().take(WIDTH).fold(open, |runs, &byte| extend(runs, &Hir::literal([byte]), spell))
         }
-        HirKind::Literal(_) | HirKind::Class(_) => {
+        HirKind::Literal(_) | HirKind::Class(_) | HirKind::Alternation(_) => {
             let spellings = spell(hir).into_iter().map(|sets| Fingerprint::of(&sets));
             spellings
                 .flat_map(|more| open.iter().map(move |run| run.then(&more.offsets[..more.length])))

@@ -86,18 +86,27 @@ pub(super) fn spellings(hir: &Hir) -> Vec<Vec<ByteSet>> {
     }
 }
 
-/// As [`spellings`] of a class or of one byte, before escapes are decoded, but for the [`rare_spellings`].
+/// As [`spellings`] of a byte, a class or a choice of classes, before escapes are decoded, but for the [`rare_spellings`].
 ///
-/// An escape has any length, so nothing is asked of the bytes after one may begin.
+/// An escape has any length, so nothing is asked of the bytes after one may begin. A class takes one
+/// offset, so they only hold up to the first byte that is not ASCII.
 pub(super) fn spellings_in_source(hir: &Hir) -> Vec<Vec<ByteSet>> {
+    if hir.kind().subs().iter().any(|branch| !matches!(branch.kind(), HirKind::Class(_))) {
+        return Vec::new();
+    }
     let alphabet = ByteSet::alphabet(hir);
     let open_ended = |start: &[ByteSet]| [start, &[ByteSet::ALL; WIDTH]].concat();
+    let is_large = |class: &Hir| beyond_ascii(class).len() > FEW_CHARACTERS;
     let mut often_escaped = b"\\\x08\x0c\n\r\t".iter().chain(&QUOTES).chain(&[MASKED, TERMINAL_ESCAPE]);
-    if often_escaped.any(|&byte| alphabet.contains(byte)) || beyond_ascii(hir).len() > FEW_CHARACTERS {
+    if often_escaped.any(|&byte| alphabet.contains(byte))
+        || is_large(hir)
+        || hir.kind().subs().iter().any(is_large)
+    {
         return vec![open_ended(&[])];
     }
     let underscore = ByteSet::of(alphabet.contains(UNDERSCORE).then_some(b'_'));
-    let mut all = vec![vec![ByteSet([alphabet.0[0], alphabet.0[1], 0, 0]).union(underscore)]];
+    let mut all =
+        vec![vec![ByteSet::of(alphabet.bytes().filter(|&byte| byte != UNDERSCORE)).union(underscore)]];
     if alphabet.contains(b'/') {
         let (backslash, slash) = (ByteSet::of(*b"\\"), ByteSet::of(*b"/"));
         all.extend([
@@ -121,7 +130,7 @@ fn beyond_ascii(hir: &Hir) -> Vec<char> {
         .collect()
 }
 
-/// What [`spellings_in_source`] leaves out: ASCII as a `\u` escape, and the few other characters that
+/// What [`spellings_in_source`] leaves out: a `\u` escape for ASCII, or for the few other characters that
 /// `patterns` name, such as the non-breaking hyphen.
 pub(super) fn rare_spellings(patterns: &[Hir]) -> Vec<Vec<ByteSet>> {
     let (mut chars, mut pending) = (BTreeSet::new(), Vec::from_iter(patterns));
@@ -136,15 +145,10 @@ pub(super) fn rare_spellings(patterns: &[Hir]) -> Vec<Vec<ByteSet>> {
             ),
         }
     }
-    let in_any_case = |text: String| {
+    let escape = |c: char| {
+        let text = format!("\\u{:04x}", c.encode_utf16(&mut [0; 2])[0]);
         Vec::from_iter(text.bytes().map(|byte| ByteSet::of([byte, byte.to_ascii_uppercase()])))
     };
-    let escape = |c: char| in_any_case(format!("\\u{:04x}", c.encode_utf16(&mut [0; 2])[0]));
     let ascii = [&escape('\0')[..4], &[ByteSet::range(b'0', b'7')]].concat();
-    chars
-        .into_iter()
-        .filter(|c| !c.is_ascii())
-        .flat_map(|c| [in_any_case(c.into()), escape(c)])
-        .chain([ascii])
-        .collect()
+    chars.into_iter().filter(|c| !c.is_ascii()).map(escape).chain([ascii]).collect()
 }

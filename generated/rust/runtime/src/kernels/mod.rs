@@ -26,12 +26,15 @@ pub(crate) const ROUGH_WIDTH: usize = 5;
 /// How many places it judges in one call.
 pub(crate) const CHUNK: usize = 4096;
 
-/// The buckets that reject the low half of the byte at each offset, and then the high half of the first.
-/// After the first, a byte that is not ASCII passes.
-pub(crate) type RoughTables = [[u8; 16]; ROUGH_WIDTH + 1];
+/// It rejects a place with a lesser byte: a digit, a space or most punctuation.
+pub(crate) const LEAST_FIRST_BYTE: u8 = b':';
 
-/// One bit for each place in each half of each block.
-pub(crate) type Rejected = [[u32; 2]; CHUNK / 64];
+/// The buckets that reject the low half of the byte at each offset. A byte that is not ASCII is rejected at
+/// the first two offsets, and passes at the others.
+pub(crate) type RoughTables = [[u8; 16]; ROUGH_WIDTH];
+
+/// One bit for each place in each block.
+pub(crate) type Rejected = [u64; CHUNK / 64];
 
 /// For each offset in a fingerprint and each half of a byte, the buckets that reject it. A byte
 /// that is not ASCII is judged by its high half alone.
@@ -147,9 +150,9 @@ mod tests {
         let mut found = 0;
         for length in (0..300).chain(CHUNK - 80..CHUNK + 80) {
             let tables = std::array::from_fn(|_| std::array::from_fn(|_| (random() | random()) as u8));
-            let text: Vec<u8> = (0..length).map(|_| (random() & random()) as u8).collect();
+            let text: Vec<u8> = (0..length).map(|_| (random() & (random() | !0x80)) as u8).collect();
             let [chosen, twin] = [find_rough, portable::find_rough].map(|find| {
-                let mut rejected = [[0; 2]; CHUNK / 64];
+                let mut rejected = [0; CHUNK / 64];
                 (find(&tables, &text, &mut rejected), rejected)
             });
             assert_eq!(chosen, twin);

@@ -5,7 +5,9 @@
 use wide::u8x16;
 
 use super::blocks::{self, Block, ones};
-use super::{BUCKETS, Hits, PADDING, ROUGH_WIDTH, Rejected, RoughTables, Tables, ViewParts, WIDTH};
+use super::{
+    BUCKETS, Hits, LEAST_FIRST_BYTE, PADDING, ROUGH_WIDTH, Rejected, RoughTables, Tables, ViewParts, WIDTH,
+};
 use crate::json::Escapes;
 
 #[inline(always)]
@@ -107,13 +109,11 @@ pub fn expand_offsets(kept: &[u64], offsets: &mut [u32]) {
 pub fn find_rough(tables: &RoughTables, padded: &[u8], rejected: &mut Rejected) -> u64 {
     // Shift-or, as in `find_fingerprints`.
     let low: [u64; 16] = std::array::from_fn(|half| {
-        tables[..ROUGH_WIDTH].iter().rev().fold(0, |all, offset| all << 8 | u64::from(offset[half]))
+        tables.iter().rev().fold(0, |all, offset| all << 8 | u64::from(offset[half]))
     });
     let advance = |state: u64, &byte: &u8| {
-        let judged = if byte.is_ascii() { u64::MAX } else { 0xff };
-        state << 8
-            | low[usize::from(byte & 15)] & judged
-            | u64::from(tables[ROUGH_WIDTH][usize::from(byte >> 4)])
+        let rejecting = if byte.is_ascii() { low[usize::from(byte & 15)] } else { 0xffff };
+        state << 8 | rejecting | if byte < LEAST_FIRST_BYTE { 0xff } else { 0 }
     };
     let Some((first, later)) = padded.split_at_checked(ROUGH_WIDTH - 1) else { return 0 };
     let (mut state, mut marked) = (first.iter().fold(0, advance), 0);
@@ -122,7 +122,7 @@ pub fn find_rough(tables: &RoughTables, padded: &[u8], rejected: &mut Rejected) 
             state = advance(state, byte);
             places | u64::from(state.to_le_bytes()[ROUGH_WIDTH - 1] == u8::MAX) << at
         });
-        *rejected = [places as u32, (places >> 32) as u32];
+        *rejected = places;
         marked |= u64::from(places != u64::MAX) << index;
     }
     marked

@@ -32,6 +32,7 @@ use scan::{Scanner, Subject};
 use screen::{Live, Screen};
 pub use tree::PROTOCOL_KEYS;
 pub(crate) use tree::Scope;
+use view::Source;
 
 /// What stands in for a match.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -170,12 +171,16 @@ impl Redactor {
 
     /// `text`, the value of `key`, with its identifiers masked. None if it has none.
     pub fn redact_text(&self, text: &str, key: &str) -> Option<String> {
-        self.in_stages(text, |sweep, masked| sweep.text(masked.unwrap_or(text), key)).0
+        self.in_stages(Source { bytes: text.as_bytes(), is_escaped: false }, |sweep, masked| {
+            sweep.text(masked.unwrap_or(text), key)
+        })
+        .0
     }
 
     /// The value as JSON text, if anything in it is masked.
     pub(crate) fn redact(&self, value: Json, scope: Scope) -> Option<String> {
-        let (masked, changes) = self.in_stages(value.raw(), |sweep, masked| match masked {
+        let source = Source { bytes: value.raw().as_bytes(), is_escaped: true };
+        let (masked, changes) = self.in_stages(source, |sweep, masked| match masked {
             None => sweep.json(value, scope),
             Some(text) => sweep.json(Document::edited(text)?.root(), scope),
         });
@@ -192,12 +197,12 @@ impl Redactor {
     #[inline]
     fn in_stages(
         &self,
-        source: &str,
+        source: Source,
         apply: impl Fn(Sweep, Option<&str>) -> Option<String>,
     ) -> (Option<String>, usize) {
         let screen =
             self.screen.get_or_init(|| Screen::new(self.stages.iter().flat_map(|stage| &stage.passes)));
-        let mut live = screen.as_ref().map_or(Live::ALL, |screen| screen.live(source.as_bytes()));
+        let mut live = screen.as_ref().map_or(Live::ALL, |screen| screen.live(source));
         let (mut masked, mut changes) = (None::<String>, 0);
         for stage in &self.stages {
             if let Some(text) = apply(Sweep { stage, live: live.take(stage.passes.len()) }, masked.as_deref())

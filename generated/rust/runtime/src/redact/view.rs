@@ -100,10 +100,25 @@ impl View {
     }
 }
 
+/// A text, or if `is_escaped` valid JSON, in which a bare quote ends a string.
 #[derive(Clone, Copy)]
-struct Source<'s> {
-    bytes: &'s [u8],
-    is_escaped: bool,
+pub(super) struct Source<'s> {
+    pub bytes: &'s [u8],
+    pub is_escaped: bool,
+}
+
+impl Source<'_> {
+    /// The view of the byte or escape at `start`, and where that ends. None at the end of a string.
+    #[inline]
+    pub(super) fn view_at(self, start: usize, utf8: &mut [u8; 4]) -> Option<(&[u8], usize)> {
+        utf8[0] = match *self.bytes.get(start)? {
+            b'\\' | TERMINAL_ESCAPE => return Some(unit(self, start, utf8)),
+            b'"' if self.is_escaped => return None,
+            b'_' => UNDERSCORE,
+            byte => byte,
+        };
+        Some((&utf8[..1], start + 1))
+    }
 }
 
 /// Decodes the escape at `start`, and whatever that in turn escapes. Returns its view and its end.
@@ -157,6 +172,7 @@ fn text_char(source: Source, at: usize) -> Option<(char, usize)> {
     match *source.bytes.get(at)? {
         b'\\' if source.is_escaped => escape(&source.bytes[at..])
             .map(|(c, length)| (c.unwrap_or(char::REPLACEMENT_CHARACTER), at + length)),
+        b'"' if source.is_escaped => None,
         byte => Some((char::from(byte), at + 1)),
     }
 }

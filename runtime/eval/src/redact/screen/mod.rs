@@ -1,18 +1,24 @@
 //! A quick look at a text as it is written, for passes that hardly ever match, such as those for secrets.
 //!
 //! It needs no view. One vector pass judges bytes by their halves, and the few places
-//! that it leaves are compared with the words of which every match holds one.
+//! that it leaves are compared with the words of which every match holds one. An automaton
+//! then reads on from each word that is there.
 
 mod buckets;
+mod tail;
 mod words;
 
-use std::ops::Range;
-
 use super::Pass;
+use super::view::Source;
 use crate::kernels::{self, CHUNK, RoughTables, WIDTH, ones};
+use tail::Tail;
+use words::Word;
 
 /// A chunk with more candidates than this is quicker to search in the usual way.
 const MAX_CANDIDATES: u32 = CHUNK as u32 / 8;
+/// So is a text in which tails read more than one byte in so many, and some to spare.
+const BYTES_PER_STEP: usize = 8;
+const SPARE_STEPS: usize = 256;
 
 /// Which passes of a list may match. Those after the 64th always may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,39 +51,43 @@ pub(super) struct Screen {
     rough: RoughTables,
     /// For each offset and byte, the words that accept it.
     accepting: Box<[[u64; 256]; WIDTH]>,
-    users: Vec<Live>,
+    words: Vec<Word>,
+    tails: Vec<Tail>,
 }
 
 impl Screen {
     pub(super) fn new<'p>(passes: impl Iterator<Item = &'p Pass>) -> Option<Self> {
-        let words = words::of(passes)?;
+        let (words, tails) = words::of(passes)?;
         let mut accepting = Box::new([[0; 256]; WIDTH]);
         for (index, word) in words.iter().enumerate() {
             for (set, accepting) in word.sets.iter().zip(accepting.iter_mut()) {
                 set.bytes().for_each(|byte| accepting[usize::from(byte)] |= 1 << index);
             }
         }
-        Some(Self {
-            rough: buckets::tables(&words),
-            accepting,
-            users: words.iter().map(|word| word.users).collect(),
-        })
+        Some(Self { rough: buckets::tables(&words)?, accepting, words, tails })
     }
 
-    pub(super) fn live(&self, text: &[u8]) -> Live {
+    pub(super) fn live(&self, source: Source) -> Live {
         // The last blocks are read from a copy, in which NUL follows the text.
+        let text = source.bytes;
         let whole = text.len().saturating_sub(WIDTH) / 64 * 64;
         let mut end = [0; 128 + WIDTH];
         end[..text.len() - whole].copy_from_slice(&text[whole..]);
         let end = &end[..(text.len() - whole).next_multiple_of(64) + WIDTH];
-        let (mut found, mut rejected) = (0, [[0; 2]; CHUNK / 64]);
-        for padded in (0..whole).step_by(CHUNK).map(|start| &text[start..whole + WIDTH]).chain([end]) {
+        let chunks = (0..whole).step_by(CHUNK).map(|start| (start, &text[start..whole + WIDTH]));
+        let (mut found, mut rejected) = (0, [0; CHUNK / 64]);
+        let (mut may_match, mut budget) = (false, text.len() / BYTES_PER_STEP + SPARE_STEPS);
+        for (start, padded) in chunks.chain([(whole, end)]) {
             let mut candidates = 0;
             for block in ones(kernels::find_rough(&self.rough, padded, &mut rejected)) {
                 let window = &padded[block * 64..][..64 + WIDTH];
-                let [first, second] = rejected[block].map(u64::from);
-                for at in ones(!(second << 32 | first)) {
-                    found |= self.words_at(&window[at..]);
+                for at in ones(!rejected[block]) {
+                    let words = self.words_at(&window[at..]);
+                    if words != 0 {
+                        found |= words;
+                        may_match =
+                            may_match || self.may_match(words, source, start + block * 64 + at, &mut budget);
+                    }
                     candidates += 1;
                 }
             }
@@ -85,17 +95,31 @@ impl Screen {
                 return Live::ALL;
             }
         }
-        Live(ones(found).fold(0, |live, word| live | self.users[word].0))
+        // One pass's mask can make a match for another, so their tails count only while none matches.
+        Live(ones(if may_match { found } else { 0 }).fold(0, |live, word| live | self.words[word].users.0))
     }
 
     #[inline(always)]
     fn words_at(&self, text: &[u8]) -> u64 {
-        let accepting = |offsets: Range<usize>| {
-            offsets.fold(u64::MAX, |all, at| all & self.accepting[at][usize::from(text[at])])
-        };
-        match accepting(0..3) {
+        let accepting = |at: usize| self.accepting[at][usize::from(text[at])];
+        match accepting(0) & accepting(1) & accepting(2) {
             0 => 0,
-            words => words & accepting(3..WIDTH),
+            words => {
+                (3..WIDTH).take_while(|at| text[at - 1].is_ascii()).fold(words, |all, at| all & accepting(at))
+            }
         }
+    }
+
+    /// Whether one of `words`, which stand at `at`, may be part of a match.
+    #[cold]
+    fn may_match(&self, words: u64, source: Source, at: usize, budget: &mut usize) -> bool {
+        ones(words).map(|word| &self.words[word]).any(|Word { users, shifts, .. }| {
+            let Some(shifts) = *shifts else { return true };
+            ones(shifts.into()).filter_map(|shift| at.checked_sub(shift)).any(|start| {
+                // A shift counts characters.
+                source.bytes.get(start..at).is_none_or(|before| !before.is_ascii())
+                    || ones(users.0).any(|pass| self.tails[pass].may_start_at(source, start, budget))
+            })
+        })
     }
 }

@@ -1,0 +1,111 @@
+//! The quick look for rare words must never turn away a text that has a match.
+
+use serde_json::json;
+
+use crate::support::{compiled, custom, leaves, masks, on_responses, response, spec};
+
+#[test]
+fn a_secret_is_found_however_its_rare_word_is_spelt() {
+    let key = "example0example0example0";
+    let texts = [
+        (format!("sk\u{2011}{key}"), "[REDACTED-API-KEY]"),
+        (format!(r"sk\u2011{key}"), "[REDACTED-API-KEY]"),
+        (format!(r"s\\u006B-{key}"), "[REDACTED-API-KEY]"),
+        (format!(r"sk\u005ftest_{key}"), "[REDACTED-STRIPE-KEY]"),
+        ("to\u{212a}en=abc".to_owned(), "to\u{212a}en=[REDACTED-SECRET]"),
+        (r"db:\/\/app:pw@host".to_owned(), r"db:\/\/app:[REDACTED-PASSWORD]@host"),
+        (r"db:/\\\/app:pw@host".to_owned(), r"db:/\\\/app:[REDACTED-PASSWORD]@host"),
+        ("password\\t=abc".to_owned(), "password\\t=[REDACTED-SECRET]"),
+    ];
+    masks(
+        &on_responses("redact: {classes: secrets}"),
+        &texts.each_ref().map(|(text, masked)| (&**text, *masked)),
+    );
+}
+
+#[test]
+fn a_rare_word_is_found_at_every_offset() {
+    let policy = custom("pattern: 'zqx|qz(?i:ks-)', token: X");
+    let class = policy.classes()[0];
+    for filler in ["a", "番", "\u{2011}"] {
+        for length in (0..140).chain(4020..4200) {
+            let before = filler.repeat(length / filler.len()) + &" ".repeat(length % filler.len());
+            for (word, after) in
+                [("zqx", ""), ("qzKS-", ""), ("qz\u{212a}\u{17f}\u{2010}", ""), ("zqx", &*before)]
+            {
+                assert_eq!(class.redact(&format!("{before}{word}{after}")), format!("{before}X{after}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_secret_is_found_among_harmless_uses_of_its_word() {
+    let policy = on_responses("redact: {classes: secrets}");
+    let harmless = r#"{"url":"https://example.org"} has a token, and laws. "#;
+    leaves(&policy, &[harmless]);
+    for before in [harmless.to_owned(), harmless.repeat(200)] {
+        let [text, masked] =
+            ["pw", "[REDACTED-PASSWORD]"].map(|password| format!("{before}db://a:{password}@b"));
+        masks(&policy, &[(&text, &masked)]);
+    }
+}
+
+#[test]
+fn a_match_may_end_with_its_string() {
+    masks(&custom(r"pattern: 'zqxj\\', token: X"), &[(r"zqxj\", "X")]);
+    masks(&custom(r"pattern: 'zqxj\d$', token: X"), &[("zqxj1", "X")]);
+}
+
+#[test]
+fn one_mask_can_make_a_match_for_the_next_class() {
+    let classes = r"{a: {pattern: 'qjzk', token: A}, b: {pattern: 'zqxj\d\b', token: B}}";
+    let policy = compiled(&spec(
+        "egress",
+        &format!("rules: [{{name: r, redact: {{classes: [a, b]}}}}]\nclasses: {classes}"),
+    ));
+    masks(&policy, &[("zqxj1qjzk", "BA")]);
+}
+
+#[test]
+fn the_screen_changes_no_result() {
+    const PARTS: [(&str, &[&str]); 13] = [
+        ("qz", &["qz"]),
+        ("xj", &["xj"]),
+        ("(?i:jk)", &["jk", "J\u{212a}"]),
+        ("(?i:qs)", &["QS", "q\u{17f}"]),
+        ("-", &["-", "\u{2011}", r"\u2010"]),
+        ("[-_ ]?", &["", "_", "\u{2010}"]),
+        ("/", &["/", r"\/", r"\\\/"]),
+        ("é", &["é", r"\u00e9"]),
+        ("[xé]", &["x", "é"]),
+        ("[z😀]", &["z", "😀"]),
+        (r"\d{1,3}", &["1", "123"]),
+        (r"\b", &[""]),
+        (r"[\s\\]", &[" ", "\n", r"\n", "\\"]),
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut masked = 0;
+    for _ in 0..500 {
+        // The second branch repeats the first one's end, so that one word stands for both.
+        let first =
+            Vec::from_iter((0..5).map(|at| PARTS[random.usize(..if at == 0 { 4 } else { PARTS.len() })]));
+        let branches =
+            [[&[PARTS[random.usize(..4)], PARTS[random.usize(4..PARTS.len())]], &first[..3]].concat(), first];
+        let pattern =
+            branches.each_ref().map(|parts| parts.iter().map(|part| part.0).collect::<String>()).join("|");
+        let policy = custom(&format!("pattern: '{pattern}', token: X"));
+        for parts in branches.iter().cycle().take(20) {
+            let text: String = parts.iter().map(|(_, ways)| ways[random.usize(..ways.len())]).collect();
+            // An escaped letter sends the whole payload past the screen.
+            let [screened, searched] = ["A", r"\u0041"].map(|name| {
+                let input = response(&json!({"name": name, "text": [text]}));
+                policy.evaluate(input.as_bytes()).unwrap().payload().is_some()
+            });
+            assert_eq!(screened, searched, "{pattern} on {text}");
+            assert_eq!(policy.classes()[0].redact(&text) != text, searched, "{pattern} on {text}");
+            masked += usize::from(searched);
+        }
+    }
+    assert!(masked > 1000, "{masked}");
+}
