@@ -86,7 +86,8 @@ pub(super) fn spellings(hir: &Hir) -> Vec<Vec<ByteSet>> {
     }
 }
 
-/// As [`spellings`] of a byte, a class or a choice of classes, before escapes are decoded, but for the [`rare_spellings`].
+/// As [`spellings`] of a byte, a class or a choice of classes, before escapes are decoded, but for the
+/// [`rare_spellings`].
 ///
 /// An escape has any length, so nothing is asked of the bytes after one may begin. A class takes one
 /// offset, so they only hold up to the first byte that is not ASCII.
@@ -94,19 +95,13 @@ pub(super) fn spellings_in_source(hir: &Hir) -> Vec<Vec<ByteSet>> {
     if hir.kind().subs().iter().any(|branch| !matches!(branch.kind(), HirKind::Class(_))) {
         return Vec::new();
     }
-    let alphabet = ByteSet::alphabet(hir);
     let open_ended = |start: &[ByteSet]| [start, &[ByteSet::ALL; WIDTH]].concat();
-    let is_large = |class: &Hir| beyond_ascii(class).len() > FEW_CHARACTERS;
-    let mut often_escaped = b"\\\x08\x0c\n\r\t".iter().chain(&QUOTES).chain(&[MASKED, TERMINAL_ESCAPE]);
-    if often_escaped.any(|&byte| alphabet.contains(byte))
-        || is_large(hir)
-        || hir.kind().subs().iter().any(is_large)
-    {
+    if is_often_escaped(hir) || hir.kind().subs().iter().any(is_often_escaped) {
         return vec![open_ended(&[])];
     }
-    let underscore = ByteSet::of(alphabet.contains(UNDERSCORE).then_some(b'_'));
+    let alphabet = ByteSet::alphabet(hir);
     let mut all =
-        vec![vec![ByteSet::of(alphabet.bytes().filter(|&byte| byte != UNDERSCORE)).union(underscore)]];
+        vec![vec![ByteSet::of(alphabet.bytes().map(|byte| if byte == UNDERSCORE { b'_' } else { byte }))]];
     if alphabet.contains(b'/') {
         let (backslash, slash) = (ByteSet::of(*b"\\"), ByteSet::of(*b"/"));
         all.extend([
@@ -115,6 +110,12 @@ pub(super) fn spellings_in_source(hir: &Hir) -> Vec<Vec<ByteSet>> {
         ]);
     }
     all
+}
+
+fn is_often_escaped(class: &Hir) -> bool {
+    let alphabet = ByteSet::alphabet(class);
+    let mut often_escaped = b"\\\x08\x0c\n\r\t".iter().chain(&QUOTES).chain(&[MASKED, TERMINAL_ESCAPE]);
+    often_escaped.any(|&byte| alphabet.contains(byte)) || beyond_ascii(class).len() > FEW_CHARACTERS
 }
 
 /// The first few characters of a class that are not ASCII.
@@ -130,25 +131,32 @@ fn beyond_ascii(hir: &Hir) -> Vec<char> {
         .collect()
 }
 
-/// What [`spellings_in_source`] leaves out: a `\u` escape for ASCII, or for the few other characters that
-/// `patterns` name, such as the non-breaking hyphen.
+/// What [`spellings_in_source`] leaves out: a `\u` escape for a character that `patterns` name, or for one that
+/// escapes are made of.
 pub(super) fn rare_spellings(patterns: &[Hir]) -> Vec<Vec<ByteSet>> {
-    let (mut chars, mut pending) = (BTreeSet::new(), Vec::from_iter(patterns));
+    let mut chars = BTreeSet::from_iter(('0'..='9').chain('A'..='Z').chain('a'..='z').chain(['\\', '_']));
+    let mut pending = Vec::from_iter(patterns);
     while let Some(hir) = pending.pop() {
         pending.extend(hir.kind().subs());
         match hir.kind() {
             HirKind::Literal(literal) => {
                 chars.extend(literal.0.utf8_chunks().flat_map(|chunk| chunk.valid().chars()))
             }
-            _ => chars.extend(
-                Some(beyond_ascii(hir)).into_iter().filter(|few| few.len() <= FEW_CHARACTERS).flatten(),
-            ),
+            HirKind::Class(_) if !is_often_escaped(hir) => {
+                chars.extend(ByteSet::alphabet(hir).bytes().filter(u8::is_ascii).map(char::from));
+                chars.extend(beyond_ascii(hir));
+            }
+            _ => {}
         }
     }
     let escape = |c: char| {
         let text = format!("\\u{:04x}", c.encode_utf16(&mut [0; 2])[0]);
         Vec::from_iter(text.bytes().map(|byte| ByteSet::of([byte, byte.to_ascii_uppercase()])))
     };
-    let ascii = [&escape('\0')[..4], &[ByteSet::range(b'0', b'7')]].concat();
-    chars.into_iter().filter(|c| !c.is_ascii()).map(escape).chain([ascii]).collect()
+    let escapes = Vec::from_iter(chars.into_iter().map(escape));
+    let with_any_last_digit = |alike: &[Vec<ByteSet>]| {
+        [&alike[0][..5], &[alike.iter().fold(ByteSet::default(), |last, escape| last.union(escape[5]))]]
+            .concat()
+    };
+    escapes.chunk_by(|a, b| a[..5] == b[..5]).map(with_any_last_digit).collect()
 }

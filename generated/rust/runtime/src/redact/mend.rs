@@ -64,7 +64,10 @@ fn pieces(view: &[u8]) -> impl Iterator<Item = Piece> {
     let mut next = Some((0, 0, false));
     std::iter::from_fn(move || {
         let (start, depth, follows_string) = next.take()?;
-        let quote = (start..view.len())
+        let may_have_quote =
+            |run: &[u8; 32]| run.iter().fold(false, |any, &byte| any | (byte == b'"') | (byte >= QUOTES[1]));
+        let plain = view[start..].as_chunks().0.iter().take_while(|run| !may_have_quote(run)).count() * 32;
+        let quote = (start + plain..view.len())
             .find_map(|at| Some((at, QUOTES.iter().position(|&quote| quote == view[at])?)));
         if let Some((at, level)) = quote {
             open[level + 1..].fill(false);
@@ -102,6 +105,9 @@ pub(super) fn edits<'r>(
     let (mut offsets, mut known) = (Vec::with_capacity(6 * spans.len()), BTreeMap::new());
     let mut replacements = Replacements { texts: Vec::new(), indices: Vec::with_capacity(3 * spans.len()) };
     for piece in pieces(view) {
+        if spans.is_empty() {
+            break;
+        }
         let own;
         (own, spans) =
             spans.split_at(spans.iter().take_while(|span| span.range().start < piece.range.end).count());

@@ -19,7 +19,7 @@ use words::Word;
 /// A chunk with more candidates than this is quicker to search in the usual way.
 const MAX_CANDIDATES: u32 = CHUNK as u32 / 8;
 /// So is a text in which tails read more than one byte in so many, and some to spare.
-const BYTES_PER_STEP: usize = 8;
+const BYTES_PER_STEP: usize = 2;
 const SPARE_STEPS: usize = 256;
 
 /// Which passes of a list may match. Those after the 64th always may.
@@ -57,6 +57,16 @@ pub(super) struct Screen {
     tails: Vec<Tail>,
 }
 
+/// What a text has shown so far.
+struct Found {
+    /// The passes whose words it has.
+    users: u64,
+    /// Those before the first whose tail it may have. That one's masks can make a match for any after it.
+    refuted: u64,
+    /// How many more bytes tails may read.
+    budget: usize,
+}
+
 impl Screen {
     pub(super) fn new<'p>(passes: impl Iterator<Item = &'p Pass>) -> Option<Self> {
         let (words, tails) = words::of(passes)?;
@@ -77,8 +87,9 @@ impl Screen {
         end[..text.len() - whole].copy_from_slice(&text[whole..]);
         let end = &end[..(text.len() - whole).next_multiple_of(64) + WIDTH];
         let chunks = (0..whole).step_by(CHUNK).map(|start| (start, &text[start..whole + WIDTH]));
-        let (mut found, mut rejected) = (0, [0; CHUNK / 64]);
-        let (mut may_match, mut budget) = (false, text.len() / BYTES_PER_STEP + SPARE_STEPS);
+        let mut rejected = [0; CHUNK / 64];
+        let mut found =
+            Found { users: 0, refuted: u64::MAX, budget: text.len() / BYTES_PER_STEP + SPARE_STEPS };
         for (start, padded) in chunks.chain([(whole, end)]) {
             let mut candidates = 0;
             for block in ones(kernels::find_rough(&self.rough, padded, &mut rejected)) {
@@ -86,9 +97,7 @@ impl Screen {
                 for at in ones(!rejected[block]) {
                     let words = self.words_at(&window[at..]);
                     if words != 0 {
-                        found |= words;
-                        may_match =
-                            may_match || self.may_match(words, source, start + block * 64 + at, &mut budget);
+                        self.read_on(words, source, start + block * 64 + at, &mut found);
                     }
                     candidates += 1;
                 }
@@ -97,8 +106,7 @@ impl Screen {
                 return Live::ALL;
             }
         }
-        // One pass's mask can make a match for another, so their tails count only while none matches.
-        Live(ones(if may_match { found } else { 0 }).fold(0, |live, word| live | self.words[word].users.0))
+        Live(found.users & !found.refuted)
     }
 
     #[inline(always)]
@@ -112,16 +120,21 @@ impl Screen {
         }
     }
 
-    /// Whether one of `words`, which stand at `at`, may be part of a match.
+    /// Tries the tails of the passes that have one of `words`, which stand at `at`.
     #[cold]
-    fn may_match(&self, words: u64, source: Source, at: usize, budget: &mut usize) -> bool {
-        ones(words).map(|word| &self.words[word]).any(|Word { users, shifts, .. }| {
-            let Some(shifts) = *shifts else { return true };
-            ones(shifts.into()).filter_map(|shift| at.checked_sub(shift)).any(|start| {
-                // A shift counts characters.
-                source.bytes.get(start..at).is_none_or(|before| !before.is_ascii())
-                    || ones(users.0).any(|pass| self.tails[pass].may_start_at(source, start, budget))
-            })
-        })
+    fn read_on(&self, words: u64, source: Source, at: usize, found: &mut Found) {
+        for Word { users, shifts, .. } in ones(words).map(|word| &self.words[word]) {
+            let may_match = |&pass: &usize| {
+                let Some(shifts) = *shifts else { return true };
+                ones(shifts.into()).filter_map(|shift| at.checked_sub(shift)).any(|start| {
+                    // A shift counts characters.
+                    source.bytes.get(start..at).is_none_or(|before| !before.is_ascii())
+                        || self.tails[pass].may_start_at(source, start, &mut found.budget)
+                })
+            };
+            found.refuted =
+                ones(users.0 & found.refuted).find(may_match).map_or(found.refuted, |first| (1 << first) - 1);
+            found.users |= users.0;
+        }
     }
 }
