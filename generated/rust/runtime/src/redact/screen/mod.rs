@@ -16,9 +16,7 @@ use crate::kernels::{self, CHUNK, RoughTables, WIDTH, ones};
 use tail::Tail;
 use words::Word;
 
-/// A chunk with more candidates than this is quicker to search in the usual way.
-const MAX_CANDIDATES: u32 = CHUNK as u32 / 8;
-/// So is a text in which tails read more than one byte in so many, and some to spare.
+/// A text is quicker to search in the usual way once words and tails have taken one step for so many of its bytes.
 const BYTES_PER_STEP: usize = 2;
 const SPARE_STEPS: usize = 256;
 
@@ -63,7 +61,7 @@ struct Found {
     users: u64,
     /// Those before the first whose tail it may have. That one's masks can make a match for any after it.
     refuted: u64,
-    /// How many more bytes tails may read.
+    /// How many more bytes may be read after the vector pass.
     budget: usize,
 }
 
@@ -91,39 +89,37 @@ impl Screen {
         let mut found =
             Found { users: 0, refuted: u64::MAX, budget: text.len() / BYTES_PER_STEP + SPARE_STEPS };
         for (start, padded) in chunks.chain([(whole, end)]) {
-            let mut candidates = 0;
-            for block in ones(kernels::find_rough(&self.rough, padded, &mut rejected)) {
-                let window = &padded[block * 64..][..64 + WIDTH];
-                for at in ones(!rejected[block]) {
-                    let words = self.words_at(&window[at..]);
-                    if words != 0 {
-                        self.read_on(words, source, start + block * 64 + at, &mut found);
+            let marked = kernels::find_rough(&self.rough, padded, &mut rejected);
+            for block in ones(marked) {
+                for at in ones(!rejected[block]).map(|at| block * 64 + at) {
+                    let bytes = &padded[at..at + WIDTH];
+                    if self.words_in(&bytes[..3]) != 0 {
+                        self.read_on(bytes, source, start + at, &mut found);
                     }
-                    candidates += 1;
                 }
             }
-            if candidates > MAX_CANDIDATES {
+            if found.budget == 0 {
                 return Live::ALL;
             }
         }
         Live(found.users & !found.refuted)
     }
 
+    /// The words that can begin with `bytes`.
     #[inline(always)]
-    fn words_at(&self, text: &[u8]) -> u64 {
-        let accepting = |at: usize| self.accepting[at][usize::from(text[at])];
-        match accepting(0) & accepting(1) & accepting(2) {
-            0 => 0,
-            words => {
-                (3..WIDTH).take_while(|at| text[at - 1].is_ascii()).fold(words, |all, at| all & accepting(at))
-            }
-        }
+    fn words_in(&self, bytes: &[u8]) -> u64 {
+        bytes
+            .iter()
+            .zip(&*self.accepting)
+            .fold(u64::MAX, |all, (&byte, accepting)| all & accepting[usize::from(byte)])
     }
 
-    /// Tries the tails of the passes that have one of `words`, which stand at `at`.
+    /// Tries the tails of the passes that have a word in `bytes`, which stand at `at`.
     #[cold]
-    fn read_on(&self, words: u64, source: Source, at: usize, found: &mut Found) {
-        for Word { users, shifts, .. } in ones(words).map(|word| &self.words[word]) {
+    fn read_on(&self, bytes: &[u8], source: Source, at: usize, found: &mut Found) {
+        let known = bytes.iter().position(|byte| !byte.is_ascii()).map_or(WIDTH, |last| last + 1);
+        found.budget = found.budget.saturating_sub(WIDTH);
+        for Word { users, shifts, .. } in ones(self.words_in(&bytes[..known])).map(|word| &self.words[word]) {
             let may_match = |&pass: &usize| {
                 let Some(shifts) = *shifts else { return true };
                 ones(shifts.into()).filter_map(|shift| at.checked_sub(shift)).any(|start| {
