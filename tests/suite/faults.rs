@@ -22,7 +22,12 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
     ("a dot is no separator in a pipeline", "pipelines/monday", "`^[-./:]?|[-./:]`", "`^[-./:]?|-`"),
     ("a lost end anchor", "gusto/default-deny-unknown-tools", "info)$", "info)"),
     ("an unnamed tool passes", FREEZE, "$|^$`", "$`"),
-    ("groups in any case", FREEZE, "\tgroup in wanted", "\tlower(group) in wanted"),
+    (
+        "groups in any case",
+        FREEZE,
+        "\tgroup in input.subject.claims.groups",
+        "\tgroup in {lower(own) | some own in input.subject.claims.groups; is_string(own)}",
+    ),
     ("a reason cut too late", FREEZE, "0, 64)", "0, 65)"),
     ("resources treated as tools", FREEZE, r#", "resource_pre_fetch", "resource_post_fetch"}"#, "}"),
     ("a grant to a disguised name", "monday/default-deny-unknown-tools", "[-./0-9:A-Z_a-z]+", ".+"),

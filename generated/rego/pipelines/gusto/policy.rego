@@ -348,8 +348,8 @@ words_of(name) := lower(regex.replace(parted, `([A-Z])([A-Z][a-z])`, "${1}_${2}"
 
 in_group(wanted) if {
 	is_array(input.subject.claims.groups)
-	some group in input.subject.claims.groups
-	group in wanted
+	some group in wanted
+	group in input.subject.claims.groups
 }
 
 in_group_2(wanted) if {

@@ -388,8 +388,8 @@ is_plain(name) if regex.match(`^[-./0-9:A-Z_a-z]+$`, name)
 
 in_group(wanted) if {
 	is_array(input.subject.claims.groups)
-	some group in input.subject.claims.groups
-	group in wanted
+	some group in wanted
+	group in input.subject.claims.groups
 }
 
 in_group_2(wanted) if {

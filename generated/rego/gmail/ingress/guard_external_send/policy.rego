@@ -113,8 +113,8 @@ visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{3
 
 in_group(wanted) if {
 	is_array(input.subject.claims.groups)
-	some group in input.subject.claims.groups
-	group in wanted
+	some group in wanted
+	group in input.subject.claims.groups
 }
 
 default payload := null
