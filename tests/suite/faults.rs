@@ -38,6 +38,7 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
     ("classes in swapped order", BOARD, "(view, a), b)", "(view, b), a)"),
     ("an underscore is no boundary", BOARD, r#"split(text, "_")"#, r#"split(text, "\u0001")"#),
     ("an escaped tab not decoded", BOARD, r#"["/bfnrt]"#, r#"["/bfnr]"#),
+    ("a character takes its escape's spelling", BOARD, "\t\tnot contains(text, char)\n", ""),
     ("a gate that is too narrow", BOARD, "`00 ?00 ?00", "`000000"),
     ("keys not masked", BOARD, "masked != {}", "false"),
     ("keys that mask alike collide", BOARD, "earlier == 0", "earlier >= 0"),

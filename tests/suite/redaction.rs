@@ -56,6 +56,12 @@ fn no_escape_hides_an_identifier_and_the_others_keep_their_spelling() {
         ("123-45-6789,123-45-6789", "#,#"),
     ];
     masks(&on_responses("redact: {classes: us_ssn, token: '#'}"), &cases);
+    let spelt = [
+        (r"é \u00e9 \u00fc pin", r"é \u00e9 \u00fc ï"),
+        (r"\u00e9 \u00E9 \\u00e9 \/ pin", r"\u00e9 \u00E9 \\u00e9 \/ ï"),
+        (r#"["\u00ef pin"]"#, r#"["\u00ef ï"]"#),
+    ];
+    masks(&custom("pattern: 'pin|,,', token: ï"), &spelt);
     masks(&custom(r"pattern: 'CORP\\\w+', token: '#'"), &[(r"CORP\ann CORP\\tom", "# #")]);
 }
 

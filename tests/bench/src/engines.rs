@@ -114,7 +114,7 @@ fn rego_times(
     )?)?;
     check_agreement(input, "OPA", ours, &gist_of_rego(&reference.decision(&input.json)?))?;
     let (mut own, mut opa) = (f64::MAX, f64::MAX);
-    for _ in 0..2 {
+    for _ in 0..3 {
         (own, opa) = (own.min(generated.seconds(&input.json)?), opa.min(reference.seconds(&input.json)?));
     }
     #[cfg(not(feature = "peers"))]

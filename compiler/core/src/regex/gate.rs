@@ -70,7 +70,7 @@ impl Node {
         };
         let all = gates.clone();
         gates.retain(|gate| !all.iter().any(|other| other != gate && implies(gate, other)));
-        (gates.len() <= MAX_GATES).then(|| Gates { cost: cost + gates.len() as f64, patterns: gates })
+        (gates.len() <= MAX_GATES).then_some(Gates { cost: cost + gates.len() as f64, patterns: gates })
     }
 }
 

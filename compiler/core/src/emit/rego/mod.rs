@@ -88,6 +88,8 @@ pub fn policy(policy: &Policy) -> String {
         "uses": writer.uses,
         "longest_path": writer.longest_path.max(1),
         "most_passes": writer.most_passes,
+        "in_tokens": writer.in_tokens,
+        "written": writer.written(),
         "patterns": {
             "invisible": Regex::new(Node::Set(set_of(gatewright_eval::text::INVISIBLE))).for_rego(),
             "sql_token": gatewright_eval::value::SQL_TOKEN,
@@ -140,6 +142,7 @@ struct Writer {
     uses: BTreeSet<&'static str>,
     longest_path: usize,
     most_passes: usize,
+    in_tokens: BTreeSet<char>,
     plans: HashMap<*const Stage, String>,
     /// For ingress and egress, what each edit left.
     stages: [Vec<edit::Edited>; 2],

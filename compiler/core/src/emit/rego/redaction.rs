@@ -23,6 +23,13 @@ fn stand_in(index: usize) -> String {
 }
 
 impl Writer {
+    /// A pattern for the characters that masking and mending write into a view. An escape for one needs a tag.
+    pub(super) fn written(&self) -> String {
+        let mut written = chars(self.in_tokens.iter().copied().chain(r#""\*_"#.chars()));
+        written.union(&view::word_characters());
+        plain(&Node::Set(written))
+    }
+
     /// The name of the rule that holds the plan.
     pub(super) fn plan(&mut self, stage: &Stage, stem: &str) -> String {
         if let Some(name) = self.plans.get(&std::ptr::from_ref(stage)) {
@@ -54,8 +61,7 @@ impl Writer {
             self.uses.insert("mend");
             plan.push(("mend", pattern(if stage.mend == Mend::Always { "^" } else { BARE_MASK })));
         }
-        // Mending writes tokens into the view, where such a line break would be taken for an escaped one.
-        self.uses.extend(tokens.iter().any(|token| token.contains('\n')).then_some("line_break_in_token"));
+        self.in_tokens.extend(tokens.iter().flat_map(|token| token.chars()));
         if stage.mend == Mend::Always {
             self.uses.insert("mend_always");
             plan.push(("escaped_tokens", list((0..ESCAPE_DEPTHS).map(table))));

@@ -452,7 +452,7 @@ view_of(text, passes) := [view, {"\ufde0": "_"}, passes] if {
 	view := concat("\ufde0", split(replace(text, `\n`, "\n"), "_"))
 } else := [view, spellings, [skipping_tags(pass, chars) | some pass in passes]] if {
 	escapes := escapes_of(text)
-	chars := concat("", [escape.char | some escape in escapes])
+	chars := concat("", [escape.char | some escape in escapes; escape.view != escape.char])
 	views := {concat(escape.spelling, ["\ufde2", "\ufde2"]): escape.view | some escape in escapes}
 	view := strings.replace_n(views, replace(regex.replace(text, escape_pattern(text), "\ufde2${0}\ufde2"), "_", "\ufde0"))
 	spellings := object.union({escape.view: escape.spelling | some escape in escapes}, {"\ufde0": "_"})
@@ -466,13 +466,28 @@ escape_pattern(text) := any_escape if {
 
 any_escape := `\\+(?:u001[Bb](?:\[|\\+u005[Bb])(?:(?:\d|\\+u003\d){0,3}(?:;|\\+u003[Bb]))*(?:\d|\\+u003\d){0,3}(?:[mK]|\\+u006[Dd]|\\+u004[Bb])|u(?i:d[89ab][0-9a-f]{2}\\+(?-i:u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|["/bfnrt])?`
 
-# Each distinct escape is its character after a numbered tag. A letter's tag is a word, so `\b` ignores it.
-escapes_of(text) := [{"spelling": spelling, "char": char, "view": concat("", [edge, marks(number), edge, char])} |
-	some index, spelling in sort({found | some found in regex.find_n(escape_pattern(text), text, -1)})
-	number := format_int(index, 16)
-	char := decoded(trim_left(spelling, `\`), strings.count(spelling, `\`))
+# Each distinct escape reads as its character. That needs no tag if nothing else in the text or a mask is the same.
+escapes_of(text) := [{"spelling": spelling, "char": char, "view": tagged(char, index, unique)} |
+	some index, [spelling, char] in found
+] if {
+	spellings := {spelling | some spelling in regex.find_n(escape_pattern(text), text, -1)}
+	found := sort([[spelling, decoded(trim_left(spelling, `\`), strings.count(spelling, `\`))] | some spelling in spellings])
+	chars := concat("", [char | some [_, char] in found])
+	unique := {char |
+		count(found) <= 64
+		some [_, char] in found
+		strings.count(chars, char) == 1
+		not contains(text, char)
+		not regex.match(`[-"*0-9A-\]a-z\x{FDE0}]`, char)
+	}
+}
+
+# A tag is the escape's number. A letter's tag is a word, so `\b` ignores it.
+tagged(char, index, unique) := char if {
+	char in unique
+} else := concat("", [edge, marks(format_int(index, 16)), edge, char]) if {
 	edge := concat("", ["_" | regex.match(`\w`, char)])
-]
+}
 
 decoded(code, backslashes) := "\u001b" if {
 	regex.match(`^(?:\x1B|u001[Bb]).`, code)
@@ -500,11 +515,11 @@ skipping_tags(pass, chars) := object.union(own, patterns) if {
 } else := pass
 
 # Puts an optional tag before each character or class of a pattern. The `.` takes the syntax after the last.
-with_tags(pattern) := trim_suffix(tagged, concat(tag, ["(?:", ".)"])) if {
+with_tags(pattern) := trim_suffix(skipping, concat(tag, ["(?:", ".)"])) if {
 	syntax := `\(\?(?:P<\w+>|m?:)|\{[\d,]+\}|\\[bB]|[$()*+?^|]`
 	class := `\[(?:\\.|[^\\\]])*\]|\\x(?:\{\w+\}|\w\w)|\\?.`
 	tag := `(?:_[\x{FDD0}-\x{FDDF}]+_|[\x{FDD0}-\x{FDDF}]+)?`
-	tagged := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
+	skipping := regex.replace(concat("", [pattern, "."]), sprintf("((?:%s)*)(%s)", [syntax, class]), concat(tag, ["${1}(?:", "${2})"]))
 }
 
 apply_32(view, passes) := apply_8(view, passes) if {
