@@ -8,7 +8,7 @@ use gatewright_verify::agree::{Options, Outcome, check};
 use gatewright_verify::compiled::Compiled;
 use gatewright_verify::specs::random_project;
 
-use crate::support::{CATALOGUE, assert_clean_rego, built};
+use crate::support::{CATALOGUE, assert_clean_rego, built, custom};
 
 /// Builds the crate, lints it, and compares the three engines.
 fn agree(policies: &[Policy], name: &str, cases: usize) -> Vec<Outcome> {
@@ -41,6 +41,14 @@ fn on_the_catalogue_and_on_random_specs() {
     // Random rules often contradict each other, so not every part can be reached.
     let parts: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.coverage).collect();
     assert!(parts.iter().filter(|part| part.is_covered()).count() * 10 > parts.len() * 6);
+}
+
+#[test]
+fn a_class_labelled_text_raises_no_false_alarm() {
+    let policy = custom(r"pattern: '\d{4,6}', label: [text, nr]");
+    let options = Options { cases: 2000, seed: 1, compiled: None, progress: &|_| () };
+    let outcomes = check(&[(&policy, &emit::rego::policy(&policy))], &options).unwrap();
+    assert!(outcomes[0].failure.is_none(), "{:#?}", outcomes[0].failure);
 }
 
 #[test]

@@ -483,6 +483,13 @@ pub struct Stage {
     pub hidden: Option<(Regex, String)>,
 }
 
+impl Stage {
+    /// Whether `key` counts as a label of its value.
+    pub fn has_label(&self, key: &str) -> bool {
+        self.passes.iter().flat_map(|pass| &pass.key).any(|label| label.pattern.is_match(key))
+    }
+}
+
 /// The fields are those of the runtime's `Pass`.
 #[derive(Debug, Clone)]
 pub struct Pass {

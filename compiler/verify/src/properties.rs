@@ -176,6 +176,10 @@ pub fn planted_survivor(
     if !case.is_multiple_of(4) || is_positional || !only_masks_patterns(policy) {
         return None;
     }
+    // As a label, the carriers' own key would mask the plain text for a reason that the others lack.
+    if classes.iter().flat_map(|class| &class.redaction().stages).any(|stage| stage.has_label("text")) {
+        return None;
+    }
     let dice = Dice::new(!seed, case);
     let identifier = generator.identifier(&dice).filter(|text| !text.contains(['"', '\\']))?;
     let text = format!(

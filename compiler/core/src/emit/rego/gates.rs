@@ -26,9 +26,6 @@ impl Writer {
         if keys().any(|key| key.is_some()) {
             members.push(("keys", with_passes(keys().map(|key| Vec::from_iter(key.map(Regex::for_rego))))));
         }
-        if keys().flatten().any(|key| key.pattern.is_match("text")) {
-            self.uses.insert("text_is_label");
-        }
         members
     }
 }

@@ -61,6 +61,7 @@ impl Writer {
             self.uses.insert("mend");
             plan.push(("mend", pattern(if stage.mend == Mend::Always { "^" } else { BARE_MASK })));
         }
+        self.uses.extend(stage.has_label("text").then_some("text_is_label"));
         self.in_tokens.extend(tokens.iter().flat_map(|token| token.chars()));
         if stage.mend == Mend::Always {
             self.uses.insert("mend_always");
