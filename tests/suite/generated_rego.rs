@@ -1,7 +1,7 @@
 use gatewright_tests::root;
 use serde_json::json;
 
-use crate::support::{CATALOGUE, assert_clean_rego};
+use crate::support::{CATALOGUE, answers, assert_clean_rego, built, compiled, request, spec};
 
 #[test]
 fn the_committed_rego_passes_check_fmt_test_and_regal() {
@@ -18,6 +18,24 @@ fn a_policy_holds_only_the_helpers_that_it_uses() {
             && !code.contains("values_at")
             && !code.contains("regal ignore")
     );
+}
+
+#[test]
+fn many_tiers_for_nobody_keep_their_order_in_short_rules() {
+    // A name is in the tier for its length, and in all later ones.
+    let name = |letters: usize| "a".repeat(letters);
+    let tiers = (1..=40).rev().map(|letters| {
+        json!({"name": format!("t{letters}"), "tools": {"suffix": name(letters)}, "allow": "nobody", "reason": format!("{letters} letters")})
+    });
+    let example = "examples: [{name: other, tool: b, expect: allow}]";
+    let policy =
+        compiled(&spec("ingress", &format!("tiers: {}\n{example}", json!(tiers.collect::<Vec<_>>()))));
+    let inputs: Vec<_> = (1..=40).map(|letters| request(&name(letters), "{}")).collect();
+    for ((letters, input), answer) in (1..).zip(&inputs).zip(answers(&policy, &inputs)) {
+        assert!(!answer.is_allowed());
+        assert_eq!(policy.evaluate(input.as_bytes()).unwrap().reasons(), [format!("{letters} letters")]);
+    }
+    assert_clean_rego(&built(&[policy]).path().join("rego"));
 }
 
 #[test]

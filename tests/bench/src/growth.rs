@@ -25,7 +25,7 @@ const KINDS: [(&str, &str, &str); 9] = [
         "a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a@",
     ),
     ("backslashes", BOARD, r"\\\n\u0040\"),
-    ("labels", PAYROLL, "account bank routing "),
+    ("labels", PAYROLL, "account bank routing: see 123456789 "),
     ("identifiers", BOARD, "123-45-6789 "),
     ("bare numbers in JSON", PAYROLL, r#"{"note":"paid in full","account":123456789012},"#),
     ("10,000 leaves", BOARD, ""),

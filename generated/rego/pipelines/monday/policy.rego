@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 transform := {"transformed_payload": rule_mask_identifiers_result} if {
 	rule_mask_identifiers_result != null
@@ -141,13 +141,11 @@ tier_raw_graphql(tool) := concat("", [tool.shown, " runs raw GraphQL, which no p
 
 # The tier `irreversible` is for nobody. It covers tools matching `*delete_column`,
 # `*delete_object_schema` or `*delete_object_schema_columns`.
-tier_irreversible(tool) := concat("", [tool.shown, " cannot be undone, so no agent may call it. Make the change in monday itself."]) if {
-	strings.any_suffix_match(tool.ending, ["delete_column", "delete_object_schema", "delete_object_schema_columns", "\n"])
-} else := tier_recoverable(tool)
-
 # The tier `recoverable` is for members of `monday-admins`. It covers tools matching `*delete_item`,
 # `*archive_item`, `*delete_update` or `*undo_action`.
-tier_recoverable(tool) := concat("", [tool.shown, " removes records. Ask a monday admin to do it."]) if {
+tier_irreversible(tool) := concat("", [tool.shown, " cannot be undone, so no agent may call it. Make the change in monday itself."]) if {
+	strings.any_suffix_match(tool.ending, ["delete_column", "delete_object_schema", "delete_object_schema_columns", "\n"])
+} else := concat("", [tool.shown, " removes records. Ask a monday admin to do it."]) if {
 	strings.any_suffix_match(tool.ending, ["delete_item", "archive_item", "delete_update", "undo_action", "\n"])
 	not in_group({"monday-admins"})
 }

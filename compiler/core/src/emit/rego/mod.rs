@@ -10,6 +10,7 @@ mod labels;
 mod redaction;
 mod shake;
 pub(crate) mod syntax;
+mod tiers;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -20,9 +21,7 @@ use serde_json::json;
 
 use super::{BANNER, Namer};
 use crate::describe::one_line;
-use crate::ir::{
-    Allow, Condition, Effect, Identity, Member, Part, Policy, Reason, Rule, Stage, direction_name,
-};
+use crate::ir::{Condition, Effect, Identity, Member, Part, Policy, Reason, Rule, Stage, direction_name};
 use crate::regex::{Node, Regex, set_of};
 pub use syntax::string;
 use syntax::{comment, rule};
@@ -178,74 +177,6 @@ impl Writer {
         let rest = json!(rule(&format!("contains {reason}"), body));
         if self.denials.iter().all(|denial| denial["rest"] != rest) {
             self.denials.push(json!({"comment": comment(summary), "rest": rest}));
-        }
-    }
-
-    /// Each tier is a function from a tool to its reason, which asks the next tier if it does not decide.
-    fn tiers(&mut self, member: &Member) {
-        let first_rule = self.rules.len();
-        let mut next = member.otherwise.as_ref().map(|reason| reason_text(reason, "tool.shown"));
-        for tier in member.tiers.iter().rev() {
-            let (name, end_of_later) = (self.names.name(&format!("tier {}", tier.name)), self.rules.len());
-            let scope = Scope { member, stem: &name };
-            let is_allowed = match &tier.allow {
-                Allow::Nobody => None,
-                Allow::Everyone => Some(Condition::ALWAYS),
-                Allow::Groups(groups) => Some(Condition::Groups { groups: groups.clone(), is_certain: true }),
-            };
-            let refuses = (tier.allow != Allow::Everyone).then(|| {
-                Condition::all(
-                    std::iter::once(tier.tools.wide.clone())
-                        .chain(is_allowed.clone().map(Condition::negated)),
-                )
-            });
-            let refusal = refuses.map(|refuses| {
-                format!(
-                    "{} if {}",
-                    reason_text(&tier.reason, "tool.shown"),
-                    syntax::block(&self.statements(&refuses, &scope))
-                )
-            });
-            let passing_on = next.as_ref().map(|next| match is_allowed {
-                None => next.clone(),
-                Some(is_allowed) => {
-                    let undecided = self.statements(
-                        &Condition::all([is_allowed, tier.tools.narrow.clone()]).negated(),
-                        &scope,
-                    );
-                    format!("{next} if {}", syntax::block(&undecided))
-                }
-            });
-            let branches: Vec<_> = refusal.into_iter().chain(passing_on).collect();
-            if !branches.is_empty() {
-                self.rules.insert(
-                    end_of_later,
-                    format!(
-                        "{}{name}(tool) := {}",
-                        comment(&super::tier_summary(tier)),
-                        branches.join(" else := ")
-                    ),
-                );
-                let written = self.rules.len() - end_of_later;
-                self.rules[first_rule..].rotate_right(written);
-                next = Some(format!("{name}(tool)"));
-            }
-        }
-        if let Some(first) = next {
-            let tools = if shake::identifiers(&first).any(|name| name == "tool") {
-                "some tool in tools"
-            } else {
-                "tools != []"
-            };
-            // With one direction, `tools` is empty for the other.
-            let direction = self.has_both_directions.then(|| direction_test(member));
-            let body: Vec<_> =
-                direction.into_iter().chain([tools.to_owned(), format!("refusal := {first}")]).collect();
-            self.deny(
-                "Each of the tool's names is judged alone, by the first tier that decides for it.",
-                "refusal",
-                &body,
-            );
         }
     }
 

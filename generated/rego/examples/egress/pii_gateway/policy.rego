@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 transform := {"transformed_payload": payload_after_rule_mask_identifiers} if {
 	differs(payload_after_rule_mask_identifiers, payload)

@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 # The rule `files` denies the call if some value of argument `content`, `message`, `description` or
 # `files[*].content` is unreadable or holds something of the class `private_key`, `url_password`,

@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 transform := {"transformed_payload": payload_after_rule_emptied_threads_2} if {
 	differs(payload_after_rule_emptied_threads_2, payload)

@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 # The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (split at `,;`,
 # as its email domain, in lower case) is present and every value is `example.com` or `example.org`. It

@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 transform := {"transformed_payload": rule_mask_financial_ids_result} if {
 	rule_mask_financial_ids_result != null

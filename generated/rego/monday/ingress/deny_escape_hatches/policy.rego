@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {

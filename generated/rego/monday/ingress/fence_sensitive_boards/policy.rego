@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 # The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
 # `items[*].boardId` (trimmed) is unreadable or is `1111111111`. It covers tools ending in

@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains refusal if {
@@ -31,13 +31,11 @@ reasons contains "The gateway's input is not a JSON object." if {
 
 # The tier `irreversible` is for nobody. It covers tools matching `*delete_column`,
 # `*delete_object_schema` or `*delete_object_schema_columns`.
-tier_irreversible(tool) := concat("", [tool.shown, " cannot be undone, so no agent may call it. Make the change in monday itself."]) if {
-	regex.match(`(?:delete[-./:_]column|delete[-./:_]object[-./:_]schema|delete[-./:_]object[-./:_]schema[-./:_]columns)$|^$`, tool.folded)
-} else := tier_recoverable(tool)
-
 # The tier `recoverable` is for members of `monday-admins`. It covers tools matching `*delete_item`,
 # `*archive_item`, `*delete_update` or `*undo_action`.
-tier_recoverable(tool) := concat("", [tool.shown, " removes records. Ask a monday admin to do it."]) if {
+tier_irreversible(tool) := concat("", [tool.shown, " cannot be undone, so no agent may call it. Make the change in monday itself."]) if {
+	regex.match(`(?:delete[-./:_]column|delete[-./:_]object[-./:_]schema|delete[-./:_]object[-./:_]schema[-./:_]columns)$|^$`, tool.folded)
+} else := concat("", [tool.shown, " removes records. Ask a monday admin to do it."]) if {
 	regex.match(`(?:delete[-./:_]item|archive[-./:_]item|delete[-./:_]update|undo[-./:_]action)$|^$`, tool.folded)
 	not in_group({"monday-admins"})
 }

@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 # The rule `known-record-type` denies the call unless argument `recordType` is present. It covers
 # tools ending in `ns_createRecord` or `ns_updateRecord`.

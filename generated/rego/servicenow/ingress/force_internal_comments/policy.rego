@@ -15,7 +15,7 @@ default allow := false
 
 allow if reasons == set()
 
-reason := concat("; ", sort(reasons)) if reasons != set()
+reason := concat("; ", sort(reasons)) if allow == false
 
 transform := {"transformed_payload": rule_work_notes_only_result} if {
 	is_value(rule_work_notes_only_result)
