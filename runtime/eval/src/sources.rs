@@ -51,6 +51,7 @@ pub const FILES: &[(&str, &str)] = files![
 
 /// The `[dependencies]` table that those files need.
 pub const DEPENDENCIES: &str = r#"bumpalo = "3"
+memchr = "2"
 regex-automata = "0.4"
 regex-syntax = "0.8"
 simdutf8 = "0.1"

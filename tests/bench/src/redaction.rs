@@ -63,17 +63,19 @@ pub fn run(inputs: &[Input]) -> Result<()> {
             "`secrets`",
             "Ten custom patterns",
             "`secrets`, with a URL",
+            "`secrets`, with a secret",
         ],
     );
-    let mut all: [Vec<f64>; 5] = Default::default();
+    let mut all: [Vec<f64>; 6] = Default::default();
     for input in inputs {
         let call: Value = serde_json::from_str(&input.json)?;
         let Some(text) = call["payload"]["text"][0].as_str() else { continue };
         let mut cells = vec![input.name.clone()];
-        // Any URL could hold a password, so it takes the text past the screen for rare words.
-        let (own, with_url) = (crate::walked(input.policy)?, format!("{text} https://example.org/"));
-        let runs =
-            [&own].into_iter().chain(&sets).map(|policy| (policy, text)).chain([(&sets[1], &*with_url)]);
+        // The inputs have no secret, nor even one's word, such as `://`. Each takes a slower path.
+        let additions = [format!("{text} https://example.org/"), format!("{text} ghp_{}", "a".repeat(36))];
+        let own = crate::walked(input.policy)?;
+        let runs = [&own].into_iter().chain(&sets).map(|policy| (policy, text));
+        let runs = runs.chain(additions.iter().map(|text| (&sets[1], text.as_str())));
         for ((policy, text), column) in runs.zip(&mut all) {
             let [ours, theirs] = compare(policy, text).with_context(|| input.name.clone())?;
             column.push(theirs / ours);

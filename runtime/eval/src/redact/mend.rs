@@ -57,23 +57,31 @@ struct Piece {
     follows_string: bool,
 }
 
-fn pieces(view: &[u8]) -> impl Iterator<Item = Piece> {
-    let mut open = [false; QUOTES.len()];
-    let mut next = Some((0, 0, false));
-    std::iter::from_fn(move || {
-        let (start, depth, follows_string) = next.take()?;
-        let may_have_quote =
-            |run: &[u8; 32]| run.iter().fold(false, |any, &byte| any | (byte == b'"') | (byte >= QUOTES[1]));
-        let plain = view[start..].as_chunks().0.iter().take_while(|run| !may_have_quote(run)).count() * 32;
-        let quote = (start + plain..view.len())
-            .find_map(|at| Some((at, QUOTES.iter().position(|&quote| quote == view[at])?)));
-        if let Some((at, level)) = quote {
-            open[level + 1..].fill(false);
-            open[level] = !open[level];
-            next = Some((at + 1, level + usize::from(open[level]), !open[level]));
+/// How far a view has been read, and the depths at which a string is open there.
+#[derive(Default)]
+struct Quotes {
+    read: usize,
+    open: [bool; QUOTES.len()],
+}
+
+impl Quotes {
+    /// The piece that holds `at`. The quotes on the way are only counted, since most pieces have no mask.
+    fn piece_at(&mut self, view: &[u8], at: usize) -> Piece {
+        let (mut start, mut depth, mut follows_string) = (self.read, 0, false);
+        // A quote closes all strings deeper than its own, so only the deeper quotes after it count.
+        for (level, &quote) in QUOTES.iter().enumerate() {
+            let Some(last) = memchr::memrchr(quote, &view[start..at]) else { continue };
+            self.open[level] ^= memchr::memchr_iter(quote, &view[start..at]).count() % 2 == 1;
+            self.open[level + 1..].fill(false);
+            (start, depth, follows_string) =
+                (start + last + 1, level + usize::from(self.open[level]), !self.open[level]);
         }
-        Some(Piece { range: start..quote.map_or(view.len(), |(at, _)| at), depth, follows_string })
-    })
+        let is_quote = |byte: u8| QUOTES.iter().fold(false, |any, &quote| any | (byte == quote));
+        let has_quote = |run: &[u8; 32]| run.iter().fold(false, |any, &byte| any | is_quote(byte));
+        let plain = view[at..].as_chunks().0.iter().take_while(|run| !has_quote(run)).count() * 32;
+        self.read = (at + plain..view.len()).find(|&at| is_quote(view[at])).unwrap_or(view.len());
+        Piece { range: start..self.read, depth, follows_string }
+    }
 }
 
 /// What replaces each of a list of edits.
@@ -102,13 +110,12 @@ pub(super) fn edits<'r>(
     // A bare number takes three edits.
     let (mut offsets, mut known) = (Vec::with_capacity(6 * spans.len()), BTreeMap::new());
     let mut replacements = Replacements { texts: Vec::new(), indices: Vec::with_capacity(3 * spans.len()) };
-    for piece in pieces(view) {
-        if spans.is_empty() {
-            break;
-        }
+    let mut quotes = Quotes::default();
+    while let Some(first) = spans.first() {
+        let piece = quotes.piece_at(view, first.range().start);
         let own;
         (own, spans) =
-            spans.split_at(spans.iter().take_while(|span| span.range().start < piece.range.end).count());
+            spans.split_at(spans.iter().take_while(|span| span.range().start <= piece.range.end).count());
         for change in changes(mend, view, &piece, own) {
             let (range, span, depth) = match change {
                 Change::Quote(at) => (at..at, None, piece.depth + own_depth),
