@@ -192,7 +192,12 @@ impl<O: Observer> Judge<'_, O> {
             if !self.applies(rule) {
                 continue;
             }
-            let denies = self.holds(condition, None);
+            // There are offenders exactly if the condition holds, so only a listener needs both.
+            let offenders = rule.shown_values().map(|values| self.offenders(values));
+            let denies = match &offenders {
+                Some(offenders) if !O::IS_LISTENING => !offenders.is_empty(),
+                _ => self.holds(condition, None),
+            };
             self.note(Event::Rule {
                 rule,
                 result: if denies { RuleResult::Denied } else { RuleResult::Passed },
@@ -200,8 +205,7 @@ impl<O: Observer> Judge<'_, O> {
             if denies {
                 let tool =
                     if rule.reason.0.contains(&Part::Tool) { self.call.tool_name() } else { String::new() };
-                let shown =
-                    rule.shown_values().map_or_else(|| vec![String::new()], |values| self.offenders(values));
+                let shown = offenders.unwrap_or_else(|| vec![String::new()]);
                 shown.iter().for_each(|value| verdict.deny(rule.reason.render(&tool, value)));
             }
         }
