@@ -192,12 +192,13 @@ impl<O: Observer> Judge<'_, O> {
             if !self.applies(rule) {
                 continue;
             }
-            // There are offenders exactly if the condition holds, so only a listener needs both.
-            let offenders = rule.shown_values().map(|values| self.offenders(values));
-            let denies = match &offenders {
-                Some(offenders) if !O::IS_LISTENING => !offenders.is_empty(),
-                _ => self.holds(condition, None),
+            let shown = match rule.shown_values() {
+                // There are offenders exactly if the condition holds, so it is tested only for a listener.
+                Some(values) if !O::IS_LISTENING || self.holds(condition, None) => self.offenders(values),
+                None if self.holds(condition, None) => vec![String::new()],
+                _ => Vec::new(),
             };
+            let denies = !shown.is_empty();
             self.note(Event::Rule {
                 rule,
                 result: if denies { RuleResult::Denied } else { RuleResult::Passed },
@@ -205,7 +206,6 @@ impl<O: Observer> Judge<'_, O> {
             if denies {
                 let tool =
                     if rule.reason.0.contains(&Part::Tool) { self.call.tool_name() } else { String::new() };
-                let shown = offenders.unwrap_or_else(|| vec![String::new()]);
                 shown.iter().for_each(|value| verdict.deny(rule.reason.render(&tool, value)));
             }
         }
