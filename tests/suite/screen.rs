@@ -25,15 +25,17 @@ fn a_secret_is_found_however_its_rare_word_is_spelt() {
 
 #[test]
 fn a_rare_word_is_found_at_every_offset() {
-    let policy = custom("pattern: 'zqx|qz(?i:ks-)', token: X");
-    let class = policy.classes()[0];
-    for filler in ["a", "番", "\u{2011}"] {
-        for length in (0..140).chain(4020..4200) {
-            let before = filler.repeat(length / filler.len()) + &" ".repeat(length % filler.len());
-            for (word, after) in
-                [("zqx", ""), ("qzKS-", ""), ("qz\u{212a}\u{17f}\u{2010}", ""), ("zqx", &*before)]
-            {
-                assert_eq!(class.redact(&format!("{before}{word}{after}")), format!("{before}X{after}"));
+    // Without a prefix, the word can begin with a character that is not ASCII.
+    for prefix in ["", "qz"] {
+        let policy = custom(&format!("pattern: 'zqx|{prefix}(?i:ks-)', token: X"));
+        let class = policy.classes()[0];
+        let [plain, folded] = ["KS-", "\u{212a}\u{17f}\u{2010}"].map(|word| format!("{prefix}{word}"));
+        for filler in ["a", "番", "\u{2011}"] {
+            for length in (0..140).chain(4020..4200) {
+                let before = filler.repeat(length / filler.len()) + &" ".repeat(length % filler.len());
+                for (word, after) in [("zqx", ""), (&plain, ""), (&folded, ""), ("zqx", &*before)] {
+                    assert_eq!(class.redact(&format!("{before}{word}{after}")), format!("{before}X{after}"));
+                }
             }
         }
     }
