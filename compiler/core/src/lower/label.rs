@@ -19,6 +19,7 @@ const LIST_SEPARATOR: &str = r"\s*,\s*|,? (?:and|or) |[ \t\r]*\n\s*(?:[-*\x{2022
 const STEM_LENGTH: usize = 3;
 /// In a label or a key, each of these stands for any of them, or none.
 pub(super) const SEPARATORS: [char; 3] = [' ', '_', '-'];
+pub(super) const ANY_SEPARATOR: &str = "[-_ ]?";
 
 /// The keys that count as one of `labels`.
 pub(super) fn key(labels: &[String]) -> Regex {
@@ -54,7 +55,7 @@ fn region(value: &Node) -> Node {
 pub(super) fn any_case(word: &str, wildcard: &str) -> String {
     let spell = |c: char| match c {
         '*' if !wildcard.is_empty() => wildcard.to_owned(),
-        _ if SEPARATORS.contains(&c) => "[-_ ]?".to_owned(),
+        _ if SEPARATORS.contains(&c) => ANY_SEPARATOR.to_owned(),
         _ if c.is_ascii_alphabetic() => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
         _ => format!("(?i:{})", escape(&c.to_string())),
     };

@@ -205,7 +205,9 @@ fn key_stage(keys: &[&String], token: &str) -> Stage {
     let in_lower_case = |key: &str| {
         text::lower(key)
             .split('*')
-            .map(|part| part.split(label::SEPARATORS).map(escape).collect::<Vec<_>>().join("[-_ ]?"))
+            .map(|part| {
+                part.split(label::SEPARATORS).map(escape).collect::<Vec<_>>().join(label::ANY_SEPARATOR)
+            })
             .collect::<Vec<_>>()
             .join("(?s:.*)")
     };

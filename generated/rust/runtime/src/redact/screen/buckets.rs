@@ -54,8 +54,10 @@ impl Bucket {
     /// An estimate of the share of positions that pass.
     pub(super) fn rate(self) -> f64 {
         let [first, later @ ..] = self.0;
-        later.iter().map(|&low| share((low, 0xff))).product::<f64>()
-            * (share((first, 0xf0)) + share((first & 0xfc00, 0x08)))
+        // Of the bytes that share its high half, only those from the least first byte on pass.
+        let (row, from_least) = (LEAST_FIRST_BYTE >> 4, u16::MAX << (LEAST_FIRST_BYTE & 15));
+        let first_share = share((first, 0xff << (row + 1) & 0xff)) + share((first & from_least, 1 << row));
+        later.iter().map(|&low| share((low, 0xff))).product::<f64>() * first_share
     }
 }
 
