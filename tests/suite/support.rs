@@ -84,7 +84,7 @@ pub fn response(payload: &Value) -> String {
 #[track_caller]
 pub fn answers(policy: &CompiledPolicy, inputs: &[String]) -> Vec<Answer> {
     gatewright_verify::opa::pseudonym_key();
-    let native: Vec<Answer> = inputs.iter().map(|input| policy.evaluate(input.as_bytes()).into()).collect();
+    let native: Vec<Answer> = inputs.iter().map(|input| Answer::native(policy, input)).collect();
     for is_strict in [true, false] {
         let by_opa = Rego::new(&emit::rego::policy(policy), is_strict).unwrap().answers(inputs).unwrap();
         for ((input, native), by_opa) in inputs.iter().zip(&native).zip(by_opa) {

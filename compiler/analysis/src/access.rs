@@ -100,6 +100,8 @@ fn settled(condition: &Condition, member: &Member, caller: &[&str]) -> Option<bo
             Some(groups.iter().any(|group| caller.iter().any(|own| is_same(group, own))))
         }
         Condition::Values(_)
+        | Condition::Before(_)
+        | Condition::During { .. }
         | Condition::Each { .. }
         | Condition::UnreadableResults(_)
         | Condition::HoldsMask(_) => None,

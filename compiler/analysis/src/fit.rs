@@ -3,7 +3,7 @@
 use gatewright_core::CompiledPolicy;
 use gatewright_core::Diagnostic;
 use gatewright_core::describe::{code, path};
-use gatewright_policy::{Condition, Direction, Member, Path, Root, Rule, Scope, Step};
+use gatewright_policy::{Direction, Member, Path, Root, Rule, Scope, Step};
 
 const KONG_CLAIMS: [&str; 3] = ["sub", "username", "custom_id"];
 const CONTEXTFORGE_CLAIMS: [&str; 6] =
@@ -85,7 +85,7 @@ fn needs(member: &Member) -> Vec<Needs<'_>> {
 /// `parts` are what one of a spec's rules became.
 fn needs_of(parts: &[Rule]) -> Needs<'_> {
     let conditions = || parts.iter().flat_map(Rule::conditions);
-    let claims = conditions().filter_map(Condition::select).filter(|select| select.root == Root::Claims);
+    let claims = parts.iter().flat_map(Rule::selects).filter(|select| select.root == Root::Claims);
     Needs {
         kind: "the rule",
         name: &parts[0].id.name,

@@ -14,6 +14,7 @@ mod workspace;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use gatewright_core::Choices;
 
 use commands::{Status, build, bundle, check, completions, diff, eval, init, redact, site, test, verify};
 
@@ -23,6 +24,12 @@ use commands::{Status, build, bundle, check, completions, diff, eval, init, reda
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// Read the specs as they are in this environment of gatewright.yaml
+    #[arg(long, global = true, value_name = "NAME")]
+    env: Option<String>,
+    /// Enforce no tier or rule, and report what each would have done
+    #[arg(long, global = true)]
+    monitor: bool,
 }
 
 #[derive(Subcommand)]
@@ -54,7 +61,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Arguments::parse().command {
+    let Arguments { command, env, monitor } = Arguments::parse();
+    workspace::choose(Choices { environment: env, monitors: monitor });
+    let result = match command {
         Command::Init(arguments) => init::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),

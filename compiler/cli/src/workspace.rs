@@ -1,15 +1,18 @@
 //! Finds specs on disk, and compiles them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use gatewright_analysis::inventory::Inventory;
 use gatewright_core::CompiledPolicy;
-use gatewright_core::{Diagnostic, MAX_SPEC_BYTES, Place, Project, Source, Unit};
+use gatewright_core::diagnostic::suggestion;
+use gatewright_core::{
+    Choices, Contents, Diagnostic, ListFiles, MAX_LIST_BYTES, MAX_SPEC_BYTES, Place, Project, Source, Unit,
+};
 use walkdir::WalkDir;
 
 use crate::config::{self, relative};
@@ -17,30 +20,93 @@ use crate::output::{self, Output};
 
 pub const DEFAULT_SPECS: &str = "specs";
 
+static CHOICES: OnceLock<Choices> = OnceLock::new();
+
+/// Sets what `--env` and `--monitor` say, for all that this process loads.
+pub fn choose(choices: Choices) {
+    CHOICES.get_or_init(|| choices);
+}
+
+pub fn choices() -> &'static Choices {
+    CHOICES.get_or_init(Choices::default)
+}
+
 /// Compiles the spec at `path`, or those below it.
 pub fn load(path: &Path) -> Result<Project> {
-    let root = path.metadata().and_then(|_| config::absolute(path)).with_context(|| {
-        match path == Path::new(DEFAULT_SPECS) {
-            true => "there is no `specs` folder here: name a spec or a folder, or run `gatewright init`"
-                .to_owned(),
-            false => format!("cannot read {}", path.display()),
+    Files::read(path)?.compile(choices())
+}
+
+/// The specs at a path with their configurations and lists, which are the same in every environment.
+pub struct Files {
+    units: Vec<Unit>,
+    unreadable: Vec<Diagnostic>,
+    pub environments: BTreeSet<String>,
+}
+
+impl Files {
+    pub fn compile(&self, choices: &Choices) -> Result<Project> {
+        let mut project = Project::compile_units(&self.units, choices);
+        project.diagnostics.splice(0..0, self.unreadable.clone());
+        if let Some(name) = choices.environment.as_ref().filter(|name| !self.environments.contains(*name)) {
+            let hint = match self.environments.is_empty() {
+                true => "define it under `environments` in gatewright.yaml".to_owned(),
+                false => suggestion(name, self.environments.iter().map(String::as_str)),
+            };
+            ensure!(project.has_errors(), "there is no environment {name:?}: {hint}");
         }
-    })?;
-    let mut unreadable = Vec::new();
-    let mut by_config = BTreeMap::<_, Vec<_>>::new();
-    for file in spec_files(path)? {
-        by_config.entry(config::nearest(&file)?).or_default().extend(read(&file, &mut unreadable)?);
+        Ok(project)
     }
-    let mut units = Vec::new();
-    for (config, specs) in by_config {
-        let is_whole =
-            config.as_ref().is_some_and(|config| config.starts_with(&root)) && unreadable.is_empty();
-        let config = config.map(|config| read(&relative(&config), &mut unreadable)).transpose()?.flatten();
-        units.push(Unit { config, specs, is_whole });
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let root = path.metadata().and_then(|_| config::absolute(path)).with_context(|| {
+            match path == Path::new(DEFAULT_SPECS) {
+                true => "there is no `specs` folder here: name a spec or a folder, or run `gatewright init`"
+                    .to_owned(),
+                false => format!("cannot read {}", path.display()),
+            }
+        })?;
+        let mut by_config = BTreeMap::<_, Vec<_>>::new();
+        for file in spec_files(path)? {
+            by_config.entry(config::nearest(&file)?).or_default().push(file);
+        }
+        let mut files = Self { units: Vec::new(), unreadable: Vec::new(), environments: BTreeSet::new() };
+        let (mut configs, mut lists) = (Vec::new(), HashSet::new());
+        for config in by_config.keys() {
+            let source = config.as_ref().map(|config| read(&relative(config), MAX_LIST_BYTES)).transpose()?;
+            let source = source.and_then(|source| source.map_err(|error| files.unreadable.push(error)).ok());
+            let contents = source.as_ref().map(Contents::of).unwrap_or_default();
+            let mut list_files = ListFiles::new();
+            for (name, path) in config
+                .iter()
+                .flat_map(|config| contents.list_files.iter().map(|name| (name, config.with_file_name(name))))
+            {
+                lists.extend(path.canonicalize());
+                let read =
+                    read(&relative(&path), MAX_LIST_BYTES).map_err(|error| error.root_cause().to_string());
+                list_files.insert(
+                    name.clone(),
+                    read.and_then(|read| {
+                        read.map_err(|error| format!("{}, at {}", error.message, error.place))
+                    }),
+                );
+            }
+            files.environments.extend(contents.environments);
+            configs.push((source, list_files));
+        }
+        for ((config, paths), (source, list_files)) in by_config.into_iter().zip(configs) {
+            let mut specs = Vec::new();
+            // A list may be a YAML file among the specs.
+            for path in paths.iter().filter(|path| {
+                lists.is_empty() || !path.canonicalize().is_ok_and(|path| lists.contains(&path))
+            }) {
+                specs.extend(read(path, MAX_SPEC_BYTES)?.map_err(|error| files.unreadable.push(error)));
+            }
+            let is_whole = config.is_some_and(|config| config.starts_with(&root));
+            files.units.push(Unit { config: source, list_files, specs, is_whole });
+        }
+        files.units.iter_mut().for_each(|unit| unit.is_whole &= files.unreadable.is_empty());
+        Ok(files)
     }
-    let mut project = Project::compile_units(&units);
-    project.diagnostics.splice(0..0, unreadable);
-    Ok(project)
 }
 
 /// Compiles one policy: a spec file, or the `app/name` of a spec or pipeline in `specs`.
@@ -80,7 +146,12 @@ pub fn inputs(path: &Path) -> Result<Vec<PathBuf>> {
     let configs = specs
         .chunk_by(|a, b| a.parent() == b.parent())
         .filter_map(|folder| config::nearest(&folder[0]).transpose());
-    Ok([configs.collect::<Result<_>>()?, specs].concat())
+    let configs: BTreeSet<_> = configs.collect::<Result<_>>()?;
+    let lists = configs.iter().flat_map(|config| {
+        let contents = read(config, MAX_LIST_BYTES).ok().and_then(Result::ok).as_ref().map(Contents::of);
+        contents.unwrap_or_default().list_files.into_iter().map(|name| config.with_file_name(name))
+    });
+    Ok(lists.chain(configs.iter().cloned()).chain(specs).collect())
 }
 
 /// A saved `tools/list` reply.
@@ -127,19 +198,20 @@ fn spec_files(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// The file's text. A file that is too large or is not UTF-8 is a mistake in the spec.
-fn read(path: &Path, diagnostics: &mut Vec<Diagnostic>) -> Result<Option<Arc<Source>>> {
+fn read(path: &Path, limit: usize) -> Result<Result<Arc<Source>, Diagnostic>> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_SPEC_BYTES as u64 + 1).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {}", path.display()))?;
     let source = |text: &str| Source::new(path.display().to_string(), text);
-    let (readable, message, hint) = match str::from_utf8(&bytes) {
-        _ if bytes.len() > MAX_SPEC_BYTES => {
-            (0, "the file is larger than 1 MiB", "split it into several specs")
-        }
-        Ok(text) => return Ok(Some(source(text))),
-        Err(error) => (error.valid_up_to(), "the file is not UTF-8", "save it as UTF-8"),
+    let after = |readable: &[u8]| {
+        let source = source(&String::from_utf8_lossy(readable));
+        Place { span: source.text.len()..source.text.len(), source }
     };
-    let source = source(&String::from_utf8_lossy(&bytes[..readable]));
-    diagnostics.push(Place { span: source.text.len()..source.text.len(), source }.error(message, hint));
-    Ok(None)
+    Ok(match str::from_utf8(&bytes) {
+        _ if bytes.len() > limit => Err(gatewright_core::too_large(&after(&[]), limit)),
+        Ok(text) => Ok(source(text)),
+        Err(error) => {
+            Err(after(&bytes[..error.valid_up_to()]).error("the file is not UTF-8", "save it as UTF-8"))
+        }
+    })
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use gatewright_eval::interpreter::{Interpreter, Redactors};
-use gatewright_eval::{Decision, InputError};
-use gatewright_policy::{Action, Class, Direction, Member, Policy, Reason, Scope, ToolList};
+use gatewright_eval::{Decision, InputError, Judgement};
+use gatewright_policy::{Action, Class, Direction, Member, Millis, Mode, Policy, Reason, Scope, ToolList};
 
 use crate::class::ClassDefinition;
-use crate::diagnostic::{Place, Source};
+use crate::diagnostic::{Diagnostic, Place, Source};
 use crate::example::Example;
 use crate::spec::Docs;
 
@@ -49,13 +49,28 @@ pub struct Outline {
     /// Each class that a rule names.
     pub classes: Vec<Arc<ClassDefinition>>,
     pub listings: Vec<Listing>,
+    /// The lists of `gatewright.yaml` that it uses.
+    pub lists: Vec<NamedList>,
+    /// The environment that it was compiled for.
+    pub environment: Option<String>,
+    /// Each `before` on the clock, with the warning for when that has passed.
+    pub(crate) deadlines: Vec<(Millis, Diagnostic)>,
     /// Where each tier and rule is named.
     pub(crate) places: HashMap<String, Place>,
 }
 
 #[derive(Debug, Clone)]
+pub struct NamedList {
+    pub name: String,
+    /// The file that holds its members.
+    pub source: Arc<Source>,
+    pub members: usize,
+}
+
+#[derive(Debug, Clone)]
 pub struct Tier {
     pub name: String,
+    pub mode: Mode,
     pub tools: ToolList,
     pub allow: Allow,
     pub reason: Reason,
@@ -168,10 +183,28 @@ impl CompiledPolicy {
     }
 
     /// The tiers that a member's [`first_match`](Member::first_match) comes from.
-    pub fn tiers(&self, member: &Member) -> &[Tier] {
+    pub fn tiers(&self, member: &Member) -> Vec<&Tier> {
         let outline =
             self.outlines.iter().find(|outline| !member.first_match.is_empty() && outline.id == member.id);
-        outline.map_or(&[], |outline| &outline.tiers)
+        let tiers = outline.into_iter().flat_map(|outline| &outline.tiers);
+        tiers.filter(|tier| tier.mode == Mode::Enforce || member.if_enforced.is_none()).collect()
+    }
+
+    /// The policy with its monitored tiers and rules in force.
+    pub fn all_enforced(&self) -> Self {
+        match self.monitors() {
+            true => {
+                Self { ir: Arc::new(self.ir.all_enforced()), interpreter: OnceLock::new(), ..self.clone() }
+            }
+            false => self.clone(),
+        }
+    }
+
+    /// The result of an example, unless that depends on the day on which it is asked.
+    pub fn judge_example(&self, example: &Example) -> Option<Judgement> {
+        let judgement =
+            self.interpreter().in_context(example.context()).judge(example.input.as_bytes()).ok()?;
+        (example.now.is_some() || !judgement.has_read_clock).then_some(judgement)
     }
 
     /// How a spec defined `class`, whatever mask a rule gave it.

@@ -1,11 +1,17 @@
 //! Puts the IR into English, for pages, comments and explanations.
 
+use gatewright_eval::time;
 use gatewright_policy::{
-    Action, Check, Class, Condition, Conversion, Edit, Mask, NameKind, Operand, Operation, Path, Reading,
-    Regex, Root, Rule, Scope, Select, Site, Split, Step, Test, ToolList, Values,
+    Action, Bounded, Check, Class, Comparison, Condition, Conversion, Edit, MINUTES_A_DAY, Mask, Moment,
+    NameKind, Operand, Operation, Path, Reading, Regex, Root, Rule, Schedule, Scope, Select, Side, Site,
+    Source, Split, Sql, Step, Test, TimeForm, ToolList, Values,
 };
 
 use crate::compiled::Allow;
+
+/// A longer list is named by its first members.
+const MAX_LISTED: usize = 100;
+const FIRST_LISTED: usize = 10;
 
 /// Prose in which the user's own words are marked, so that each output can escape them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -85,7 +91,64 @@ fn either<'w>(words: impl IntoIterator<Item = &'w String>) -> Phrase {
 
 /// As [`either`], for a list that generated code shows itself.
 fn listed(words: &[String], noun: &'static str) -> Phrase {
-    Phrase(vec![Span::List(either(words), noun)])
+    Phrase(vec![Span::List(some_of(words), noun)])
+}
+
+/// As [`either`], with only the first members of a long list.
+fn some_of(words: &[String]) -> Phrase {
+    if words.len() <= MAX_LISTED {
+        return either(words);
+    }
+    let first = joined(words[..FIRST_LISTED].iter().map(code), ", ");
+    phrase![first, format!(" or one of {} more", words.len() - FIRST_LISTED)]
+}
+
+/// A minute of the day, as `09:30`.
+pub fn hour(minute: u16) -> String {
+    format!("{:02}:{:02}", minute / 60, minute % 60)
+}
+
+fn schedule(schedule: &Schedule) -> Phrase {
+    let days = schedule
+        .days
+        .contains(&false)
+        .then(|| phrase![" on a ", joined(schedule.day_names().map(Phrase::from), " or ")]);
+    let (from, to) = schedule.minutes;
+    let hours =
+        ((from, to) != (0, MINUTES_A_DAY)).then(|| format!(" from {} until {}", hour(from), hour(to)));
+    phrase![days.unwrap_or_default(), hours.unwrap_or_default(), " by the clocks of ", code(&schedule.zone)]
+}
+
+fn source(Source { select, conversions }: &Source) -> Phrase {
+    phrase![selected(select), converted(conversions)]
+}
+
+fn converted(conversions: &[Conversion]) -> Phrase {
+    if conversions.is_empty() {
+        Phrase::default()
+    } else {
+        phrase![" (", joined(conversions.iter().map(conversion), ", "), ")"]
+    }
+}
+
+fn sql(Sql { dialects, kinds, functions, tables }: &Sql) -> Phrase {
+    let kinds = joined(kinds.iter().map(|kind| code(kind.keyword().to_uppercase())), " or ");
+    let dialects = joined(dialects.iter().map(|dialect| dialect.title().into()), " and ");
+    let functions = if functions.is_empty() {
+        Phrase::default()
+    } else {
+        phrase![" and ", listed(functions, "function")]
+    };
+    let tables = tables.as_ref().map(|tables| phrase![", and names no table but ", listed(tables, "one")]);
+    phrase![
+        "is one ",
+        kinds,
+        " statement in ",
+        dialects,
+        " that calls only harmless functions",
+        functions,
+        tables.unwrap_or_default()
+    ]
 }
 
 pub fn allowed(allow: &Allow) -> Phrase {
@@ -147,6 +210,7 @@ fn selected(select: &Select) -> Phrase {
     let paths = joined(select.paths.iter().map(|steps| code(path(steps))), " or ");
     let place = match select.root {
         Root::Results => return "the response's JSON".into(),
+        Root::Texts => return "the response's texts".into(),
         Root::Failure => return "the cause of the tool's failure".into(),
         Root::Member if select.paths == [Path::new()] => return "the member".into(),
         Root::Args => "argument ",
@@ -154,7 +218,8 @@ fn selected(select: &Select) -> Phrase {
         Root::Member => "field ",
     };
     let is_names = select.paths.iter().any(|path| path.last() == Some(&Step::Names));
-    phrase![if is_names { "the key names in " } else { "" }, place, paths]
+    let first = if select.stops_at_first { ", whichever first has a value" } else { "" };
+    phrase![if is_names { "the key names in " } else { "" }, place, paths, first]
 }
 
 fn split_at(split: &Split<String>) -> Phrase {
@@ -168,6 +233,12 @@ fn conversion(conversion: &Conversion) -> Phrase {
     match conversion {
         Conversion::Trim => "trimmed".into(),
         Conversion::Lower | Conversion::LowerStrictly => "in lower case".into(),
+        Conversion::Name => "without case or separators".into(),
+        Conversion::OneLine => "with no line break".into(),
+        Conversion::Time(forms) if *forms == TimeForm::ALL => "as a time".into(),
+        Conversion::Time(forms) => {
+            phrase!["as a time in the form ", joined(forms.iter().map(|form| code(form.name())), " or ")]
+        }
         Conversion::Number => "as a number".into(),
         Conversion::Split(split) => split_at(split),
         Conversion::WithWords => "whole and word by word".into(),
@@ -193,13 +264,48 @@ fn test(test: &Test) -> Phrase {
         Operand::Values(ids) => listed(ids, "value"),
         Operand::Texts(texts) => listed(texts, "text"),
         Operand::Domains(domains) => {
-            Phrase(vec![Span::List(phrase!["the domain ", either(domains)], "domain")])
+            Phrase(vec![Span::List(phrase!["the domain ", some_of(domains)], "domain")])
         }
         Operand::Folders(folders) => listed(folders, "folder"),
         Operand::Patterns(regexes) => {
             listed(&Vec::from_iter(regexes.iter().map(|regex| regex.source().to_owned())), "pattern")
         }
         Operand::Number(bound) => bound.into(),
+        Operand::Moment(moment) => code(time::text(moment)),
+        Operand::Duration(length) => phrase![code(time::duration_text(length)), " of now"],
+        Operand::Sql(own) => return sql(own),
+        Operand::Bounded(groups) => {
+            let group = |Bounded { side, texts, rest }: &Bounded| {
+                let verb = match side {
+                    Side::Start => "starts with ",
+                    Side::End => "ends with ",
+                    Side::Anywhere => "contains ",
+                };
+                phrase![
+                    verb,
+                    listed(texts, "text"),
+                    if rest.is_some() { " as a whole host, address or folder" } else { "" }
+                ]
+            };
+            return joined(groups.iter().map(group), " or ");
+        }
+        Operand::Source(comparison, other) => {
+            let is_time =
+                other.conversions.iter().any(|conversion| matches!(conversion, Conversion::Time(_)));
+            let verb = match comparison {
+                Comparison::Equals => "equals ",
+                Comparison::In => "is among the values of ",
+                Comparison::StartsWith => "starts with ",
+                Comparison::EndsWith => "ends with ",
+                Comparison::Contains => "contains ",
+                Comparison::Under => "is under ",
+                Comparison::AtLeast if is_time => "is at or after ",
+                Comparison::AtLeast => "is at least ",
+                Comparison::AtMost => "is at most ",
+                Comparison::Below => "is before ",
+            };
+            return phrase![verb, source(other)];
+        }
         Operand::Classes(classes) => {
             phrase!["something of the class ", either(classes.iter().map(|class| &class.name))]
         }
@@ -208,11 +314,7 @@ fn test(test: &Test) -> Phrase {
 }
 
 fn values(values: &Values) -> Phrase {
-    let converted = match &values.conversions[..] {
-        [] => Phrase::default(),
-        all => phrase![" (", joined(all.iter().map(conversion), ", "), ")"],
-    };
-    let subject = phrase![selected(&values.select), converted];
+    let subject = phrase![selected(&values.select), converted(&values.conversions)];
     let tests = joined(values.tests.iter().map(test), " and ");
     match values.reading {
         _ if values.select.root == Root::Failure => "the tool failed".into(),
@@ -237,6 +339,9 @@ pub fn condition(whole: &Condition) -> Phrase {
             Condition::Groups { groups, is_certain: false } => {
                 phrase!["the caller is known not to be in ", listed(groups, "group")]
             }
+            Condition::Before(own) => {
+                phrase!["the call is made at or after ", code(time::text(Moment::At(*own)))]
+            }
             _ => phrase!["it is not so that ", nested(inner)],
         },
         Condition::All(parts) => joined(parts.iter().map(nested), " and "),
@@ -247,6 +352,8 @@ pub fn condition(whole: &Condition) -> Phrase {
         Condition::Groups { groups, is_certain: false } => {
             phrase!["the caller is or may be in ", listed(groups, "group")]
         }
+        Condition::Before(own) => phrase!["the call is made before ", code(time::text(Moment::At(*own)))],
+        Condition::During { schedule: own, .. } => phrase!["the call is made", schedule(own)],
         Condition::Values(tested) => values(tested),
         Condition::Each { select, reading, body } => {
             let (lead, tail) = match reading {
@@ -300,6 +407,19 @@ pub fn action(action: &Action) -> Phrase {
     let done = match operation {
         Operation::Set(value) => phrase!["sets ", site, " to ", code(value)],
         Operation::Default(value) => phrase!["sets ", site, " to ", code(value), " if it is absent"],
+        Operation::Copy { source: own, is_default } => {
+            phrase!["sets ", site, " to ", source(own), if *is_default { " if it is absent" } else { "" }]
+        }
+        Operation::ClampTime(bounds) => {
+            let cases = [
+                (bounds.earliest, " for an earlier time"),
+                (bounds.latest, " for a later time"),
+                (bounds.default, " for an absent or unreadable one"),
+            ];
+            let cases =
+                cases.into_iter().filter_map(|(moment, case)| Some(phrase![code(time::text(moment?)), case]));
+            phrase!["limits ", site, ": ", joined(cases, ", and ")]
+        }
         Operation::Remove => phrase!["removes ", site],
         Operation::DropNonText => "drops each block that is not text".into(),
         Operation::DropStructured => "drops the structured content".into(),

@@ -109,7 +109,16 @@ pub fn nearest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) ->
         let is_part = word.len() > 2
             && (candidate.contains(&word) || (candidate.len() > 3 && word.contains(candidate)));
         let distance = strsim::damerau_levenshtein(&word, &candidate.to_lowercase());
-        if is_part { distance.min(1) * 2 + usize::from(distance > 1) } else { distance * 2 }
+        // `ssn` is nearer to `us_ssn` than to any other name of three letters.
+        let is_whole_word =
+            word.len() > 2 && distance > 0 && candidate.split(['_', '-']).any(|own| own == word);
+        if is_whole_word {
+            1
+        } else if is_part {
+            distance.min(1) * 2 + usize::from(distance > 1)
+        } else {
+            distance * 2
+        }
     };
     let close = candidates.into_iter().map(|candidate| (distance(candidate), candidate));
     close

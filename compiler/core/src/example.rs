@@ -1,5 +1,8 @@
 //! A spec's examples.
 
+use gatewright_eval::Context;
+use gatewright_policy::Millis;
+
 use crate::diagnostic::{Diagnostic, Place};
 
 #[derive(Debug, Clone)]
@@ -7,6 +10,8 @@ pub struct Example {
     pub name: String,
     /// The gateway's input, as JSON text.
     pub input: String,
+    /// None for the system's clock.
+    pub now: Option<Millis>,
     pub expectation: Expectation,
     pub place: Place,
 }
@@ -18,6 +23,8 @@ pub enum Expectation {
     Allow,
     /// Denied, by this tier or rule if one is named.
     Deny(Option<String>),
+    /// Reported by this monitored tier or rule.
+    Monitored(String),
     Payload(String),
     /// The transformed payload's `text`.
     Text(String),
@@ -33,6 +40,10 @@ pub struct Outcome {
 }
 
 impl Example {
+    pub fn context(&self) -> Context {
+        self.now.map(Context::at).unwrap_or_default()
+    }
+
     pub(crate) fn in_pipeline(&self, member_id: &str) -> Self {
         let expectation = if let Expectation::Deny(_) = self.expectation {
             Expectation::Deny(None)

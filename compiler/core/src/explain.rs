@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use gatewright_eval::interpreter::{Event, Observer, RuleResult};
-use gatewright_eval::{Decision, InputError};
+use gatewright_eval::{Context, InputError, Judgement, Monitored, Would};
 use gatewright_policy::{Member, Rule};
 use serde::Serialize;
 
@@ -12,7 +12,7 @@ use crate::describe;
 
 #[derive(Debug, Clone)]
 pub struct Explanation {
-    pub decision: Decision,
+    pub judgement: Judgement,
     pub remarks: Vec<Remark>,
 }
 
@@ -24,7 +24,7 @@ pub struct Remark {
     /// `tier`, `rule` or `policy`.
     pub kind: &'static str,
     pub name: String,
-    /// `denied`, `admitted`, `changed`, `passed` or `skipped`.
+    /// `denied`, `admitted`, `changed`, `passed`, `skipped` or `monitored`.
     pub result: &'static str,
     pub why: String,
 }
@@ -47,13 +47,27 @@ struct Notes<'n> {
 
 impl CompiledPolicy {
     /// As [`evaluate`](Self::evaluate), with what each tier and rule made of the call.
-    pub fn explain(&self, input: &[u8]) -> Result<Explanation, InputError> {
+    pub fn explain(&self, input: &[u8], context: Context) -> Result<Explanation, InputError> {
         let (remarks, tests, classes) = Default::default();
         let notes = Notes { policy: self, remarks, tests, classes };
-        let decision = self.interpreter().observe(input, &notes)?;
+        let judgement = self.interpreter().in_context(context).observe(input, &notes)?;
         let mut remarks = notes.remarks.into_inner();
         remarks.dedup();
-        Ok(Explanation { decision, remarks })
+        remarks.extend(judgement.monitored.iter().flatten().map(|monitored| self.about_monitored(monitored)));
+        Ok(Explanation { judgement, remarks })
+    }
+
+    fn about_monitored(&self, Monitored { would, rule }: &Monitored) -> Remark {
+        let (policy, name) = rule.split_once(':').unwrap_or_default();
+        let mut tiers = self.members.iter().flat_map(|member| &member.all_enforced().first_match);
+        let kind =
+            if tiers.any(|tier| tier.id.policy == policy && tier.id.name == name) { "tier" } else { "rule" };
+        let why = match would {
+            Would::Allow => "it would admit a tool that the other tiers deny".to_owned(),
+            Would::Deny(reason) => format!("it would deny the call: {reason}"),
+            Would::Rewrite => "it would rewrite the call".to_owned(),
+        };
+        Remark { policy: policy.to_owned(), kind, name: name.to_owned(), result: "monitored", why }
     }
 }
 
@@ -78,8 +92,8 @@ impl Notes<'_> {
 
     fn about_tier(&self, member: &Member, rule: Option<&Rule>, tool: &str) -> (&'static str, String) {
         self.tests.take();
-        let tier =
-            rule.and_then(|rule| self.policy.tiers(member).iter().find(|tier| tier.name == rule.id.name));
+        let tier = rule
+            .and_then(|rule| self.policy.tiers(member).into_iter().find(|tier| tier.name == rule.id.name));
         let why = match tier {
             Some(tier) => {
                 format!("{tool} is in the tier, which is for {}", describe::allowed(&tier.allow).plain())

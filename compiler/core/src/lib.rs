@@ -26,22 +26,28 @@ pub mod diagnostic;
 pub mod example;
 mod explain;
 pub mod library;
+mod lists;
 mod lookalike;
 mod lower;
 mod project;
+mod references;
 mod self_test;
+mod settings;
 mod shape;
 pub mod spec;
 pub mod stated_classes;
 mod yaml;
 
 pub use class::{ClassDefinition, Sample};
-pub use compiled::{Allow, COMPANION, CompiledPolicy, Listing, OTHERWISE, Outline, PIPELINES, Tier};
+pub use compiled::{
+    Allow, COMPANION, CompiledPolicy, Listing, NamedList, OTHERWISE, Outline, PIPELINES, Tier,
+};
 pub use diagnostic::{Diagnostic, Place, Severity, Source};
 pub use explain::{Explanation, Remark};
 pub use project::{Project, Unit};
-pub use shape::{CONFIG_SCHEMA, SPEC_SCHEMA};
-pub use yaml::MAX_SPEC_BYTES;
+pub use settings::{Choices, Contents, ListFiles};
+pub use shape::{CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
+pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 
 /// More mistakes than this in one file help nobody.
 const MAX_DIAGNOSTICS_PER_FILE: usize = 50;

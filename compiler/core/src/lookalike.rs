@@ -3,14 +3,25 @@
 //! Taken literally it would never match, and a restriction would deny nothing. The tag `!!str` says that the text
 //! itself is meant.
 
+use std::borrow::Cow;
+
 use gatewright_eval::Pattern;
 
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::yaml::{Content, Node};
 
+/// How a placeholder for a claim starts, in the template of a `wrap`.
+pub(crate) const CLAIM_OPENING: &str = "{claim.";
+
 /// A placeholder of a shell, a template engine or another policy language.
 static TEMPLATE: Pattern = Pattern::new(
     r"(?:^|[^\\])(?:[$%#]\{ *[A-Za-z_][^{}]*\}|\{\{[ .$-]*[A-Za-z_][^{}]*\}\}|\$\([A-Za-z_][\w.]*\)|<%=.*%>)|\{%.*%\}|(?:^|/)\$[A-Z_]{3,}(?:/|$)|^%[A-Z_]{3,}%/|(?:[${<]|^input\.(?:subject\.)?)(?:claims?|args?|env|vars?|user|subject|jwt)\.[A-Za-z_]",
+);
+/// What a template says that a spec can say too.
+static CLAIM: Pattern = Pattern::new(r"(?:claims?|user|subject|jwt)\.(?:claims\.)?[A-Za-z_][\w.]*");
+static ARGUMENT: Pattern = Pattern::new(r"args?\.[A-Za-z_][\w.]*");
+static NAME: Pattern = Pattern::new(
+    r"^\$\{?(?:(?:env|vars?|lists?)\.)?[A-Za-z_][\w-]*\}?$|^\{\{ *(?:vars?\.)?[A-Za-z_][\w-]* *\}\}$",
 );
 static WILDCARD_DOMAIN: Pattern = Pattern::new(r"^(?:\w+://)?\*(?:@|\.[\w-]+\.)\w|^\w+://.*/\*$");
 
@@ -35,7 +46,7 @@ const NAMES: [&str; 17] = [
     "field", "key", "keys", "at", "under", "tail",
 ];
 /// The keys whose values are prose or samples.
-const UNCHECKED: [&str; 4] = ["examples", "docs", "classes", "notice"];
+const UNCHECKED: [&str; 6] = ["examples", "docs", "classes", "notice", "lists", "vars"];
 
 pub(crate) fn errors(root: &Node) -> Vec<Diagnostic> {
     let mut errors = Vec::new();
@@ -66,6 +77,12 @@ fn check(node: &Node, key: &str, is_alone: bool, errors: &mut Vec<Diagnostic>) {
 
 fn error(node: &Node, key: &str, is_alone: bool) -> Option<Diagnostic> {
     let (text, is_plain) = (node.text(), node.is_plain());
+    // `wrap` fills these in.
+    let template = if key == "with" || key == "empty" {
+        text.replace(CLAIM_OPENING, "{").into()
+    } else {
+        Cow::from(text)
+    };
     let meant = node.meant_as().filter(|meant| meant == "true" || meant == "false");
     let is_true_or_false = meant.as_ref().is_some_and(|meant| meant.eq_ignore_ascii_case(text));
     let is_wildcard = match key {
@@ -82,8 +99,10 @@ fn error(node: &Node, key: &str, is_alone: bool) -> Option<Diagnostic> {
     let literally = "if the text itself is meant, put `!!str` before it";
     let (what, hint) = if node.is_tagged_as_text || is_document {
         return None;
-    } else if VALUES.contains(&key) && TEMPLATE.is_match(text) {
-        ("a template, and a spec fills none in", format!("write the value itself; {literally}"))
+    } else if key == "in" && is_alone && text.starts_with('$') && NAME.is_match(text) {
+        ("the name of a list", format!("{}; for this one text, write `equals`", instead(text, key)))
+    } else if VALUES.contains(&key) && TEMPLATE.is_match(&*template) {
+        ("a template, and a spec fills none in", format!("{}; {literally}", instead(text, key)))
     } else if is_wildcard {
         let way = if key == "groups" {
             "list each group"
@@ -104,6 +123,27 @@ fn error(node: &Node, key: &str, is_alone: bool) -> Option<Diagnostic> {
         return None;
     };
     Some(node.place.error(format!("{} looks like {what}", quoted(text)), hint))
+}
+
+/// What to write in place of a template.
+fn instead(template: &str, key: &str) -> String {
+    let path = |pattern: &Pattern| {
+        let (_, path) = pattern.first_match(template)?.split_once('.')?;
+        Some(path.trim_start_matches("claims.").to_owned())
+    };
+    let name = template.trim_matches(['$', '{', '}', ' ']).rsplit('.').next().unwrap_or_default();
+    match (key, path(&CLAIM), path(&ARGUMENT)) {
+        ("with" | "empty", Some(claim), _) => format!("write `'{CLAIM_OPENING}{claim}}}'`, with the quotes"),
+        ("to", Some(claim), _) => format!("write `from: {{claim: {claim}}}` in place of `to`"),
+        ("matches" | "groups" | "claim" | "with" | "empty", ..) => "write the value itself".to_owned(),
+        (_, Some(claim), _) => format!("write `{key}: {{claim: {claim}}}`"),
+        (_, _, Some(argument)) if key != "to" => format!("write `{key}: {{arg: {argument}}}`"),
+        _ if NAME.is_match(template) => {
+            let kind = if key == "in" { "list" } else { "var" };
+            format!("write `{key}: {{{kind}: {name}}}`, and define it under `{kind}s` in gatewright.yaml")
+        }
+        _ => "write the value itself".to_owned(),
+    }
 }
 
 fn is_listed(key: &str) -> bool {

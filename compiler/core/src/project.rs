@@ -4,16 +4,19 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use gatewright_eval::interpreter::Redactors;
+use gatewright_policy::Millis;
 
 use crate::compiled::CompiledPolicy;
 use crate::diagnostic::{Diagnostic, Source, quoted, suggestion};
 use crate::library::LIBRARY;
-use crate::lower::{self, Settings};
+use crate::lower;
+use crate::settings::{Choices, ListFiles, Settings};
 
 /// Specs that share a `gatewright.yaml`, or have none.
 #[derive(Debug, Clone)]
 pub struct Unit {
     pub config: Option<Arc<Source>>,
+    pub list_files: ListFiles,
     pub specs: Vec<Arc<Source>>,
     /// Whether these are all the specs below the configuration, so that its pipelines can be built.
     pub is_whole: bool,
@@ -30,17 +33,28 @@ pub struct Project {
 impl Project {
     /// Compiles specs that share one configuration.
     pub fn compile(config: Option<&Arc<Source>>, specs: &[Arc<Source>]) -> Self {
-        Self::compile_units(&[Unit { config: config.cloned(), specs: specs.to_vec(), is_whole: true }])
+        let unit = Unit {
+            config: config.cloned(),
+            list_files: ListFiles::new(),
+            specs: specs.to_vec(),
+            is_whole: true,
+        };
+        Self::compile_units(&[unit], &Choices::default())
     }
 
-    pub fn compile_units(units: &[Unit]) -> Self {
+    pub fn compile_units(units: &[Unit], choices: &Choices) -> Self {
         let mut project = Self::default();
         let redactors = Redactors::default();
-        let all_settings: Vec<_> =
-            units.iter().map(|unit| Settings::read(unit.config.as_ref(), &mut project.diagnostics)).collect();
+        let all_settings: Vec<_> = units
+            .iter()
+            .map(|unit| {
+                Settings::read(unit.config.as_ref(), &unit.list_files, choices, &mut project.diagnostics)
+            })
+            .collect();
         let mut is_complete = true;
         for (unit, settings) in units.iter().zip(&all_settings) {
-            for source in &unit.specs {
+            is_complete &= !settings.is_broken;
+            for source in unit.specs.iter().filter(|_| !settings.is_broken) {
                 let mut found = Vec::new();
                 let policy = lower::policy(source, settings, &LIBRARY, &redactors, &mut found);
                 is_complete &= policy.is_some();
@@ -72,6 +86,14 @@ impl Project {
             let outcomes = self.policies.iter().flat_map(CompiledPolicy::run_examples);
             self.diagnostics.extend(outcomes.filter_map(|outcome| outcome.failure));
         }
+    }
+
+    /// Adds a warning for each `before` that the clock has passed.
+    pub fn add_expired(&mut self, now: Millis) {
+        let outlines =
+            self.policies.iter().filter(|policy| !policy.is_pipeline()).flat_map(|policy| &policy.outlines);
+        let passed = outlines.flat_map(|outline| &outline.deadlines).filter(|(time, _)| *time <= now);
+        self.diagnostics.extend(passed.map(|(_, warning)| warning.clone()));
     }
 
     /// The policy with this `app/name`.

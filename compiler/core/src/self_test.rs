@@ -12,22 +12,29 @@ use crate::example::{Example, Expectation, Outcome};
 impl Example {
     /// What was expected and what happened, if they differ.
     fn mismatch(&self, policy: &CompiledPolicy) -> Option<(String, String)> {
-        let explanation = match policy.explain(self.input.as_bytes()) {
+        let explanation = match policy.explain(self.input.as_bytes(), self.context()) {
             Ok(explanation) => explanation,
             Err(error) => return Some(("a decision".to_owned(), format!("the input is refused: {error}"))),
         };
-        let payload =
-            explanation.decision.payload().and_then(|payload| Document::parse(payload.as_bytes()).ok());
+        let payload = explanation
+            .judgement
+            .decision
+            .payload()
+            .and_then(|payload| Document::parse(payload.as_bytes()).ok());
         let payload = payload.as_ref().map(Document::root);
         let (holds, expected) = match &self.expectation {
             Expectation::Anything => return None,
             Expectation::Allow => {
-                (explanation.decision == Decision::Allow, "the call to pass unchanged".to_owned())
+                (explanation.judgement.decision == Decision::Allow, "the call to pass unchanged".to_owned())
             }
-            Expectation::Deny(None) => (!explanation.decision.is_allowed(), "a denial".to_owned()),
+            Expectation::Deny(None) => (!explanation.judgement.decision.is_allowed(), "a denial".to_owned()),
             Expectation::Deny(Some(name)) => {
                 (explanation.deniers().any(|denier| denier == name), format!("a denial by {}", quoted(name)))
             }
+            Expectation::Monitored(name) => (
+                explanation.remarks.iter().any(|remark| remark.result == "monitored" && remark.name == *name),
+                format!("a report by {}", quoted(name)),
+            ),
             Expectation::Payload(json) => {
                 (payload.is_some_and(|payload| payload.canonical() == *json), format!("it to become {json}"))
             }
@@ -36,7 +43,7 @@ impl Example {
                 format!("the text to become {json}"),
             ),
         };
-        let happened = match &explanation.decision {
+        let happened = match &explanation.judgement.decision {
             Decision::Allow => "the call passes unchanged".to_owned(),
             Decision::Transform(payload) => format!("it becomes {payload}"),
             Decision::Deny(reasons) => {
@@ -54,7 +61,8 @@ impl Example {
 impl CompiledPolicy {
     /// Runs the examples, and then [the samples](Self::run_samples).
     pub fn run_examples(&self) -> Vec<Outcome> {
-        let mut outcomes = Vec::new();
+        // An example that holds once the monitored rules are in force need not change when they are.
+        let (mut outcomes, if_enforced) = (Vec::new(), self.monitors().then(|| self.all_enforced()));
         for example in self.examples.iter().filter(|example| example.expectation != Expectation::Anything) {
             let fail = |(expected, happened)| {
                 example.place.error(
@@ -62,7 +70,10 @@ impl CompiledPolicy {
                     format!("but {happened}"),
                 )
             };
-            outcomes.push(Outcome { name: example.name.clone(), failure: example.mismatch(self).map(fail) });
+            let mismatch = example
+                .mismatch(self)
+                .filter(|_| if_enforced.as_ref().is_none_or(|whole| example.mismatch(whole).is_some()));
+            outcomes.push(Outcome { name: example.name.clone(), failure: mismatch.map(fail) });
         }
         outcomes.extend(self.run_samples());
         outcomes

@@ -17,6 +17,43 @@ use crate::yaml::{Content, Node};
 pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Spec>);
 pub static CONFIG_SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Config>);
 
+/// [`SPEC_SCHEMA`] for an editor, which sees a spec before its lists and variables are filled in.
+pub fn editor_schema() -> Value {
+    let mut schema = SPEC_SCHEMA.clone();
+    allow_references(&mut schema["definitions"]);
+    let reference = |key: &str, about: &str| json!({"type": "object", "properties": {key: {"description": about, "type": "string"}}, "required": [key], "additionalProperties": false});
+    let references = [
+        reference("list", "One of the `lists` of gatewright.yaml."),
+        reference("var", "One of the `vars` of gatewright.yaml."),
+    ];
+    schema["definitions"]["Reference"] = json!({"anyOf": references});
+    schema
+}
+
+fn allow_references(schema: &mut Value) {
+    let or_reference = |own: &mut Value| {
+        let description = own.as_object_mut().and_then(|own| own.shift_remove("description"));
+        let mut choices = own["anyOf"].as_array().cloned().unwrap_or_else(|| vec![own.clone()]);
+        choices.push(json!({"$ref": "#/definitions/Reference"}));
+        *own = json!({"anyOf": choices});
+        description.into_iter().for_each(|description| own["description"] = description);
+    };
+    match schema {
+        Value::Array(choices) => choices.iter_mut().for_each(allow_references),
+        Value::Object(schema) => {
+            for (keyword, value) in schema {
+                allow_references(value);
+                match (keyword.as_str(), value) {
+                    ("properties", Value::Object(named)) => named.values_mut().for_each(or_reference),
+                    ("items", member) => or_reference(member),
+                    _ => {}
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
 fn schema_of<T: JsonSchema>() -> Value {
     let mut schema =
         schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value();
@@ -124,7 +161,10 @@ impl<'s> Checker<'s> {
 
     /// `name` and `key_place` are those of the key above `node`, since an empty value has no place.
     fn check(&mut self, node: &Node, schema: &'s Value, name: &str, key_place: &Place) -> Value {
-        let forms = self.forms(schema);
+        self.check_forms(node, &self.forms(schema), name, key_place)
+    }
+
+    fn check_forms(&mut self, node: &Node, forms: &[&'s Value], name: &str, key_place: &Place) -> Value {
         let of_type = |name: &'static str| forms.iter().copied().filter(move |form| has_type(form, name));
         if node.is_null() {
             return self.fail(
@@ -136,11 +176,19 @@ impl<'s> Checker<'s> {
         if forms.iter().any(|form| form.get("type").is_none()) {
             return Value::String(self.json_text(node));
         }
-        if let Some(list) = of_type("array").next().filter(|_| !matches!(node.content, Content::List(_))) {
+        let stands_alone = |list: &&'s Value| match node.content {
+            Content::Scalar { .. } => true,
+            Content::List(_) => false,
+            Content::Map(_) => {
+                of_type("object").next().is_none()
+                    || self.forms(&list["items"]).iter().any(|form| has_type(form, "object"))
+            }
+        };
+        if let Some(list) = of_type("array").next().filter(stands_alone) {
             return json!([self.check(node, &list["items"], name, key_place)]);
         }
         let checked = match &node.content {
-            Content::Scalar { text, .. } => self.scalar(node, text, &forms, name),
+            Content::Scalar { text, .. } => self.scalar(node, text, forms, name),
             Content::List(items) => of_type("array").next().map(|form| {
                 if items.is_empty() && form["minItems"] != 0 {
                     return self.fail(
@@ -149,10 +197,8 @@ impl<'s> Checker<'s> {
                         "list at least one, or leave it out",
                     );
                 }
-                items
-                    .iter()
-                    .map(|item| self.check(item, &form["items"], &format!("an item of {name}"), &item.place))
-                    .collect()
+                let (forms, name) = (self.forms(&form["items"]), format!("an item of {name}"));
+                items.iter().map(|item| self.check_forms(item, &forms, &name, &item.place)).collect()
             }),
             Content::Map(entries) => {
                 let known = |form: &&Value| {
@@ -165,6 +211,10 @@ impl<'s> Checker<'s> {
             let mut expected: Vec<_> = forms.iter().map(|form| describe(form)).collect();
             expected.dedup();
             let hint = match node.content {
+                Content::Map(_) if ["claim", "arg", "field"].iter().any(|key| node.get(key).is_some()) => {
+                    "a claim or an argument can follow `equals`, `in`, `starts_with`, `ends_with`, `contains`, `under`, \
+                     `min`, `max`, `before`, `after` and `from`".to_owned()
+                }
                 Content::List(_) | Content::Map(_) if of_type("string").next().is_some() => {
                     "if it is text that starts with `[` or `{`, put it in quotes".to_owned()
                 }
@@ -186,12 +236,17 @@ impl<'s> Checker<'s> {
             }
             None => None,
         });
-        if accepted.is_some() && text.is_empty() {
-            return Some(self.fail(
-                &node.place,
-                format!("{name} is empty"),
-                "give it some text, or leave it out",
-            ));
+        if accepted.is_some() && text.is_empty() && forms.iter().all(|form| form["minLength"] != 0) {
+            let is_test = ["`starts_with`", "`ends_with`", "`contains`", "`matches`"]
+                .iter()
+                .any(|key| name.ends_with(key));
+            let hint = match is_test {
+                true => {
+                    r#"that would match every value: for any value write `present: true`, and for an empty one `equals: ""`"#
+                }
+                false => "give it some text, or leave it out",
+            };
+            return Some(self.fail(&node.place, format!("{name} is empty"), hint));
         }
         let words: Vec<_> = forms.iter().flat_map(|form| words(form)).collect();
         if accepted.is_none() && !words.is_empty() {

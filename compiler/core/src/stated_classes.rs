@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::library::LIBRARY;
-use crate::lower::Settings;
+use crate::settings::{Choices, ListFiles, Settings};
 
 const PLAIN_TOKEN: &str = "[REDACTED]";
 
@@ -81,7 +81,8 @@ pub fn read(stated: &Value) -> Result<Vec<Class>, Diagnostic> {
     let mut diagnostics = Vec::new();
     if let Some(own) = stated["own"].as_object().filter(|own| !own.is_empty()) {
         let source = Source::new("the log's classes", &format!("{:#}", json!({"classes": own})));
-        let settings = Settings::read(Some(&source), &mut diagnostics);
+        let settings =
+            Settings::read(Some(&source), &ListFiles::new(), &Choices::default(), &mut diagnostics);
         classes.extend(settings.classes.values().map(|definition| definition.class.clone()));
     }
     diagnostics.into_iter().find(Diagnostic::is_error).map_or(Ok(classes), Err)

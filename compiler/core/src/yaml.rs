@@ -13,8 +13,10 @@ use crate::diagnostic::{Diagnostic, Place, Source, quoted};
 
 /// The largest spec.
 pub const MAX_SPEC_BYTES: usize = 1 << 20;
-/// The size of a spec with its aliases written out.
-const MAX_EXPANDED_BYTES: usize = 4 * MAX_SPEC_BYTES;
+/// The largest `gatewright.yaml` or file of a list.
+pub const MAX_LIST_BYTES: usize = 16 << 20;
+/// How many times as large as that a file may be with its aliases written out.
+const MAX_EXPANSION: usize = 4;
 const MAX_DEPTH: usize = 64;
 
 #[derive(Debug)]
@@ -39,6 +41,15 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    /// A node that was not read as YAML, or that has references filled in.
+    pub fn new(content: Content, place: Place) -> Rc<Self> {
+        Rc::new(Self { content, place, is_tagged_as_text: false, expanded_bytes: 0, depth: 0 })
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self.content, Content::Scalar { .. })
+    }
+
     pub fn text(&self) -> &str {
         if let Content::Scalar { text, .. } = &self.content { text } else { "" }
     }
@@ -53,7 +64,8 @@ impl Node {
 
     /// The boolean or number that some YAML readers take this scalar for, in JSON's spelling.
     pub fn meant_as(&self) -> Option<String> {
-        let text = self.is_plain().then(|| self.text().to_ascii_lowercase())?;
+        let may_mean = |text: &&str| text.len() <= "false".len() || !text.starts_with(char::is_alphabetic);
+        let text = self.is_plain().then(|| self.text()).filter(may_mean)?.to_ascii_lowercase();
         let digits = text.strip_prefix('+').unwrap_or(&text).replace('_', "");
         let in_base =
             |prefix, base| Some(u128::from_str_radix(digits.strip_prefix(prefix)?, base).ok()?.to_string());
@@ -78,7 +90,11 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries().iter().find(|(name, _)| name.text() == key).map(|(_, value)| &**value)
+        self.shared(key).map(|value| &**value)
+    }
+
+    pub fn shared(&self, key: &str) -> Option<&Rc<Node>> {
+        self.entries().iter().find(|(name, _)| name.text() == key).map(|(_, value)| value)
     }
 
     pub fn entries(&self) -> &[(Rc<Node>, Rc<Node>)] {
@@ -129,15 +145,23 @@ struct Open {
 }
 
 /// Parses the one document in `source`. Duplicate keys are reported but do not stop it.
-pub(crate) fn parse(source: &Arc<Source>, diagnostics: &mut Vec<Diagnostic>) -> Option<Rc<Node>> {
-    read(source, diagnostics).map_err(|error| diagnostics.push(error)).ok()
+pub(crate) fn parse(
+    source: &Arc<Source>,
+    limit: usize,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Rc<Node>> {
+    read(source, limit, diagnostics).map_err(|error| diagnostics.push(error)).ok()
 }
 
-fn read(source: &Arc<Source>, diagnostics: &mut Vec<Diagnostic>) -> Result<Rc<Node>, Diagnostic> {
+fn read(
+    source: &Arc<Source>,
+    limit: usize,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Rc<Node>, Diagnostic> {
     let text = &source.text;
     let place = |span: Range<usize>| Place { source: source.clone(), span };
-    if text.len() > MAX_SPEC_BYTES {
-        return Err(place(0..0).error("the file is larger than 1 MiB", "split it into several specs"));
+    if text.len() > limit {
+        return Err(too_large(&place(0..0), limit));
     }
     if let Some(at) = text.find(|c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\u{85}')) {
         return Err(place(at..at)
@@ -194,7 +218,7 @@ fn read(source: &Arc<Source>, diagnostics: &mut Vec<Diagnostic>) -> Result<Rc<No
             Event::SequenceEnd | Event::MappingEnd => {
                 let Some(open) = stack.pop() else { continue };
                 let anchor = open.anchor;
-                (Rc::new(close(open, &here, diagnostics)?), anchor)
+                (Rc::new(close(open, &here, limit * MAX_EXPANSION, diagnostics)?), anchor)
             }
             _ => continue,
         };
@@ -213,6 +237,14 @@ fn read(source: &Arc<Source>, diagnostics: &mut Vec<Diagnostic>) -> Result<Rc<No
     })
 }
 
+pub fn too_large(place: &Place, limit: usize) -> Diagnostic {
+    let hint = match limit {
+        MAX_SPEC_BYTES => "split it into several specs, or move a long list to `lists` in gatewright.yaml",
+        _ => "split it into several lists",
+    };
+    place.error(format!("the file is larger than {} MiB", limit >> 20), hint)
+}
+
 fn too_deep(place: &Place) -> Diagnostic {
     place.error("nested deeper than 64 levels", "flatten the conditions, or split the rule")
 }
@@ -228,7 +260,12 @@ fn syntax_error(place: Place, cause: &str) -> Diagnostic {
     place.error(format!("invalid YAML: {cause}"), hint)
 }
 
-fn close(open: Open, end: &Place, diagnostics: &mut Vec<Diagnostic>) -> Result<Node, Diagnostic> {
+fn close(
+    open: Open,
+    end: &Place,
+    limit: usize,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Node, Diagnostic> {
     // Messages underline a collection's first line only.
     let first_line =
         end.source.text.get(open.start..end.span.end).unwrap_or_default().lines().next().unwrap_or_default();
@@ -236,8 +273,11 @@ fn close(open: Open, end: &Place, diagnostics: &mut Vec<Diagnostic>) -> Result<N
         Place { source: end.source.clone(), span: open.start..open.start + first_line.trim_end().len() };
     let expanded_bytes = 1 + open.children.iter().map(|child| child.expanded_bytes).sum::<usize>();
     let depth = 1 + open.children.iter().map(|child| child.depth).max().unwrap_or(0);
-    if expanded_bytes > MAX_EXPANDED_BYTES {
-        return Err(place.error("aliases expand to more than 4 MiB", "repeat less, or split the spec"));
+    if expanded_bytes > limit {
+        return Err(place.error(
+            format!("aliases expand to more than {} MiB", limit >> 20),
+            "repeat less, or split the spec",
+        ));
     }
     if depth > MAX_DEPTH {
         return Err(too_deep(&place));

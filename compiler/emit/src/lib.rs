@@ -9,7 +9,7 @@ mod summary;
 pub mod template;
 pub mod yaml;
 
-use gatewright_core::{COMPANION, CONFIG_SCHEMA, CompiledPolicy, SPEC_SCHEMA};
+use gatewright_core::{COMPANION, CONFIG_SCHEMA, CompiledPolicy, editor_schema};
 
 pub use files::{BANNER, Files};
 
@@ -36,7 +36,7 @@ pub fn all(policies: &[CompiledPolicy], runtime: rust::Runtime) -> Files {
 /// What editors check a spec and a `gatewright.yaml` against.
 pub fn schemas() -> Files {
     Files::from([
-        ("schema.json".to_owned(), format!("{:#}\n", *SPEC_SCHEMA)),
+        ("schema.json".to_owned(), format!("{:#}\n", editor_schema())),
         ("config.schema.json".to_owned(), format!("{:#}\n", *CONFIG_SCHEMA)),
     ])
 }

@@ -2,7 +2,7 @@
 
 use gatewright_core::Tier;
 use gatewright_core::describe::{self, Phrase};
-use gatewright_policy::{Rule, Scope};
+use gatewright_policy::{Mode, Rule, Scope};
 
 /// `text` in lines of about `width` characters.
 pub fn wrapped(text: &str, width: usize) -> Vec<String> {
@@ -36,7 +36,8 @@ pub fn brief_rule_summary(rule: &Rule) -> String {
 
 fn summary(rule: &Rule, tools: Option<String>, worded: fn(&Phrase) -> String) -> String {
     let opening = format!(
-        "The rule {} {}.",
+        "{} rule {} {}.",
+        if rule.mode == Mode::Monitor { "If it were enforced, the" } else { "The" },
         describe::code(&rule.id.name).plain(),
         worded(&describe::action(&rule.action))
     );
@@ -44,14 +45,23 @@ fn summary(rule: &Rule, tools: Option<String>, worded: fn(&Phrase) -> String) ->
     std::iter::once(opening).chain(tools).chain(guard).collect()
 }
 
+fn tier_noun(tier: &Tier) -> &'static str {
+    if tier.mode == Mode::Monitor { "monitored tier" } else { "tier" }
+}
+
 pub fn tier_summary(tier: &Tier) -> String {
     let (name, tools) = (describe::code(&tier.name).plain(), describe::tools(&tier.tools).plain());
-    format!("The tier {name} is for {}. It covers {tools}.", describe::allowed(&tier.allow).plain())
+    format!(
+        "The {} {name} is for {}. It covers {tools}.",
+        tier_noun(tier),
+        describe::allowed(&tier.allow).plain()
+    )
 }
 
 pub fn brief_tier_summary(tier: &Tier) -> String {
     format!(
-        "The tier {} is for {}.",
+        "The {} {} is for {}.",
+        tier_noun(tier),
         describe::code(&tier.name).plain(),
         describe::allowed(&tier.allow).brief()
     )

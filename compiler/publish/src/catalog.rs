@@ -78,7 +78,10 @@ fn entry(policy: &CompiledPolicy, all: &[CompiledPolicy]) -> impl Fn(&str) -> St
 
 /// `tests.yaml`: each example, with the decision that it really gets as that file spells it.
 fn tests(policy: &CompiledPolicy) -> String {
-    let tests = policy.examples.iter().filter_map(|example| {
+    // The store's tests cannot fix the clock.
+    let is_timeless =
+        |example: &&_| policy.judge_example(example).is_some_and(|judgement| !judgement.has_read_clock);
+    let tests = policy.examples.iter().filter(is_timeless).filter_map(|example| {
         let input: Value = serde_json::from_str(&example.input).ok()?;
         let decision = policy.evaluate(input.to_string().as_bytes()).ok()?;
         let mut output = json!({"expectedResult": if decision.is_allowed() { "allow" } else { "deny" }});

@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 use gatewright_core::CompiledPolicy;
+use gatewright_eval::Judgement;
 
 use crate::compiled::Compiled;
 use crate::coverage::{Coverage, Part, Trace};
 use crate::inputs::Inputs;
 use crate::opa::{self, Rego};
 use crate::shrink::shrink;
-use crate::{Answer, properties, redaction_laws};
+use crate::{Answer, clock, properties, redaction_laws};
 
 /// Inputs to one OPA process.
 const BATCH: usize = 500;
@@ -117,7 +118,7 @@ fn check_batch(
             .into_iter()
             .flatten();
         let answers = inputs.iter().zip(rego.answers(inputs)?).map(|(input, by_opa)| {
-            let native = ("native", policy.evaluate(input.as_bytes()).into());
+            let native = ("native", Answer::native(policy, input));
             [native, ("OPA", by_opa)]
                 .into_iter()
                 .chain(compiled.next().map(|answer| ("compiled", answer)))
@@ -138,14 +139,20 @@ fn check_batch(
             .all(|edit| edit.site != gatewright_policy::Site::Payload || edit.operation.classes().is_empty());
     for (case, input) in cases.clone().zip(&inputs) {
         let trace = Trace::default();
-        let Ok(decision) = policy.interpreter().observe(input.as_bytes(), &trace) else { continue };
+        let Ok(Judgement { decision, .. }) =
+            clock::interpreter(policy, input).observe(input.as_bytes(), &trace)
+        else {
+            continue;
+        };
         coverage.add(&trace);
         broken = broken.or_else(|| {
             properties::broken(policy, input, &decision, &trace).map(|what| (what, input.clone()))
         });
         if decision.payload().is_some() && edits_results {
             broken = broken.or_else(|| {
-                crate::copies::surviving_copy(input, &|input| policy.evaluate(input.as_bytes()).ok())
+                crate::copies::surviving_copy(input, &|input| {
+                    clock::interpreter(policy, input).evaluate(input.as_bytes()).ok()
+                })
             });
         }
         broken = broken.or_else(|| properties::surviving_identifier(policy, &generator, options.seed, case));

@@ -1,5 +1,6 @@
 //! A decision in a form in which the engines can be compared.
 
+use gatewright_core::CompiledPolicy;
 use gatewright_eval::Decision;
 use gatewright_eval::json::{Document, Json, Kind};
 
@@ -13,6 +14,8 @@ pub enum Answer {
         reasons: Vec<String>,
         /// Canonical JSON.
         payload: Option<String>,
+        /// Canonical JSON. None if no monitored rule would act.
+        monitored: Option<String>,
     },
     Failed(String),
 }
@@ -35,7 +38,17 @@ impl Answer {
             payload: field("transform")
                 .and_then(|transform| transform.get("transformed_payload"))
                 .map(Json::canonical),
+            monitored: field("monitored").map(Json::canonical).filter(|list| list != "[]"),
         }
+    }
+
+    /// What the interpreter answers, at the input's [clock](crate::clock).
+    pub fn native(policy: &CompiledPolicy, input: &str) -> Self {
+        let judgement = crate::clock::interpreter(policy, input).judge(input.as_bytes());
+        judgement.map_or_else(
+            |error| Self::Failed(error.to_string()),
+            |judgement| Self::from_json(&judgement.into_json()),
+        )
     }
 
     pub fn is_allowed(&self) -> bool {
@@ -58,7 +71,7 @@ impl From<Result<Decision, gatewright_eval::InputError>> for Answer {
 
 impl std::fmt::Display for Answer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self::Decided { allow, reason, reasons, payload } = self else {
+        let Self::Decided { allow, reason, reasons, payload, monitored } = self else {
             return write!(f, "an error: {}", if let Self::Failed(error) = self { error } else { "" });
         };
         f.write_str(
@@ -72,6 +85,7 @@ impl std::fmt::Display for Answer {
             (None, _) if reasons.is_empty() => {}
             _ => write!(f, ": reason {reason:?}, reasons {reasons:?}")?,
         }
-        payload.iter().try_for_each(|payload| write!(f, ", as {payload}"))
+        payload.iter().try_for_each(|payload| write!(f, ", as {payload}"))?;
+        monitored.iter().try_for_each(|monitored| write!(f, ", and reports {monitored}"))
     }
 }

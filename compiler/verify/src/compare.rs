@@ -100,9 +100,7 @@ impl<'s> Side<'s> {
 
     fn answers(self, inputs: &[String]) -> Result<Vec<Answer>> {
         match self {
-            Self::Spec(policy) => {
-                Ok(inputs.iter().map(|input| policy.evaluate(input.as_bytes()).into()).collect())
-            }
+            Self::Spec(policy) => Ok(inputs.iter().map(|input| Answer::native(policy, input)).collect()),
             Self::Rego(rego) => rego.answers(inputs),
             Self::Nothing => Ok(vec![Ok(Decision::Allow).into(); inputs.len()]),
         }
@@ -311,7 +309,8 @@ impl Acts {
             tool_names: loosely(&names.collect::<Vec<_>>().join(" ")),
             other: other.policy(),
         };
-        side.policy().map(|policy| policy.interpreter().observe(input.as_bytes(), &witness));
+        side.policy()
+            .map(|policy| crate::clock::interpreter(policy, input).observe(input.as_bytes(), &witness));
         witness.acts.into_inner()
     }
 }

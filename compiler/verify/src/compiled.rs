@@ -13,9 +13,11 @@ use crate::Answer;
 
 const RUNNER: &str = r#"fn main() -> Result<(), Box<dyn std::error::Error>> {
     let id = std::env::args().nth(1).ok_or("no policy")?;
-    let evaluate = gatewright_policies::find(&id).ok_or("unknown policy")?;
+    let judge = gatewright_policies::find_judge(&id).ok_or("unknown policy")?;
     for line in std::io::stdin().lines() {
-        println!("{}", evaluate(line?.as_bytes())?.to_json());
+        let line = line?;
+        let (now, input) = line.split_once(' ').ok_or("no time")?;
+        println!("{}", judge(input.as_bytes(), gatewright_policies::Context::at(now.parse()?))?.into_json());
     }
     Ok(())
 }
@@ -94,7 +96,10 @@ impl Compiled {
     /// The answer to each input, which must stand on one line.
     pub fn answers(&self, policy: &CompiledPolicy, inputs: &[String]) -> Result<Vec<Answer>> {
         let batch = tempfile::NamedTempFile::new()?;
-        fs::write(&batch, inputs.iter().map(|input| format!("{input}\n")).collect::<String>())?;
+        fs::write(
+            &batch,
+            inputs.iter().map(|input| format!("{} {input}\n", crate::clock::of(input))).collect::<String>(),
+        )?;
         let output = Command::new(&self.program)
             .env(gatewright_eval::redact::pseudonym::KEY_VARIABLE, crate::opa::pseudonym_key())
             .arg(policy.id())

@@ -3,6 +3,7 @@
 
 pub mod agree;
 mod answer;
+pub mod clock;
 pub mod compare;
 pub mod compiled;
 mod copies;

@@ -8,12 +8,12 @@ use gatewright_eval::redact::pseudonym;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::Answer;
+use crate::{Answer, clock};
 
 const HOW_TO_INSTALL: &str = "`opa` is not on PATH. Get OPA 1.17 from https://www.openpolicyagent.org/docs#1-download-opa, \
     or with `conda install -c conda-forge opa` or `brew install opa`";
 
-/// Evaluates the four rules of the contract once for each input, and leaves out the undefined ones.
+/// Evaluates the rules of the contract once for each input, and leaves out the undefined ones.
 const DRIVER: &str = r#"package gatewright_driver
 
 answer["allow"] := POLICY.allow
@@ -24,7 +24,12 @@ answer["reasons"] := POLICY.reasons
 
 answer["transform"] := POLICY.transform
 
-answers := concat("\n", [json.marshal(one) | some call in input; one := answer with input as call])
+answer["monitored"] := POLICY.monitored
+
+answers := concat("\n", [json.marshal(one) |
+	some [now, call] in input
+	one := answer with input as call with time.now_ns as now
+])
 "#;
 
 /// OPA's version, or how to get it.
@@ -98,7 +103,8 @@ impl Rego {
             return Ok(Ok(Vec::new()));
         }
         let batch = tempfile::Builder::new().suffix(".json").tempfile_in(self.folder.path())?;
-        fs::write(&batch, format!("[{}]", inputs.join(",")))?;
+        let timed = inputs.iter().map(|input| format!("[{},{input}]", clock::of(input) * 1_000_000));
+        fs::write(&batch, format!("[{}]", Vec::from_iter(timed).join(",")))?;
         let mut opa = Command::new("opa");
         opa.current_dir(self.folder.path()).stdin(Stdio::null()).env("GOGC", "400");
         opa.args([

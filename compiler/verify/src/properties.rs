@@ -7,6 +7,7 @@ use gatewright_eval::redact::Mask;
 use gatewright_eval::{Call, Decision};
 use gatewright_policy::{Class, Condition, Direction, Operation, Root, Site};
 
+use crate::clock;
 use crate::coverage::Trace;
 use crate::dice::Dice;
 use crate::inputs::Inputs;
@@ -14,7 +15,12 @@ use crate::value::{Style, Value};
 
 pub fn broken_by(policy: &CompiledPolicy, input: &str) -> Option<String> {
     let trace = Trace::default();
-    broken(policy, input, &policy.interpreter().observe(input.as_bytes(), &trace).ok()?, &trace)
+    broken(
+        policy,
+        input,
+        &clock::interpreter(policy, input).observe(input.as_bytes(), &trace).ok()?.decision,
+        &trace,
+    )
 }
 
 /// The first property that this evaluation breaks.
@@ -61,7 +67,9 @@ fn broken_rewrite(policy: &CompiledPolicy, input: &Value, payload: &str) -> Opti
     };
     let is_encoded = ["\"data\":", "\"blob\":"].iter().any(|key| payload.contains(key))
         || may_hold_base64(&before.to_json());
-    (!is_encoded && !policy.classes().iter().any(|class| shows(class)))
+    // A number that lies too deep in strings for a token's quotes is masked as `null`.
+    let has_new_null = payload.matches("null").count() > before.to_json().matches("null").count();
+    (!is_encoded && !has_new_null && !policy.classes().iter().any(|class| shows(class)))
         .then_some("the payload changed although nothing was masked")
 }
 
@@ -87,8 +95,12 @@ fn loosened_by_damage(policy: &CompiledPolicy, input: &Value, before: &Trace) ->
     }
     damaged(policy, input).into_iter().find_map(|(damage, damaged)| {
         let after = Trace::default();
-        let is_allowed =
-            policy.interpreter().observe(damaged.to_json().as_bytes(), &after).ok()?.is_allowed();
+        let damaged = damaged.to_json();
+        let is_allowed = clock::interpreter(policy, &damaged)
+            .observe(damaged.as_bytes(), &after)
+            .ok()?
+            .decision
+            .is_allowed();
         let is_lifted = was_masked
             .iter()
             .any(|rule| after.redactions.borrow().iter().all(|(applied, _)| applied != rule));
@@ -135,11 +147,7 @@ fn damaged(policy: &CompiledPolicy, input: &Value) -> Vec<(&'static str, Value)>
         }
     }
     // Where membership or a claim restricts, leaving it rightly helps.
-    let reads_claims = conditions().any(|condition| match condition {
-        Condition::Values(values) => values.select.root == Root::Claims,
-        Condition::Each { select, .. } => select.root == Root::Claims,
-        _ => false,
-    });
+    let reads_claims = conditions().flat_map(Condition::selects).any(|select| select.root == Root::Claims);
     let restricts_groups =
         conditions().any(|condition| matches!(condition, Condition::Groups { is_certain: false, .. }));
     for member in policy.members.iter().take(1).filter(|_| !reads_claims) {
@@ -204,7 +212,8 @@ pub fn surviving_identifier(
         *call.entry("payload").entry(key) = content;
         let (input, trace) = (call.to_json(), Trace::default());
         let decision =
-            policy.interpreter().observe(input.as_bytes(), &trace).ok().filter(Decision::is_allowed)?;
+            Some(clock::interpreter(policy, &input).observe(input.as_bytes(), &trace).ok()?.decision)
+                .filter(Decision::is_allowed)?;
         let applied: Vec<_> = trace.redactions.borrow().iter().map(|(rule, _)| *rule).collect();
         Some((input, applied, decision.payload().and_then(Value::parse).unwrap_or(call).texts()))
     };

@@ -2,7 +2,7 @@
 
 //! Evaluators for these policies. Each module has `evaluate`: JSON bytes in, a decision out.
 
-pub use gatewright_eval::{Decision, InputError};
+pub use gatewright_eval::{Context, Decision, InputError, Judgement, Monitored, Would};
 
 pub mod airtable {
     pub mod cap_bulk_record_reads;
@@ -131,4 +131,47 @@ pub const POLICIES: &[(&str, Evaluator)] = &[
 /// The evaluator of the policy with this `app/name`.
 pub fn find(id: &str) -> Option<Evaluator> {
     POLICIES.iter().find(|(name, _)| *name == id).map(|(_, evaluate)| *evaluate)
+}
+
+/// As [`Evaluator`], with the host's clock, and with what any monitored rules would have done.
+pub type Judge = fn(&[u8], Context) -> Result<Judgement, InputError>;
+
+/// The judge of the policy with this `app/name`.
+pub fn find_judge(id: &str) -> Option<Judge> {
+    const JUDGES: &[Judge] = &[
+        airtable::cap_bulk_record_reads::judge,
+        common::redact_pii::judge,
+        common::redact_pii::companion::judge,
+        common::redact_secrets::judge,
+        common::redact_secrets::companion::judge,
+        examples::pii_gateway::judge,
+        examples::pii_gateway::companion::judge,
+        github::block_secrets_commits::judge,
+        gmail::filter_blocked_senders::judge,
+        gmail::guard_external_send::judge,
+        gusto::cap_roster_export::judge,
+        gusto::default_deny_unknown_tools::judge,
+        gusto::fence_comp_payroll_reads::judge,
+        gusto::freeze_payroll_writes::judge,
+        gusto::redact_financial_ids::judge,
+        gusto::redact_financial_ids::companion::judge,
+        hubspot::read_only_except_call_notes::judge,
+        jira::deny_view_search_sensitive_projects::judge,
+        monday::default_deny_unknown_tools::judge,
+        monday::deny_escape_hatches::judge,
+        monday::fence_sensitive_boards::judge,
+        monday::freeze_destructive_ops::judge,
+        monday::freeze_standing_automation::judge,
+        monday::redact_board_pii::judge,
+        monday::redact_board_pii::companion::judge,
+        netsuite::guard_vendor_banking::judge,
+        pipelines::gusto::judge,
+        pipelines::monday::judge,
+        quickbooks::gate_money_movement::judge,
+        servicenow::force_internal_comments::judge,
+        slack::mask_pan_egress::judge,
+        slack::mask_pan_egress::companion::judge,
+        snowflake::guard_warehouse_sql::judge,
+    ];
+    POLICIES.iter().position(|(name, _)| *name == id).map(|index| JUDGES[index])
 }

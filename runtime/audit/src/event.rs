@@ -44,6 +44,7 @@ impl Event {
         }
         let payload = (!parts.is_empty()).then(|| to_raw_value(&parts)).transpose()?;
         (self.call.payload, self.call.outcome, self.call.rules) = (payload, record.outcome, record.rules);
+        self.call.monitored = record.monitored;
         self.end =
             Some(End { time: record.time, omitted_bytes: record.omitted_bytes, digest: record.digest });
         Ok(())

@@ -1,5 +1,7 @@
 //! One line of an events file.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use ring::hmac;
 use serde::de::IgnoredAny;
@@ -57,6 +59,8 @@ pub struct Ending {
     pub outcome: Outcome,
     /// All the tiers and rules that decided, the request's included.
     pub rules: Vec<String>,
+    /// Each monitored tier or rule that would have acted, with `allow`, `deny` or `rewrite`.
+    pub monitored: BTreeMap<String, String>,
     /// JSON text, already redacted.
     pub output: String,
 }
@@ -100,6 +104,8 @@ pub struct Record {
     pub outcome: Option<Outcome>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rules: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub monitored: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
     pub sensitivity: Sensitivity,
@@ -191,6 +197,7 @@ impl Draft {
             by: None,
             outcome: None,
             rules: None,
+            monitored: BTreeMap::new(),
             revision: None,
             sensitivity,
             payload: None,
@@ -205,23 +212,34 @@ impl Draft {
     /// With an ending, this is the call's only record.
     pub fn call(request: Request, ending: Option<Ending>, keys: &Keys) -> Self {
         let Request { identity, session, method, tool, rules, revision, sensitivity, input } = request;
-        let (outcome, rules, payload) = match ending {
-            Some(Ending { outcome, rules, output }) => {
-                (Some(outcome), rules, format!(r#"{{"input":{input},"output":{output}}}"#))
+        let (outcome, rules, monitored, payload) = match ending {
+            Some(Ending { outcome, rules, monitored, output }) => {
+                (Some(outcome), rules, monitored, format!(r#"{{"input":{input},"output":{output}}}"#))
             }
-            None => (None, rules, format!(r#"{{"input":{input}}}"#)),
+            None => (None, rules, BTreeMap::new(), format!(r#"{{"input":{input}}}"#)),
         };
         let Self { record, payload } = Self::new(CALL, sensitivity, payload, keys);
         let call = Some(Call { identity, session, method, tool });
         Self {
-            record: Record { call, outcome, rules: Some(rules), revision: Some(revision), ..record },
+            record: Record {
+                call,
+                outcome,
+                rules: Some(rules),
+                monitored,
+                revision: Some(revision),
+                ..record
+            },
             payload,
         }
     }
 
-    pub fn end(Ending { outcome, rules, output }: Ending, sensitivity: Sensitivity, keys: &Keys) -> Self {
+    pub fn end(
+        Ending { outcome, rules, monitored, output }: Ending,
+        sensitivity: Sensitivity,
+        keys: &Keys,
+    ) -> Self {
         let Self { record, payload } = Self::new(END, sensitivity, format!(r#"{{"output":{output}}}"#), keys);
-        Self { record: Record { outcome: Some(outcome), rules: Some(rules), ..record }, payload }
+        Self { record: Record { outcome: Some(outcome), rules: Some(rules), monitored, ..record }, payload }
     }
 
     pub fn note(Note { kind, by, details }: Note, sensitivity: Sensitivity, keys: &Keys) -> Result<Self> {

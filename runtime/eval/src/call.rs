@@ -1,20 +1,36 @@
 //! What a gateway's input says about a call: its direction, tool, caller and payload.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use bumpalo::Bump;
-use gatewright_policy::{Direction, Identity};
+use gatewright_policy::{Direction, Identity, Millis, Schedule};
 
 use crate::edit::{Outcome, rewrite_members};
 use crate::json::{Json, Kind};
 use crate::response::Response;
 use crate::value::convert::WORD_SEPARATORS;
-use crate::value::{Datum, Item, Selection, Split, Step, pieces};
-use crate::{Pattern, text};
+use crate::value::{Datum, Item, Operands, Selection, Split, Step, pieces};
+use crate::{Pattern, text, time};
 
 const UNNAMED_TOOL: &str = "(unnamed tool)";
+
+/// What the host supplies to a policy. No part of an input can change it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Context {
+    /// None for the system's clock.
+    pub now: Option<Millis>,
+}
+
+impl Context {
+    /// With the clock fixed, in milliseconds since 1970.
+    pub fn at(now: Millis) -> Self {
+        Self { now: Some(now) }
+    }
+}
 
 /// One gateway input.
 pub struct Call<'a> {
@@ -26,6 +42,9 @@ pub struct Call<'a> {
     pub(crate) payload: Option<Json<'a>>,
     arena: Bump,
     answers: RefCell<BTreeMap<usize, bool>>,
+    operands: RefCell<BTreeMap<usize, Rc<Operands>>>,
+    context: Context,
+    now: OnceCell<Millis>,
 }
 
 /// What `action`, `kind` and `mode` say, taken together.
@@ -56,6 +75,10 @@ impl Hooks {
 impl<'a> Call<'a> {
     /// Reads a bare input, or one wrapped as `{"input": ...}`.
     pub fn new(input: Json<'a>) -> Self {
+        Self::in_context(input, Context::default())
+    }
+
+    pub fn in_context(input: Json<'a>, context: Context) -> Self {
         let [mut action, mut kind, mut mode, mut resource, mut metadata, mut subject, mut payload] =
             [None; 7];
         let mut wrapped = None;
@@ -75,7 +98,7 @@ impl<'a> Call<'a> {
         if let Some(inner) = wrapped
             && [action, kind, mode, resource, metadata, subject, payload].iter().all(Option::is_none)
         {
-            return Self::new(inner);
+            return Self::in_context(inner, context);
         }
         let mut hooks = Hooks::default();
         for hook in [action, kind] {
@@ -103,6 +126,9 @@ impl<'a> Call<'a> {
             subject,
             payload,
             answers: RefCell::default(),
+            operands: RefCell::default(),
+            context,
+            now: OnceCell::new(),
             arena: Bump::new(),
         }
     }
@@ -229,6 +255,34 @@ impl<'a> Call<'a> {
         })
     }
 
+    /// As [`once`](Self::once), for what the members of a list are compared with.
+    pub fn operands<'s>(&self, key: usize, select: impl FnOnce() -> Selection<'s>) -> Rc<Operands> {
+        self.operands.borrow_mut().entry(key).or_insert_with(|| Rc::new(select().operands())).clone()
+    }
+
+    /// The time of the call. Every rule sees the same.
+    pub fn now(&self) -> Millis {
+        *self.now.get_or_init(|| self.context.now.unwrap_or_else(time::system_clock))
+    }
+
+    pub fn is_before(&self, time: Millis) -> bool {
+        self.now() < time
+    }
+
+    pub(crate) fn has_read_clock(&self) -> bool {
+        self.now.get().is_some()
+    }
+
+    /// Whether the call is certainly made in `schedule`: the reading for a grant.
+    pub fn is_during(&self, schedule: &Schedule<impl AsRef<str>>) -> bool {
+        time::is_in(schedule, self.now()) == Some(true)
+    }
+
+    /// Whether the call is made in `schedule`, or its zone is unknown: the reading for a restriction.
+    pub fn may_be_during(&self, schedule: &Schedule<impl AsRef<str>>) -> bool {
+        time::is_in(schedule, self.now()) != Some(false)
+    }
+
     /// The root of `arg` paths.
     pub fn args(&self) -> Item<'_> {
         Item::root(self.arguments().map_or(Datum::Unreadable, Datum::Container), &self.arena)
@@ -251,6 +305,11 @@ impl<'a> Call<'a> {
     /// Each copy of the response's data: the roots of these `result` paths.
     pub fn results<S: AsRef<str>>(&self, paths: &[impl AsRef<[Step<S>]>]) -> Selection<'_> {
         self.response().roots(paths)
+    }
+
+    /// Each part of the response that has text, JSON or not.
+    pub fn texts(&self) -> Selection<'_> {
+        self.response().texts()
     }
 
     /// Whether the response has content, but no JSON for these `result` paths to read.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::edit::{Outcome, Target};
 use crate::json::{self, Document, Json};
-use crate::{Call, Direction};
+use crate::{Call, Direction, Monitored};
 
 /// The reason for denying an input that is valid JSON but no object.
 pub const NOT_AN_OBJECT: &str = "The gateway's input is not a JSON object.";
@@ -83,6 +83,33 @@ impl Decision {
     }
 }
 
+/// A decision, and what else a policy has to say of the call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub struct Judgement {
+    pub decision: Decision,
+    /// None if the policy monitors nothing.
+    pub monitored: Option<Vec<Monitored>>,
+    /// Whether the time of the call played a part.
+    pub has_read_clock: bool,
+}
+
+impl Judgement {
+    /// The decision as the gateway contract has it, with `monitored`, on one line.
+    pub fn into_json(self) -> String {
+        let mut json = self.decision.into_json();
+        if let Some(monitored) = self.monitored {
+            json.pop();
+            json += &format!(
+                r#","monitored":[{}]}}"#,
+                Vec::from_iter(monitored.iter().map(Monitored::to_json)).join(",")
+            );
+        }
+        json
+    }
+}
+
 /// A decision in the making. Record every denial first, then the edits in order.
 pub struct Verdict<'c, 'a> {
     call: &'c Call<'a>,
@@ -146,6 +173,11 @@ impl<'c, 'a> Verdict<'c, 'a> {
             Outcome::Removed | Outcome::Refused => self.reasons.push(refusal.to_owned().into()),
         }
         !self.is_denied()
+    }
+
+    #[inline]
+    pub fn judgement(self, monitored: Option<Vec<Monitored>>) -> Judgement {
+        Judgement { has_read_clock: self.call.has_read_clock(), decision: self.decide(), monitored }
     }
 
     pub fn decide(mut self) -> Decision {

@@ -13,20 +13,24 @@ pub mod interpreter;
 pub mod json;
 mod kernels;
 mod linear;
+mod monitor;
 mod pattern;
 pub mod redact;
 mod response;
 pub mod shared;
+pub mod sql;
 pub mod text;
+pub mod time;
 mod tools;
 pub mod value;
 mod write_back;
 
-pub use call::{Call, Tool};
-pub use decision::{Decision, NO_DIRECTION, NOT_AN_OBJECT, Verdict};
+pub use call::{Call, Context, Tool};
+pub use decision::{Decision, Judgement, NO_DIRECTION, NOT_AN_OBJECT, Verdict};
 pub use gatewright_policy::{Direction, Identity, NameKind, ToolList};
 pub use json::InputError;
 pub use linear::is_linear;
+pub use monitor::{Monitor, Monitored, Would};
 pub use pattern::Pattern;
 pub use tools::ToolMatcher;
 

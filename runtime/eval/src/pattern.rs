@@ -31,6 +31,10 @@ impl Pattern {
         self.regex().is_match(text.as_ref())
     }
 
+    pub fn first_match<'t>(&self, text: &'t str) -> Option<&'t str> {
+        text.get(self.regex().find(text)?.range())
+    }
+
     /// Each match in `text`, narrowed to the group `mask` where the pattern has one.
     pub(crate) fn masks<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
         let group = self.mask_group().unwrap_or(0);
@@ -47,6 +51,23 @@ impl Pattern {
                 .filter_map(|groups| groups.get_group(mask))
                 .for_each(|mask| found(mask.range())),
         }
+    }
+
+    /// `text` with `replacement` for each match. That may name groups, as `${1}`.
+    pub(crate) fn replaced(&self, text: String, replacement: &str) -> String {
+        if !self.is_match(&text) {
+            return text;
+        }
+        let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
+        for (found, whole) in self
+            .regex()
+            .captures_iter(&text)
+            .filter_map(|found| found.get_match().map(|whole| (found, whole)))
+        {
+            result.push_str(&text[std::mem::replace(&mut copied, whole.end())..whole.start()]);
+            found.interpolate_string_into(&text, replacement, &mut result);
+        }
+        result + &text[copied..]
     }
 
     fn mask_group(&self) -> Option<usize> {

@@ -53,6 +53,28 @@ pub fn lower(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// `apiKey`, `API-KEY` and `api_key` as one text. Separators at the start stay, since `_id` is not `id`.
+pub fn name(text: &str) -> String {
+    let (text, separators) = (lower(text), ['-', '_', '.', ' ']);
+    let (start, words) = text.split_at(text.len() - text.trim_start_matches(separators).len());
+    start.to_owned() + &words.replace(separators, "")
+}
+
+/// `text` with the second of each pair in place of the first, in one pass. No first text may begin another.
+pub(crate) fn replaced<'p>(
+    mut text: &str,
+    pairs: impl Iterator<Item = (&'p str, &'p str)> + Clone,
+) -> String {
+    let mut replaced = String::with_capacity(text.len());
+    while let Some(next) = text.chars().next() {
+        let kept = &text[..next.len_utf8()];
+        let (old, new) = pairs.clone().find(|(old, _)| text.starts_with(old)).unwrap_or((kept, kept));
+        replaced.push_str(new);
+        text = &text[old.len()..];
+    }
+    replaced
+}
+
 fn lower_char(c: char) -> char {
     match c {
         // Capitals that are newer than Unicode 15.

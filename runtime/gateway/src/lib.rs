@@ -10,6 +10,7 @@ pub mod serve;
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use gatewright_eval::Monitored;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use allocator::restart_with_bounded_heap;
@@ -19,6 +20,11 @@ pub use http::Limits;
 /// Tells the operator. Standard output may be carrying the protocol.
 fn note(message: impl std::fmt::Display) {
     _ = std::io::stderr().write_all(format!("gatewright: {message}\n").as_bytes());
+}
+
+/// Tells the operator what a monitored rule would have done. Its reason is left out, since that may repeat a value.
+fn note_monitored(Monitored { would, rule }: &Monitored) {
+    note(format_args!("monitor: {} would {} this call", gatewright_eval::json::quote(rule), would.name()));
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,8 +1,8 @@
 //! Conditions on the caller and on a call's values.
 
-use crate::{Class, Regex};
+use crate::{Millis, Regex, Schedule, Test, TimeForm};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Condition {
     Not(Box<Condition>),
@@ -12,6 +12,13 @@ pub enum Condition {
     /// The caller is in one of the groups. Unless `is_certain`, an unreadable claim counts too.
     Groups {
         groups: Vec<String>,
+        is_certain: bool,
+    },
+    /// The host's clock has not reached this time.
+    Before(Millis),
+    /// The host's clock is in the schedule. Unless `is_certain`, a zone that the host does not know counts too.
+    During {
+        schedule: Schedule,
         is_certain: bool,
     },
     Values(Values),
@@ -27,7 +34,7 @@ pub enum Condition {
 }
 
 /// What some redactions put in place of the values that they hide.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Masks {
     /// Each token, followed by its encoded spellings.
@@ -77,7 +84,12 @@ impl Condition {
         match self {
             Self::Not(inner) | Self::Each { body: inner, .. } => std::slice::from_ref(inner),
             Self::All(parts) | Self::Any(parts) => parts,
-            Self::Groups { .. } | Self::Values(_) | Self::UnreadableResults(_) | Self::HoldsMask(_) => &[],
+            Self::Groups { .. }
+            | Self::Before(_)
+            | Self::During { .. }
+            | Self::Values(_)
+            | Self::UnreadableResults(_)
+            | Self::HoldsMask(_) => &[],
         }
     }
 
@@ -108,22 +120,37 @@ impl Condition {
             | Self::All(_)
             | Self::Any(_)
             | Self::Groups { .. }
+            | Self::Before(_)
+            | Self::During { .. }
             | Self::UnreadableResults(_)
             | Self::HoldsMask(_) => None,
         }
     }
 
+    /// What the condition itself selects, and what it compares that with.
+    pub fn selects(&self) -> impl Iterator<Item = &Select> {
+        let sources = self.values().into_iter().flat_map(|values| &values.tests).filter_map(Test::source);
+        self.select().into_iter().chain(sources.map(|source| &source.select))
+    }
+
+    /// Whether the condition itself depends on the time of the call.
+    pub fn reads_clock(&self) -> bool {
+        let is_of_times =
+            |values: &Values| values.conversions.iter().any(|one| matches!(one, Conversion::Time(_)));
+        matches!(self, Self::Before(_) | Self::During { .. }) || self.values().is_some_and(is_of_times)
+    }
+
     /// Whether the condition reads the member of an enclosing `each` or `filter`.
     pub fn reads_member(&self) -> bool {
         match self.select() {
-            Some(select) => select.root == Root::Member,
+            Some(_) => self.selects().any(|select| select.root == Root::Member),
             None => self.children().iter().any(Self::reads_member),
         }
     }
 }
 
 /// How a condition treats doubt.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Reading {
     /// `forbid`, `when`: some value matches or is unreadable.
@@ -134,14 +161,31 @@ pub enum Reading {
     EveryPresent,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Select {
     pub root: Root,
     pub paths: Vec<Path>,
+    /// Whether the paths after the first that has a value are left out.
+    pub stops_at_first: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl Select {
+    pub fn new(root: Root, paths: Vec<Path>) -> Self {
+        Self { root, paths, stops_at_first: false }
+    }
+}
+
+/// A claim or another part of the call, for a test to compare with or an edit to copy. It is unreadable if it is
+/// missing, empty, in another case, or anything but texts, numbers and booleans.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Source {
+    pub select: Select,
+    pub conversions: Vec<Conversion>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Root {
     Args,
@@ -150,6 +194,8 @@ pub enum Root {
     Member,
     /// Each copy of the response's data. Only `Each` selects them, and its paths are those that its body follows.
     Results,
+    /// Each part of the response that has text, JSON or not. Only `Each` selects them, with no path.
+    Texts,
     /// If the tool failed, a few fixed words that say why.
     Failure,
 }
@@ -157,7 +203,7 @@ pub enum Root {
 pub type Path = Vec<Step<String>>;
 
 /// One segment of a path.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Step<S = &'static str> {
     /// This key, in any case.
@@ -175,7 +221,7 @@ pub enum Step<S = &'static str> {
 }
 
 /// Selected values, converted and tested. With no test, any value passes.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Values {
     pub select: Select,
@@ -184,14 +230,20 @@ pub struct Values {
     pub reading: Reading,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Conversion {
     Trim,
     Lower,
     /// As `Lower`, but what would fold into ASCII is unreadable.
     LowerStrictly,
+    /// In lower case, and without the separators between words.
+    Name,
+    /// A text with a line break is unreadable.
+    OneLine,
     Number,
+    /// A time in one of these forms, as a number of milliseconds.
+    Time(Vec<TimeForm>),
     Split(Split<String>),
     /// Each text, and each of its words.
     WithWords,
@@ -216,62 +268,8 @@ pub enum Conversion {
     Sum,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub enum Test {
-    /// Sorted.
-    In(Vec<String>),
-    StartsWith(Vec<String>),
-    EndsWith(Vec<String>),
-    Contains(Vec<String>),
-    /// One of these domains, or a name below one. A leading dot admits only the names below.
-    InDomain(Vec<String>),
-    /// One of these folders, which end with `/`, or a path below one. [`Reading::Any`] finds a relative folder at
-    /// any depth.
-    Under(Vec<String>),
-    Matches(Vec<Regex>),
-    AtLeast(String),
-    AtMost(String),
-    /// The value holds something of one of these classes.
-    Class(Vec<Class>),
-}
-
-/// What a test compares a value with.
-#[derive(Debug, Clone, Copy)]
-pub enum Operand<'t> {
-    Values(&'t [String]),
-    Texts(&'t [String]),
-    Domains(&'t [String]),
-    Folders(&'t [String]),
-    Patterns(&'t [Regex]),
-    Number(&'t str),
-    Classes(&'t [Class]),
-}
-
-impl Test {
-    /// The test's name and its operand. The runtime's method has that name, and pages use its words.
-    pub fn parts(&self) -> (&'static str, Operand<'_>) {
-        match self {
-            Self::In(ids) => ("equals", Operand::Values(ids)),
-            Self::StartsWith(starts) => ("starts_with", Operand::Texts(starts)),
-            Self::EndsWith(endings) => ("ends_with", Operand::Texts(endings)),
-            Self::Contains(parts) => ("contains", Operand::Texts(parts)),
-            Self::InDomain(domains) => ("is_in", Operand::Domains(domains)),
-            Self::Under(folders) => ("is_under", Operand::Folders(folders)),
-            Self::Matches(regexes) => ("matches", Operand::Patterns(regexes)),
-            Self::AtLeast(bound) => ("is_at_least", Operand::Number(bound)),
-            Self::AtMost(bound) => ("is_at_most", Operand::Number(bound)),
-            Self::Class(classes) => ("holds", Operand::Classes(classes)),
-        }
-    }
-
-    pub fn classes(&self) -> &[Class] {
-        if let Self::Class(classes) = self { classes } else { &[] }
-    }
-}
-
 /// How a text is cut into a list.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Split<S> {
     /// At any of these characters.

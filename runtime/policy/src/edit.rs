@@ -1,8 +1,8 @@
 //! Edits to a call's arguments or response.
 
-use crate::{Class, Condition, Path, Regex, Split};
+use crate::{Class, Condition, Moment, Path, Regex, Source, Split, TimeForm};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Edit {
     pub site: Site,
@@ -11,7 +11,7 @@ pub struct Edit {
     pub notice: Vec<(String, String)>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Site {
     Args(Path),
@@ -21,12 +21,17 @@ pub enum Site {
     Payload,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Operation {
     /// Values are canonical JSON.
     Set(String),
     Default(String),
+    /// Sets the value, or with `is_default` an absent one, to the source's only value.
+    Copy {
+        source: Source,
+        is_default: bool,
+    },
     Remove,
     /// `min` comes with what replaces a value below it.
     Clamp {
@@ -34,6 +39,7 @@ pub enum Operation {
         max: Option<String>,
         invalid: String,
     },
+    ClampTime(TimeBounds),
     Truncate(usize),
     Filter {
         split: Option<Split<String>>,
@@ -44,10 +50,50 @@ pub enum Operation {
         after: String,
         empty: Option<String>,
         tail: Option<Regex>,
+        quoting: Quoting,
+        /// The placeholders that stand in quotes in the three texts, each with what fills it.
+        claims: Vec<(String, Source)>,
     },
     Redact(Vec<Class>),
     DropNonText,
     DropStructured,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct TimeBounds<Forms = Vec<TimeForm>> {
+    /// A time that is moved keeps its form. One that is supplied has the first.
+    pub forms: Forms,
+    pub earliest: Option<Moment>,
+    pub latest: Option<Moment>,
+    /// Supplies an absent time, and replaces an unreadable one. Without it, an unreadable one denies the call.
+    pub default: Option<Moment>,
+}
+
+/// The language of a wrapped query, which decides what is quoted in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Quoting {
+    /// SQL, JQL or Lucene.
+    Unknown,
+    Sql,
+    Jql,
+    Lucene,
+    Mail,
+}
+
+impl Quoting {
+    pub const ALL: [Self; 5] = [Self::Unknown, Self::Sql, Self::Jql, Self::Lucene, Self::Mail];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Sql => "sql",
+            Self::Jql => "jql",
+            Self::Lucene => "lucene",
+            Self::Mail => "mail",
+        }
+    }
 }
 
 impl Operation {
@@ -58,6 +104,8 @@ impl Operation {
             Self::Redact(classes) => (None, classes),
             Self::Set(_)
             | Self::Default(_)
+            | Self::Copy { .. }
+            | Self::ClampTime(_)
             | Self::Remove
             | Self::Clamp { .. }
             | Self::Truncate(_)
@@ -69,6 +117,24 @@ impl Operation {
 
     pub fn condition(&self) -> Option<&Condition> {
         self.parts().0
+    }
+
+    /// What it copies into the call.
+    pub fn sources(&self) -> Vec<&Source> {
+        match self {
+            Self::Copy { source, .. } => vec![source],
+            Self::Wrap { claims, .. } => claims.iter().map(|(_, source)| source).collect(),
+            Self::Set(_)
+            | Self::Default(_)
+            | Self::Remove
+            | Self::Clamp { .. }
+            | Self::ClampTime(_)
+            | Self::Truncate(_)
+            | Self::Filter { .. }
+            | Self::Redact(_)
+            | Self::DropNonText
+            | Self::DropStructured => Vec::new(),
+        }
     }
 
     pub fn classes(&self) -> &[Class] {

@@ -8,18 +8,22 @@ mod edit;
 mod policy;
 pub mod re2;
 mod regex;
+mod sql;
+mod test;
+mod time;
 mod tools;
 
 pub use class::{Check, Class, Mask, Within};
-pub use condition::{
-    Condition, Conversion, Masks, Operand, Path, Reading, Root, Select, Split, Step, Test, Values,
-};
-pub use edit::{Edit, Operation, Site};
+pub use condition::{Condition, Conversion, Masks, Path, Reading, Root, Select, Source, Split, Step, Values};
+pub use edit::{Edit, Operation, Quoting, Site, TimeBounds};
 pub use policy::{
-    Action, Direction, Identity, Member, Part, Policy, Position, Reason, Restore, Rule, RuleId, Scope,
+    Action, Direction, Identity, Member, Mode, Part, Policy, Position, Reason, Restore, Rule, RuleId, Scope,
     Sensitivity,
 };
 pub use regex::Regex;
+pub use sql::{Dialect, Sql, Statement};
+pub use test::{Bounded, Comparison, Operand, Side, Test};
+pub use time::{MINUTES_A_DAY, Millis, Moment, Schedule, TimeForm, WEEKDAYS};
 pub use tools::{NameKind, SEPARATORS, ToolList};
 
 /// This crate's source, which the compiler copies into each generated crate.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Class, Condition, Edit, Operation, Path, Test, ToolList, Values};
+use crate::{Class, Condition, Edit, Operation, Path, Select, Test, ToolList, Values};
 
 /// One Rego package and one evaluator: a spec, or a pipeline of several.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,7 +22,18 @@ impl Policy {
         format!("{}/{}", self.app, self.name)
     }
 
-    /// Every rule, those of the tiers included.
+    /// Whether a tier or rule is only monitored.
+    pub fn monitors(&self) -> bool {
+        self.members.iter().any(|member| member.if_enforced.is_some())
+    }
+
+    /// The policy with its monitored tiers and rules in force.
+    pub fn all_enforced(&self) -> Self {
+        let members = self.members.iter().map(|member| member.all_enforced().clone()).collect();
+        Self { app: self.app.clone(), name: self.name.clone(), package: self.package.clone(), members }
+    }
+
+    /// Every rule that is in force, those of the tiers included.
     pub fn rules(&self) -> impl Iterator<Item = (&Member, &Rule)> {
         self.members.iter().flat_map(|member| member.all_rules().map(move |rule| (member, rule)))
     }
@@ -33,13 +44,7 @@ impl Policy {
 
     /// Every class that a rule redacts or tests for, with repeats.
     pub fn classes(&self) -> Vec<&Class> {
-        let mut classes = Vec::new();
-        for (_, rule) in self.rules() {
-            classes.extend(rule.redacted_classes());
-            let values = rule.conditions().into_iter().filter_map(Condition::values);
-            classes.extend(values.flat_map(|values| &values.tests).flat_map(Test::classes));
-        }
-        classes
+        self.members.iter().flat_map(Member::classes).collect()
     }
 }
 
@@ -58,6 +63,9 @@ pub struct Member {
     /// The lists of `sensitivity`, strictest first.
     pub sensitivity: Vec<(Sensitivity, ToolList)>,
     pub restores: Vec<Restore>,
+    /// If some tiers or rules are only monitored, the member as it would be with them. They stand only here, so
+    /// nothing that reads the lists above can enforce one.
+    pub if_enforced: Option<Box<Member>>,
 }
 
 /// Where the proxy puts a real value back in place of its pseudonym.
@@ -74,6 +82,22 @@ pub struct Restore {
 impl Member {
     pub fn all_rules(&self) -> impl Iterator<Item = &Rule> + Clone {
         self.first_match.iter().chain(&self.rules)
+    }
+
+    /// Every class that a rule redacts or tests for, with repeats.
+    pub fn classes(&self) -> Vec<&Class> {
+        let mut classes = Vec::new();
+        for rule in &self.rules {
+            classes.extend(rule.redacted_classes());
+            let values = rule.conditions().into_iter().filter_map(Condition::values);
+            classes.extend(values.flat_map(|values| &values.tests).flat_map(Test::classes));
+        }
+        classes
+    }
+
+    /// The member with its monitored tiers and rules in force.
+    pub fn all_enforced(&self) -> &Self {
+        self.if_enforced.as_deref().unwrap_or(self)
     }
 
     /// Whether it is the companion of a member that redacts responses, and denies requests that hold its tokens.
@@ -155,6 +179,15 @@ pub struct Rule {
     /// The spec's `when`, and not its `unless`.
     pub when: Condition,
     pub action: Action,
+    pub mode: Mode,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Mode {
+    Enforce,
+    /// It changes nothing, and is reported when it would have.
+    Monitor,
 }
 
 /// Displays as `app/name:rule`.
@@ -240,6 +273,18 @@ impl Rule {
             Action::Edit { edit, .. } => Operation::condition(&edit.operation),
         };
         std::iter::once(&self.when).chain(of_action).flat_map(Condition::and_descendants).collect()
+    }
+
+    /// All that the rule reads of a call by path, apart from what it edits.
+    pub fn selects(&self) -> Vec<&Select> {
+        let copied = self.edit().into_iter().flat_map(|edit| edit.operation.sources());
+        let tested = self.conditions().into_iter().flat_map(Condition::selects);
+        tested.chain(copied.map(|source| &source.select)).collect()
+    }
+
+    pub fn reads_clock(&self) -> bool {
+        self.conditions().into_iter().any(Condition::reads_clock)
+            || self.edit().is_some_and(|edit| matches!(edit.operation, Operation::ClampTime(_)))
     }
 
     /// The values that the reason's `{value}` repeats.

@@ -2,7 +2,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use gatewright_core::CompiledPolicy;
-use gatewright_core::{Diagnostic, Project};
+use gatewright_core::{Choices, Diagnostic, Project};
+use gatewright_eval::time;
+use gatewright_policy::Millis;
 use serde_json::json;
 
 use super::Status;
@@ -32,12 +34,16 @@ pub struct Arguments {
     /// Compare the specs with a server's saved `tools/list` reply. Repeat it for more servers
     #[arg(long, value_name = "[APP=]FILE")]
     tools: Vec<PathBuf>,
+    /// Warn of what has expired by this date or time, such as now+14d [default: now]
+    #[arg(long, value_name = "TIME", value_parser = super::instant)]
+    now: Option<Millis>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let mut project = workspace::load(&arguments.path)?;
+    let mut project =
+        in_every_environment(&arguments.path, arguments.now.unwrap_or_else(time::system_clock))?;
     if !project.has_errors() {
         let failures: Vec<_> = project
             .policies
@@ -69,6 +75,26 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         Format::Sarif => sarif::print(report.diagnostics)?,
     }
     Ok(Status::fine_if(is_fine))
+}
+
+/// The project as chosen. If no environment is, it also has the mistakes that show only in one.
+fn in_every_environment(path: &Path, now: Millis) -> Result<Project> {
+    let (files, chosen) = (workspace::Files::read(path)?, workspace::choices());
+    let compiled = |choices: &Choices| {
+        let mut project = files.compile(choices)?;
+        project.add_expired(now);
+        anyhow::Ok(project)
+    };
+    let mut project = compiled(chosen)?;
+    let usual = project.diagnostics.clone();
+    for name in files.environments.iter().filter(|_| chosen.environment.is_none()) {
+        let own = compiled(&Choices { environment: Some(name.clone()), ..chosen.clone() })?.diagnostics;
+        let own = own.into_iter().filter(|diagnostic| !usual.contains(diagnostic));
+        project.diagnostics.extend(
+            own.map(|own| Diagnostic { message: format!("with `--env {name}`, {}", own.message), ..own }),
+        );
+    }
+    Ok(project)
 }
 
 /// Warnings, and a line that says which apps were compared: the one named, or else those that name

@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gatewright_core::CompiledPolicy;
-use gatewright_core::Project;
+use gatewright_core::{Choices, Project};
 use gatewright_emit::markdown::syntax::{code, fenced, text};
 use gatewright_emit::rego;
 use gatewright_verify::compare::{self, Difference, Side};
@@ -26,9 +26,17 @@ enum Format {
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A spec, or a folder of specs, before the change
-    old: PathBuf,
-    /// The same, after it
-    new: PathBuf,
+    #[arg(required_unless_present_any = ["old_env", "new_env"])]
+    old: Option<PathBuf>,
+    /// The same, after it. Two environments need only one path, or none for `specs`
+    #[arg(required_unless_present_any = ["old_env", "new_env"])]
+    new: Option<PathBuf>,
+    /// The environment of the old side [default: that of --env]
+    #[arg(long, value_name = "NAME")]
+    old_env: Option<String>,
+    /// The environment of the new side [default: that of --env]
+    #[arg(long, value_name = "NAME")]
+    new_env: Option<String>,
     /// Inputs for each policy that has changed
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..))]
     cases: u32,
@@ -40,12 +48,14 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let format = if arguments.format == Format::Json { report::Format::Json } else { report::Format::Text };
-    let (old, new) = (workspace::load(&arguments.old)?, workspace::load(&arguments.new)?);
+    let old_path = arguments.old.as_deref().unwrap_or(Path::new(workspace::DEFAULT_SPECS));
+    let new_path = arguments.new.as_deref().unwrap_or(old_path);
+    let (old, new) = (load(old_path, &arguments.old_env)?, load(new_path, &arguments.new_env)?);
     if old.has_errors() || new.has_errors() {
         return report::errors(&[old.diagnostics, new.diagnostics].concat(), format);
     }
     let (mut found, mut cases) = (Vec::new(), 0);
-    let pairs = pairs(&old, &new, arguments.old.is_file() && arguments.new.is_file());
+    let pairs = pairs(&old, &new, old_path.is_file() && new_path.is_file());
     for (id, sides) in pairs.iter().cloned().chain(pairs.iter().filter_map(|(_, sides)| companions(*sides))) {
         // The same Rego means the same policy.
         if sides[0].map(rego::policy) != sides[1].map(rego::policy) {
@@ -73,6 +83,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let details = json!({"seed": arguments.seed, "cases": cases, "note": closing.trim(), "differences": differences.collect::<Vec<_>>()});
     Report { diagnostics: &[], summary: summary.trim_start().to_owned(), details }
         .print(format, found.is_empty())
+}
+
+fn load(path: &Path, environment: &Option<String>) -> Result<Project> {
+    let chosen = workspace::choices().clone();
+    workspace::Files::read(path)?
+        .compile(&Choices { environment: environment.clone().or(chosen.environment), ..chosen })
 }
 
 /// The old and new version of each policy. Two files are two versions even if they are named differently.

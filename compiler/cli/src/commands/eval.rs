@@ -2,6 +2,8 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gatewright_eval::Context;
+use gatewright_policy::Millis;
 
 use super::Status;
 use crate::documents::Documents;
@@ -18,6 +20,9 @@ pub struct Arguments {
     /// Add `explain`: what each tier and rule made of the call
     #[arg(long)]
     explain: bool,
+    /// Decide as at this date or time [default: the system's clock]
+    #[arg(long, value_name = "TIME", value_parser = super::instant)]
+    now: Option<Millis>,
     /// Decisions are always JSON
     #[arg(long, value_parser = ["json"], hide = true)]
     format: Option<String>,
@@ -28,12 +33,14 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         Ok(policy) => policy,
         Err(project) => return report::diagnostics(&project.diagnostics).map(|()| Status::Findings),
     };
+    let context = arguments.now.map(Context::at).unwrap_or_default();
+    let interpreter = policy.interpreter().in_context(context);
     let decide = |input: &[u8]| {
         if !arguments.explain {
-            return Ok(policy.evaluate(input)?.into_json());
+            return Ok(interpreter.judge(input)?.into_json());
         }
-        let explanation = policy.explain(input)?;
-        let decision = explanation.decision.to_json();
+        let explanation = policy.explain(input, context)?;
+        let decision = explanation.judgement.into_json();
         Ok(format!(
             "{},\"explain\":{}}}",
             &decision[..decision.len() - 1],

@@ -14,4 +14,14 @@ pub mod site;
 pub mod test;
 pub mod verify;
 
+use gatewright_eval::time;
+use gatewright_policy::{Millis, TimeForm};
+
 pub use crate::report::Status;
+
+/// Reads `--now`.
+fn instant(text: &str) -> Result<Millis, &'static str> {
+    let (moment, _) = time::read(text, &TimeForm::ALL)
+        .ok_or("write a time as 2027-03-01, 2027-03-01T09:00:00+01:00 or now+7d")?;
+    Ok(moment.given(time::system_clock))
+}

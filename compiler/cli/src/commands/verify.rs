@@ -2,12 +2,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use gatewright_core::CompiledPolicy;
+use gatewright_core::{Choices, CompiledPolicy};
 use gatewright_emit as emit;
+use gatewright_eval::time;
+use gatewright_policy::Moment;
 use gatewright_verify::agree::{self, Options, Outcome};
 use gatewright_verify::compare::{self, Side};
 use gatewright_verify::compiled::Compiled;
-use gatewright_verify::{DEFAULT_CASES, opa, specs};
+use gatewright_verify::{DEFAULT_CASES, clock, opa, specs};
 use serde_json::{Value, json};
 
 use super::{Status, differences};
@@ -136,12 +138,25 @@ fn as_text(policy: &CompiledPolicy, outcome: &Outcome, is_random: bool) -> Strin
                 policy.source().path.clone()
             };
             format!(
-                "replay    printf '%s' '{}' | gatewright eval --explain {spec}",
-                failure.input.replace('\'', r"'\''")
+                "replay    printf '%s' '{}' | gatewright eval --explain{} {spec}",
+                failure.input.replace('\'', r"'\''"),
+                replay_options(policy, &failure.input)
             )
         }
     };
     format!("FAILED  {}: {}\n  input     {}\n{answers}  {replay}\n", policy.id(), failure.what, failure.input)
+}
+
+/// What makes `eval` judge as this run did.
+fn replay_options(policy: &CompiledPolicy, input: &str) -> String {
+    let Choices { environment, monitors } = workspace::choices();
+    let reads_clock = policy.all_enforced().rules().any(|(_, rule)| rule.reads_clock());
+    let options = [
+        reads_clock.then(|| format!(" --now {}", time::text(Moment::At(clock::of(input))))),
+        environment.as_ref().map(|name| format!(" --env {name}")),
+        monitors.then(|| " --monitor".to_owned()),
+    ];
+    options.into_iter().flatten().collect()
 }
 
 fn as_json(policy: &CompiledPolicy, outcome: &Outcome) -> Value {

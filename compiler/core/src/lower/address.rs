@@ -4,8 +4,8 @@ use std::net::Ipv6Addr;
 
 use gatewright_eval::value::address::{normal_forms, url_host};
 use gatewright_eval::{Pattern, text};
-use gatewright_policy::re2::escape;
-use gatewright_policy::{Conversion, Regex, Test};
+use gatewright_policy::{Bounded, Conversion, Regex, Side, Test};
+use indexmap::{IndexMap, IndexSet};
 use unicode_normalization::UnicodeNormalization;
 
 use super::comparison::{Comparison, Refusal};
@@ -13,6 +13,7 @@ use crate::diagnostic::quoted;
 
 static URL: Pattern = Pattern::new(r"^[A-Za-z][A-Za-z0-9+.-]*:/");
 static ORIGIN: Pattern = Pattern::new(r"^[A-Za-z][A-Za-z0-9+.-]*://[^/?#]+$");
+static PLAIN_HOST: Pattern = Pattern::new(r"^(?:[\w-]+\.)*[a-z][\w-]*$");
 static MAILBOX: Pattern = Pattern::new(r"^[\w.+-]*@[\w-]+(?:\.[\w-]+)+$");
 /// A name that ends in a common top-level domain or in a country's.
 static DOMAIN: Pattern = Pattern::new(
@@ -59,6 +60,10 @@ pub(super) fn host(comparison: Comparison, written: &str) -> Result<String, Refu
         Comparison::Is | Comparison::EndsWith => written.strip_suffix('.').unwrap_or(written),
         Comparison::StartsWith | Comparison::Contains | Comparison::Under => written,
     };
+    // Most members of a long list are plain names.
+    if PLAIN_HOST.is_match(name) {
+        return Ok(name.to_owned());
+    }
     let found = url_host(written).or_else(|| url_host(&format!("x://{}", name.trim_start_matches('.'))));
     match found {
         _ if comparison != Comparison::Is && !name.is_empty() && name.chars().all(is_allowed) => {
@@ -181,24 +186,36 @@ pub(super) fn whole_addresses(comparison: Comparison, texts: &[String], is_path:
     })
 }
 
-/// A pattern for each text, if `bounds` says for any of them what must stand before and after it.
+/// The texts in groups, if `bounds` says for any of them what must stand before and after it. A text is bound either
+/// to the value's start, by `^`, or to its end, by `$` or `>?$`.
 fn narrowed(
     comparison: Comparison,
     texts: &[String],
     bounds: impl Fn(&str) -> Option<(&'static str, &'static str)>,
 ) -> Option<Test> {
     let plain = match comparison {
-        Comparison::StartsWith => ("^", ""),
-        Comparison::EndsWith => ("", "$"),
-        Comparison::Contains => ("", ""),
+        Comparison::StartsWith => Side::Start,
+        Comparison::EndsWith => Side::End,
+        Comparison::Contains => Side::Anywhere,
         Comparison::Is | Comparison::Under => return None,
     };
-    let pattern = |text: &String| {
-        let (before, after) = bounds(text).unwrap_or(plain);
-        Regex::known(format!("{before}{}{after}", escape(text)))
+    let mut groups = IndexMap::<_, IndexSet<_>>::new();
+    for text in texts {
+        let own = bounds(text);
+        let side = match own {
+            None => plain,
+            Some(("^", _)) => Side::Start,
+            Some(_) => Side::End,
+        };
+        let rest = own.map(|(before, after)| if side == Side::Start { after } else { before });
+        let in_brackets = own.filter(|(_, after)| *after == ">?$").map(|_| format!("{text}>"));
+        groups.entry((side, rest)).or_default().extend([text.clone()].into_iter().chain(in_brackets));
+    }
+    let is_narrowed = groups.keys().any(|(_, rest)| rest.is_some());
+    let group = |((side, rest), texts): ((Side, Option<&str>), IndexSet<String>)| {
+        let anchored =
+            |rest| Regex::known(if side == Side::Start { format!("^{rest}") } else { format!("{rest}$") });
+        Bounded { side, texts: texts.into_iter().collect(), rest: rest.map(anchored) }
     };
-    texts
-        .iter()
-        .any(|text| bounds(text).is_some())
-        .then(|| Test::Matches(texts.iter().map(pattern).collect()))
+    is_narrowed.then(|| Test::Bounded(groups.into_iter().map(group).collect()))
 }

@@ -37,7 +37,9 @@ impl Lowering<'_> {
         let redactions = member.rules.iter().filter(|_| member.direction == Direction::Egress);
         let masks = masks(redactions.flat_map(Rule::redacted_classes));
         if masks.tokens.is_empty() && masks.patterns.is_empty() {
-            if spec.allow_tokens_in.is_some() {
+            let redacts = member.direction == Direction::Egress
+                && member.all_enforced().rules.iter().any(|rule| !rule.redacted_classes().is_empty());
+            if spec.allow_tokens_in.is_some() && !(redacts && member.if_enforced.is_some()) {
                 let hint = "it belongs to an egress policy with a `redact` rule: remove it";
                 self.error(root.key(KEY), "this policy puts no tokens in responses", hint);
             }
@@ -59,6 +61,7 @@ impl Lowering<'_> {
             rules: scopes.into_iter().map(rule).collect(),
             sensitivity: Vec::new(),
             restores: Vec::new(),
+            if_enforced: None,
             id: member.id.clone(),
             identity: member.identity.clone(),
         })
@@ -73,6 +76,7 @@ pub(super) fn policy(of: &CompiledPolicy, member: Member) -> CompiledPolicy {
             r#"{{"action":"tool_pre_invoke","resource":{{"name":"write"}},"payload":{{"name":"write","args":{{"text":{}}}}}}}"#,
             quote(text)
         ),
+        now: None,
         expectation: Expectation::Anything,
         place: of.place.clone(),
     };

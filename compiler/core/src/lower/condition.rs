@@ -1,13 +1,10 @@
 //! Lowers conditions. Each is read for a restriction or for a grant, and `not` swaps the two.
 
-use gatewright_eval::value::number;
 use gatewright_policy::re2::Purpose;
-use gatewright_policy::{Condition, Conversion, Direction, Regex, Root, Select, Split, Test, Values};
+use gatewright_policy::{Condition, Conversion, Direction, Root, Select, Split, Step, Values};
 
 use super::Lowering;
 use super::class::pattern;
-use super::comparison::Comparison;
-use super::operand::{self, Listed, Source};
 use super::path::{self, Use};
 use super::stance::Stance;
 use crate::diagnostic::quoted;
@@ -17,13 +14,6 @@ use crate::yaml::Node;
 /// What a plain `split` means.
 pub(super) fn default_split(is_of_addresses: bool) -> Split<String> {
     if is_of_addresses { Split::Recipients } else { Split::At(",;".to_owned()) }
-}
-
-/// Whether a pattern spells a capital letter, which no value in lower case has.
-fn needs_capital(regex: &Regex) -> bool {
-    let source = regex.source().replace("(?P<", "");
-    let letters = source.chars().zip(" ".chars().chain(source.chars()));
-    !source.starts_with("(?i)") && letters.into_iter().any(|(c, before)| c.is_uppercase() && before != '\\')
 }
 
 pub(super) type Selector<'s> = (&'static str, &'s Option<OneOrMany<String>>);
@@ -54,7 +44,11 @@ impl Lowering<'_> {
         if let Some(groups) = &spec.groups {
             parts.push(Condition::Groups { groups: self.groups(groups), is_certain: !stance.restricts });
         }
-        let is_about_values = |key: &str| !matches!(key, "groups" | "all" | "any" | "not" | "each");
+        parts.extend(self.clock(spec, node, stance));
+        let is_about_values = |key: &str| match key {
+            "before" | "after" => spec.is_about_times(),
+            _ => !matches!(key, "groups" | "hours" | "days" | "zone" | "all" | "any" | "not" | "each"),
+        };
         if node.entries().iter().any(|(key, _)| is_about_values(key.text())) {
             parts.push(self.value_test(spec, node, stance));
         }
@@ -86,7 +80,7 @@ impl Lowering<'_> {
                 let keys: Vec<_> = selectors.iter().map(|(key, _)| quoted(key)).collect();
                 self.error(node, "nothing is selected", format!("add one of {}", keys.join(", ")));
             }
-            return build(Select { root: Root::Member, paths: vec![Vec::new()] });
+            return build(Select::new(Root::Member, vec![Vec::new()]));
         };
         if let Some((second, _)) = given.next() {
             self.error(
@@ -95,16 +89,17 @@ impl Lowering<'_> {
                 "use one of them, and combine conditions with `all`",
             );
         }
-        let paths = self.paths(paths, node.at(key), if key == "key" { Use::KeyNames } else { Use::Values });
+        let paths =
+            self.paths_under(key, paths, node, if key == "key" { Use::KeyNames } else { Use::Values });
         let paths = if key == "claim" { path::claim_readings(paths, stance.restricts) } else { paths };
         let is_egress = self.direction == Direction::Egress;
         let root = match key {
             "claim" => Root::Claims,
             "field" | "key" if stance.has_member => Root::Member,
             "result" | "key" if is_egress && !stance.has_member => {
-                let body = Box::new(build(Select { root: Root::Member, paths: paths.clone() }));
+                let body = Box::new(build(Select::new(Root::Member, paths.clone())));
                 return Condition::Each {
-                    select: Select { root: Root::Results, paths },
+                    select: Select::new(Root::Results, paths),
                     reading: stance.reading(false),
                     body,
                 };
@@ -127,7 +122,7 @@ impl Lowering<'_> {
                 Root::Args
             }
         };
-        build(Select { root, paths })
+        build(Select::new(root, paths))
     }
 
     fn value_test(&mut self, spec: &spec::Condition, node: &Node, stance: Stance) -> Condition {
@@ -136,11 +131,11 @@ impl Lowering<'_> {
         let mut conversions = self.conversions(&spec.conversions, node.at("as"), stance);
         let tests = self.tests(spec, node, stance, &mut conversions);
         if tests.is_empty() && spec.present.is_none() {
-            self.error(
-                node,
-                "the values are not tested",
-                "add a test such as `equals`, `in`, `matches`, `max` or `present`",
-            );
+            let hint = match spec.before.is_some() || spec.after.is_some() {
+                true => "`before` and `after` test the clock; to have them test the value, add `as: time`",
+                false => "add a test such as `equals`, `in`, `matches`, `max` or `present`",
+            };
+            self.error(node, "the values are not tested", hint);
         } else if asks_absence && !tests.is_empty() {
             self.error(
                 node.key("present"),
@@ -156,10 +151,44 @@ impl Lowering<'_> {
             ("key", &spec.key),
         ];
         let reading = stance.reading(spec.optional && spec.present.is_none());
-        let condition = self.selecting(&selectors, node, stance, |select| {
-            Condition::Values(Values { select, conversions, tests, reading })
-        });
+        let build = |select| {
+            Condition::Values(Values {
+                select: Select { stops_at_first: spec.first, ..select },
+                conversions,
+                tests,
+                reading,
+            })
+        };
+        if spec.first && selectors.iter().all(|(_, paths)| paths.as_ref().is_none_or(|paths| paths.len() < 2))
+        {
+            self.error(
+                node.key("first"),
+                "`first` has no paths to choose from",
+                "list several, as in `arg: [to, recipient]`",
+            );
+        }
+        let condition = match spec.response {
+            None => self.selecting(&selectors, node, stance, build),
+            Some(spec::ResponseView::Text) => {
+                self.check_response(&selectors, node);
+                let body = Box::new(build(Select::new(Root::Member, vec![vec![Step::Leaves]])));
+                Condition::Each { select: Select::new(Root::Texts, Vec::new()), reading, body }
+            }
+        };
         if asks_absence { condition.negated() } else { condition }
+    }
+
+    fn check_response(&mut self, selectors: &[Selector], node: &Node) {
+        if self.direction == Direction::Ingress {
+            self.error(
+                node.key("response"),
+                "a request has no response",
+                r#"for every text in the arguments, write `arg: "**"`"#,
+            );
+        } else if let Some((other, _)) = selectors.iter().find(|(_, paths)| paths.is_some()) {
+            let message = format!("both `response` and `{other}` select values");
+            self.error(node.key(other), message, "use one of them, and combine conditions with `all`");
+        }
     }
 
     pub(super) fn conversions(
@@ -168,7 +197,10 @@ impl Lowering<'_> {
         node: &Node,
         stance: Stance,
     ) -> Vec<Conversion> {
-        let mut conversions = Vec::new();
+        // Splitting trims the pieces, so a line break must be found before that.
+        let mut conversions = Vec::from_iter(
+            specs.iter().any(spec::Conversion::is_email_domain).then_some(Conversion::OneLine),
+        );
         for (index, spec) in specs.iter().enumerate() {
             let node = node.item(index);
             conversions.extend(match spec {
@@ -177,6 +209,14 @@ impl Lowering<'_> {
                     vec![Conversion::Lower]
                 }
                 spec::Conversion::Plain(PlainConversion::Lower) => vec![Conversion::LowerStrictly],
+                spec::Conversion::Plain(PlainConversion::Name) if stance.restricts => vec![Conversion::Name],
+                spec::Conversion::Plain(PlainConversion::Name) => {
+                    vec![Conversion::LowerStrictly, Conversion::Name]
+                }
+                spec::Conversion::Plain(PlainConversion::Time)
+                | spec::Conversion::Detailed(DetailedConversion::Time(_)) => {
+                    Vec::from_iter(super::time::forms(spec).map(Conversion::Time))
+                }
                 spec::Conversion::Plain(PlainConversion::Number) => vec![Conversion::Number],
                 spec::Conversion::Plain(PlainConversion::Split) => {
                     let is_of_addresses = specs[index..].iter().any(spec::Conversion::is_email_domain);
@@ -211,73 +251,5 @@ impl Lowering<'_> {
             });
         }
         conversions
-    }
-
-    fn tests(
-        &mut self,
-        spec: &spec::Condition,
-        node: &Node,
-        stance: Stance,
-        conversions: &mut Vec<Conversion>,
-    ) -> Vec<Test> {
-        // Every key is named, so that a new one cannot be left out.
-        #[rustfmt::skip]
-        let spec::Condition {
-            equals, one_of, starts_with, ends_with, contains, under, matches, min, max, class, arg, claim,
-            result: _, field: _, key: _, groups: _, conversions: _, optional: _, present: _,
-            all: _, any: _, not: _, each: _,
-        } = spec;
-        let comparisons = [
-            ("equals", equals.is_some(), Comparison::Is),
-            ("in", one_of.is_some(), Comparison::Is),
-            ("starts_with", starts_with.is_some(), Comparison::StartsWith),
-            ("ends_with", ends_with.is_some(), Comparison::EndsWith),
-            ("contains", contains.is_some(), Comparison::Contains),
-            ("under", under.is_some(), Comparison::Under),
-        ];
-        let given = comparisons.into_iter().filter(|(_, is_given, _)| *is_given);
-        let lists: Vec<_> =
-            given.map(|(key, _, comparison)| Listed { comparison, operands: node.at(key).items() }).collect();
-        let patterns = node.get("matches").map(Node::items).unwrap_or_default();
-        let mut regexes: Vec<_> =
-            patterns.iter().filter_map(|node| pattern(node, Purpose::Test, self.diagnostics)).collect();
-        let is_of_urls =
-            regexes.iter().any(|regex| regex.source().starts_with('^') && regex.source().contains("://"));
-        let names_uri = arg.iter().flat_map(|paths| paths.iter()).any(|path| path == "uri");
-        let source = match claim {
-            _ if class.is_some() => Source::Classed,
-            Some(_) => Source::Claim,
-            None if is_of_urls || (names_uri && !(lists.is_empty() && regexes.is_empty())) => Source::Address,
-            None => Source::Other,
-        };
-        let mut tests = self.listed_tests(&lists, conversions, stance, source);
-        if stance.restricts
-            && (operand::is_lowered(conversions) || conversions.contains(&Conversion::WithNormalForms))
-        {
-            let without_case = |regex: &Regex| Regex::known(format!("(?i){}", regex.source()));
-            regexes.extend(
-                regexes.iter().filter(|regex| needs_capital(regex)).map(without_case).collect::<Vec<_>>(),
-            );
-        }
-        tests.extend(matches.is_some().then_some(Test::Matches(regexes)));
-        if let (Some(min), Some(max)) = (min, max) {
-            self.check_bounds(&min.0, &max.0, node);
-        }
-        tests.extend(min.as_ref().map(|min| Test::AtLeast(min.0.clone())));
-        tests.extend(max.as_ref().map(|max| Test::AtMost(max.0.clone())));
-        if let Some(names) = class {
-            tests.push(Test::Class(self.named_classes(names, node.at("class"))));
-        }
-        tests
-    }
-
-    pub(super) fn check_bounds(&mut self, min: &str, max: &str, node: &Node) {
-        if number::compare(min, max).is_gt() {
-            self.error(
-                node.at("min"),
-                "`min` is above `max`",
-                "swap them; to forbid what lies outside a range, `require` the range",
-            );
-        }
     }
 }

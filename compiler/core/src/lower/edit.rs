@@ -2,8 +2,7 @@
 
 use gatewright_eval::json::Document;
 use gatewright_eval::value::number;
-use gatewright_policy::re2::escape;
-use gatewright_policy::{Condition, Direction, Edit, Operation, Path, Regex, Site, Split};
+use gatewright_policy::{Condition, Direction, Edit, Operation, Path, Site, Split};
 
 use super::Lowering;
 use super::condition::default_split;
@@ -25,12 +24,12 @@ impl Lowering<'_> {
         planned.extend(
             rule.set
                 .as_ref()
-                .map(|set| ("set", &set.arg, &set.result, vec![Operation::Set(canonical(&set.to))])),
+                .map(|set| ("set", &set.arg, &set.result, self.assignment(set, node.at("set"), false))),
         );
         planned.extend(
-            rule.default
-                .as_ref()
-                .map(|set| ("default", &set.arg, &set.result, vec![Operation::Default(canonical(&set.to))])),
+            rule.default.as_ref().map(|set| {
+                ("default", &set.arg, &set.result, self.assignment(set, node.at("default"), true))
+            }),
         );
         planned.extend(
             rule.remove
@@ -111,12 +110,50 @@ impl Lowering<'_> {
         {
             self.error(node.at(key).item(index), "this edit needs a key", "name the key to edit");
         }
-        self.paths(paths, node.at(key), Use::Edit).into_iter().map(|path| self.site(path)).collect()
+        self.paths_under(key, paths, node, Use::Edit).into_iter().map(|path| self.site(path)).collect()
+    }
+
+    fn assignment(&mut self, assign: &spec::Assign, node: &Node, is_default: bool) -> Vec<Operation> {
+        match (&assign.to, &assign.from) {
+            (Some(value), None) if is_default => vec![Operation::Default(canonical(value))],
+            (Some(value), None) => {
+                if let [(key, claim)] = node.at("to").entries()
+                    && key.text() == "claim"
+                    && claim.is_scalar()
+                {
+                    let hint = format!("to copy the claim, write `from: {{claim: {}}}`", claim.text());
+                    self.diagnostics
+                        .push(key.place.warning("this sets the value to a map with the key `claim`", hint));
+                }
+                vec![Operation::Set(canonical(value))]
+            }
+            (None, Some(from)) => {
+                let source =
+                    self.source(from, node.at("from"), Stance { restricts: false, has_member: false });
+                vec![Operation::Copy { source, is_default }]
+            }
+            _ => {
+                self.error(
+                    node,
+                    "the edit needs either `to` or `from`",
+                    "write `to: VALUE`, or `from: {claim: NAME}`",
+                );
+                Vec::new()
+            }
+        }
     }
 
     fn clamp(&mut self, clamp: &spec::Clamp, node: &Node) -> Vec<Operation> {
-        let [min, max, default, invalid] = [&clamp.min, &clamp.max, &clamp.default, &clamp.invalid]
-            .map(|bound| bound.as_ref().map(|bound| bound.0.clone()));
+        if ["as", "within", "earliest", "latest"].iter().any(|key| node.get(key).is_some()) {
+            return self.clamp_time(clamp, node);
+        }
+        let [min, max, invalid] =
+            [&clamp.min, &clamp.max, &clamp.invalid].map(|bound| bound.as_ref().map(|bound| bound.0.clone()));
+        let default =
+            clamp.default.as_ref().and_then(|default| number::canonical(&default.0).map(String::from));
+        if default.is_none() && clamp.default.is_some() {
+            self.error(node.at("default"), "`default` must be a number", "to clamp a time, add `as: time`");
+        }
         if let (Some(min), Some(max)) = (&min, &max) {
             self.check_bounds(min, max, node);
         }
@@ -188,37 +225,5 @@ impl Lowering<'_> {
             }
         };
         vec![Operation::Filter { split, drops }]
-    }
-
-    fn wrap(&mut self, wrap: &spec::Wrap, node: &Node) -> Vec<Operation> {
-        let Some((before, after)) =
-            wrap.with.split_once("{value}").filter(|(_, after)| !after.contains("{value}"))
-        else {
-            self.error(
-                node.at("with"),
-                "the template must hold `{value}` once",
-                "for example `tenant = 7 AND ({value})`",
-            );
-            return Vec::new();
-        };
-        if !before.trim_end().ends_with(['(', '[', '{']) || !after.trim_start().starts_with([')', ']', '}']) {
-            self.error(
-                node.at("with"),
-                "`{value}` must stand in brackets",
-                "write `({value})`, or an OR in the query would escape the template",
-            );
-        }
-        let keyword = |words: &String| words.split_whitespace().map(escape).collect::<Vec<_>>().join(r"\s+");
-        let keywords: Vec<_> = wrap.tail.iter().map(keyword).collect();
-        let outside_quotes = r#"^(?:[^'"\x60]|'[^']*'|"[^"]*"|\x60[^\x60]*\x60)*?"#;
-        let tail = (!keywords.is_empty()).then(|| {
-            Regex::known(format!(r"{outside_quotes}(?P<mask>\b(?i:{})\b(?s:.*))", keywords.join("|")))
-        });
-        vec![Operation::Wrap {
-            before: before.to_owned(),
-            after: after.to_owned(),
-            empty: wrap.empty.clone(),
-            tail,
-        }]
     }
 }

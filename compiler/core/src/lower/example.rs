@@ -31,7 +31,14 @@ impl Lowering<'_> {
         let mut lower = |(index, spec): (usize, &spec::Example)| {
             let node = node.item(index);
             let (input, expectation) = (self.input(spec, node), self.expectation(spec, node, member));
-            Example { name: spec.name.clone(), input, expectation, place: node.at("expect").place.clone() }
+            let now = node.get("now").and_then(|now| self.instant(now, None));
+            Example {
+                name: spec.name.clone(),
+                input,
+                now,
+                expectation,
+                place: node.at("expect").place.clone(),
+            }
         };
         specs.iter().enumerate().map(&mut lower).collect()
     }
@@ -49,8 +56,10 @@ impl Lowering<'_> {
 
     fn input(&mut self, spec: &spec::Example, node: &Node) -> String {
         if let Some(input) = &spec.input {
-            for (key, _) in
-                node.entries().iter().filter(|(key, _)| !matches!(key.text(), "name" | "input" | "expect"))
+            for (key, _) in node
+                .entries()
+                .iter()
+                .filter(|(key, _)| !matches!(key.text(), "name" | "input" | "now" | "expect"))
             {
                 self.error(
                     key,
@@ -124,18 +133,22 @@ impl Lowering<'_> {
         if let Some((second, _)) = node.entries().get(1) {
             self.error(second, "an example expects one thing", "remove this key");
         }
-        if let Some(name) = &detail.deny {
+        if let Some(name) = detail.deny.as_ref().or(detail.monitored.as_ref()) {
             let mut names: Vec<_> =
                 member.all_rules().map(|rule| &*rule.id.name).chain([OTHERWISE]).collect();
             names.dedup();
             if !names.contains(&name.as_str()) {
                 self.error(
-                    node.at("deny"),
+                    node.get("deny").unwrap_or(node.at("monitored")),
                     format!("no tier or rule is named {}", quoted(name)),
                     suggestion(name, names),
                 );
             }
-            return Expectation::Deny(Some(name.clone()));
+            return if detail.deny.is_some() {
+                Expectation::Deny(Some(name.clone()))
+            } else {
+                Expectation::Monitored(name.clone())
+            };
         }
         match blocks(&detail.text, &detail.result, node) {
             Some(text) => Expectation::Text(canonical(&Data(text))),

@@ -14,59 +14,38 @@ mod operand;
 mod path;
 mod redaction;
 mod rule;
+mod source;
+mod sql;
 mod stance;
+mod test;
 mod tier;
+mod time;
 mod tools;
+mod wrap;
 
 use std::collections::HashSet;
-use std::rc::Rc;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use gatewright_eval::interpreter::Redactors;
 use gatewright_policy::{
-    Action, Condition, Direction, Identity, Member, Policy, Position, Restore, Rule, RuleId, Scope,
+    Action, Condition, Direction, Identity, Member, Mode, Policy, Position, Restore, Rule, RuleId, Scope,
     Sensitivity,
 };
 use indexmap::IndexMap;
 
 use crate::class::{ClassDefinition, Library};
-use crate::compiled::{self, CompiledPolicy, OTHERWISE, Outline};
+use crate::compiled::{self, CompiledPolicy, NamedList, OTHERWISE, Outline};
 use crate::diagnostic::{Diagnostic, Source, quoted};
+use crate::references::Filler;
+use crate::settings::Settings;
 use crate::shape;
-use crate::spec::{self, Answer, Config, Otherwise, Scalar, Spec};
-use crate::yaml::{self, Node};
+use crate::spec::{self, Answer, Otherwise, Scalar, Spec};
+use crate::yaml::{self, MAX_SPEC_BYTES, Node};
 pub(crate) use class::define_classes;
 pub(crate) use name::name_error;
+pub(crate) use tools::name_error as tool_name_error;
 
-/// A `gatewright.yaml`, read.
-#[derive(Default)]
-pub(crate) struct Settings {
-    pub config: Config,
-    pub node: Option<Rc<Node>>,
-    pub classes: IndexMap<String, Arc<ClassDefinition>>,
-}
-
-impl Settings {
-    pub fn read(source: Option<&Arc<Source>>, diagnostics: &mut Vec<Diagnostic>) -> Self {
-        let is_blank = |source: &&Arc<Source>| {
-            source.text.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#'))
-        };
-        let node =
-            source.filter(|source| !is_blank(source)).and_then(|source| yaml::parse(source, diagnostics));
-        let Some(node) = node else { return Self::default() };
-        let config: Config = shape::read(&node, &shape::CONFIG_SCHEMA, diagnostics).unwrap_or_default();
-        diagnostics.extend(config.version.and_then(|version| version_error(version, &node)));
-        for (app, prefixes) in &config.servers {
-            let list = node.at("servers").at(app);
-            diagnostics
-                .extend((0..prefixes.len()).filter_map(|index| tools::name_error(list.item(index), false)));
-        }
-        let classes = define_classes(&config.classes, node.at("classes"), diagnostics);
-        Self { config, classes, node: Some(node) }
-    }
-}
-
-fn version_error(version: u32, root: &Node) -> Option<Diagnostic> {
+pub(crate) fn version_error(version: u32, root: &Node) -> Option<Diagnostic> {
     let hint = "this Gatewright reads version 1: write `version: 1`, or upgrade Gatewright";
     (version != 1).then(|| root.at("version").place.error(format!("unknown version {version}"), hint))
 }
@@ -77,6 +56,9 @@ struct Lowering<'l> {
     library: &'l LazyLock<Library>,
     diagnostics: &'l mut Vec<Diagnostic>,
     direction: Direction,
+    /// That of the spec, and that of the tier or rule at hand.
+    spec_mode: Option<spec::Mode>,
+    mode: Mode,
     identity: Identity<Vec<String>>,
     /// The prefixes that an exact tool name may have.
     servers: Vec<String>,
@@ -93,7 +75,14 @@ pub(crate) fn policy(
     redactors: &Redactors,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<CompiledPolicy> {
-    let root = yaml::parse(source, diagnostics)?;
+    let root = yaml::parse(source, MAX_SPEC_BYTES, diagnostics)?;
+    let mut filler = Filler::new(settings, diagnostics);
+    let root = filler.filled(&root)?;
+    let named_list = |name: String| {
+        let members = settings.lists[&name].items();
+        NamedList { source: members[0].place.source.clone(), members: members.len(), name }
+    };
+    let lists = filler.lists.into_iter().map(named_list).collect();
     let spec: Spec = shape::read(&root, &shape::SPEC_SCHEMA, diagnostics)?;
     diagnostics.extend(version_error(spec.version, &root));
     diagnostics.extend(name::app_error(root.at("app")));
@@ -104,6 +93,8 @@ pub(crate) fn policy(
             spec::Direction::Ingress => Direction::Ingress,
             spec::Direction::Egress => Direction::Egress,
         },
+        spec_mode: spec.mode,
+        mode: Mode::Enforce,
         identity: Identity {
             claim: own
                 .claim
@@ -121,16 +112,21 @@ pub(crate) fn policy(
         classes: define_classes(&spec.classes, root.at("classes"), diagnostics),
         settings,
         library,
-        outline: Outline { id: format!("{}/{}", spec.app, spec.name), ..Outline::default() },
+        outline: Outline {
+            id: format!("{}/{}", spec.app, spec.name),
+            lists,
+            environment: settings.environment.clone(),
+            ..Outline::default()
+        },
         restores: Vec::new(),
         diagnostics,
     };
     let member = lowering.member(&spec, &root);
-    let examples = lowering.examples(&spec.examples, root.at("examples"), &member);
+    let examples = lowering.examples(&spec.examples, root.at("examples"), member.all_enforced());
     let companion = lowering.companion(&spec, &root, &member);
     let Lowering { classes, outline, direction, .. } = lowering;
     if !diagnostics.iter().any(Diagnostic::is_error) {
-        diagnostics.extend(lint::warnings(&spec, &root, &member, &outline.tiers));
+        diagnostics.extend(lint::warnings(&spec, &root, member.all_enforced(), &outline.tiers));
     }
     let package = compiled::package(&spec.app, Some(direction), &spec.name);
     let mut policy = CompiledPolicy {
@@ -150,6 +146,17 @@ pub(crate) fn policy(
     Some(policy)
 }
 
+/// `whole` with its monitored tiers and rules set aside.
+fn without_monitored(whole: Member) -> Member {
+    if whole.all_rules().all(|rule| rule.mode == Mode::Enforce) {
+        return whole;
+    }
+    let mut member = whole.clone();
+    member.first_match.retain(|rule| rule.mode == Mode::Enforce);
+    member.rules.retain(|rule| rule.mode == Mode::Enforce);
+    Member { if_enforced: Some(Box::new(whole)), ..member }
+}
+
 impl Lowering<'_> {
     fn error(&mut self, node: &Node, message: impl Into<String>, hint: impl Into<String>) {
         self.diagnostics.push(node.place.error(message, hint));
@@ -165,7 +172,14 @@ impl Lowering<'_> {
             scope,
             when,
             action,
+            mode: self.mode,
         }
+    }
+
+    /// Sets the mode of the rules that follow, given what their tier or rule says.
+    fn enter_mode(&mut self, own: Option<spec::Mode>) {
+        let is_monitored = self.settings.monitors || own.or(self.spec_mode) == Some(spec::Mode::Monitor);
+        self.mode = if is_monitored { Mode::Monitor } else { Mode::Enforce };
     }
 
     fn member(&mut self, spec: &Spec, root: &Node) -> Member {
@@ -201,6 +215,7 @@ impl Lowering<'_> {
         let (other_tools, prompts_and_resources) = self.otherwise(spec, root);
         first_match.extend(other_tools);
         rules.extend(prompts_and_resources);
+        self.mode = Mode::Enforce;
         let spec::Sensitivity { low, medium, high } = &spec.sensitivity;
         let levels = [
             (Sensitivity::High, "high", high),
@@ -210,7 +225,7 @@ impl Lowering<'_> {
         let sensitivity = levels.into_iter().filter_map(|(level, key, tools)| {
             Some((level, self.tools(tools.as_ref()?, root.at("sensitivity").at(key), true)))
         });
-        Member {
+        without_monitored(Member {
             sensitivity: sensitivity.collect(),
             restores: std::mem::take(&mut self.restores),
             id: self.outline.id.clone(),
@@ -218,7 +233,8 @@ impl Lowering<'_> {
             identity: self.identity.clone(),
             first_match,
             rules,
-        }
+            if_enforced: None,
+        })
     }
 
     /// The company's names for a spec's groups.

@@ -46,13 +46,16 @@ enum Subject {
 
 fn subject(conversions: &[Conversion]) -> Subject {
     let kind = |conversion: &Conversion| match conversion {
-        Conversion::Trim | Conversion::Lower | Conversion::LowerStrictly => None,
-        Conversion::Number | Conversion::Count | Conversion::Sum | Conversion::Product(_) => {
-            Some(Subject::Number)
-        }
+        Conversion::Trim | Conversion::Lower | Conversion::LowerStrictly | Conversion::OneLine => None,
+        Conversion::Number
+        | Conversion::Time(_)
+        | Conversion::Count
+        | Conversion::Sum
+        | Conversion::Product(_) => Some(Subject::Number),
         Conversion::EmailDomain | Conversion::UrlHost => Some(Subject::Host),
         Conversion::Path | Conversion::FoldPath | Conversion::AbsolutePath => Some(Subject::Path),
         Conversion::Split(_)
+        | Conversion::Name
         | Conversion::Extract(_)
         | Conversion::SqlComments
         | Conversion::Replace(_)
@@ -64,10 +67,10 @@ fn subject(conversions: &[Conversion]) -> Subject {
 }
 
 pub(super) fn is_lowered(conversions: &[Conversion]) -> bool {
-    use Conversion::{EmailDomain, FoldPath, Lower, LowerStrictly, UrlHost};
+    use Conversion::{EmailDomain, FoldPath, Lower, LowerStrictly, Name, UrlHost};
     conversions
         .iter()
-        .any(|conversion| [Lower, LowerStrictly, EmailDomain, UrlHost, FoldPath].contains(conversion))
+        .any(|conversion| [Lower, LowerStrictly, Name, EmailDomain, UrlHost, FoldPath].contains(conversion))
 }
 
 impl Lowering<'_> {
@@ -140,11 +143,24 @@ fn operand(
     stance: Stance,
 ) -> Result<Vec<String>, Refusal> {
     // A capital could never match a value in lower case.
-    let written =
-        if is_lowered(conversions) { text::lower(node.text()).into_owned() } else { node.text().to_owned() };
+    let written = match conversions.last() {
+        // An ending or a part may start at any word.
+        Some(Conversion::Name) if matches!(comparison, Comparison::Is | Comparison::StartsWith) => {
+            text::name(node.text())
+        }
+        Some(Conversion::Name) => text::name(&format!("a{}", node.text())).split_off(1),
+        _ if is_lowered(conversions) => text::lower(node.text()).into_owned(),
+        _ => node.text().to_owned(),
+    };
     let never = |why: &str, hint: &str| {
         Err((format!("{} can never match: {why}", quoted(&written)), hint.to_owned()))
     };
+    if written.is_empty() && comparison != Comparison::Is {
+        return Err((
+            format!("{} would match every value", quoted(node.text())),
+            "list a text with a letter or a digit".to_owned(),
+        ));
+    }
     let meant = node.meant_as().filter(|_| comparison == Comparison::Is);
     match subject(conversions) {
         Subject::Host => return address::host(comparison, &written).map(|host| vec![host]),
@@ -219,7 +235,7 @@ fn ids(mut texts: Vec<String>, stance: Stance) -> Test {
         .filter_map(|text| number::canonical(text).map(String::from))
         .collect();
     texts.extend(others);
-    texts.sort();
+    texts.sort_unstable();
     texts.dedup();
     Test::In(texts)
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use gatewright_policy::{Path, Step};
 
 use super::Lowering;
+use crate::diagnostic::Diagnostic;
 use crate::yaml::Node;
 
 const MAX_STEPS: usize = 16;
@@ -29,6 +30,33 @@ impl Lowering<'_> {
         };
         texts.iter().enumerate().map(&mut path).collect()
     }
+
+    /// The paths under `key` in `node`.
+    pub(super) fn paths_under(&mut self, key: &str, texts: &[String], node: &Node, usage: Use) -> Vec<Path> {
+        self.diagnostics
+            .extend(node.at(key).items().into_iter().filter_map(|path| needless_start(key, path)));
+        self.paths(texts, node.at(key), usage)
+    }
+}
+
+/// A warning for a path that starts where the gateway's input does, and not where `key` does.
+fn needless_start(key: &str, node: &Node) -> Option<Diagnostic> {
+    let starts: &[&str] = match key {
+        "arg" | "key" => {
+            &["input.payload.args.", "payload.args.", "params.arguments.", "arguments.", "args."]
+        }
+        "claim" => &["input.subject.claims.", "subject.claims.", "claims."],
+        _ => &[],
+    };
+    let (start, rest) = starts.iter().find_map(|start| Some((*start, node.text().strip_prefix(start)?)))?;
+    let (first, others) = start.split_once('.')?;
+    let noun = if key == "claim" { "a claim" } else { "an argument" };
+    Some(node.place.warning(
+        format!("this path reads {noun} named `{first}`, and matches nothing without one"),
+        format!(
+            r#"write `{key}: {rest}`; if there is {noun} of that name, write `'["{first}"].{others}{rest}'`"#
+        ),
+    ))
 }
 
 /// A claim's name may hold dots. In a URL they never separate keys before its last slash, and elsewhere a

@@ -1,7 +1,7 @@
 //! Lowers rules and their reasons.
 
 use gatewright_policy::{
-    Action, Condition, Conversion, Part, Path, Reading, Reason, Root, Rule, Scope, Select, Site, Values,
+    Action, Condition, Conversion, Mode, Part, Path, Reading, Reason, Root, Rule, Scope, Select, Site, Values,
 };
 use indexmap::IndexMap;
 
@@ -57,6 +57,8 @@ impl Lowering<'_> {
                 );
             }
         }
+        self.enter_mode(spec.mode);
+        let restores = self.restores.len();
         let when = spec.when.as_ref().map(|when| self.condition(when, node.at("when"), RESTRICTS));
         let unless =
             spec.unless.as_ref().map(|unless| self.condition(unless, node.at("unless"), GRANTS).negated());
@@ -77,12 +79,9 @@ impl Lowering<'_> {
         for condition in forbid.into_iter().chain(require) {
             let placeholders =
                 Placeholders { tool: None, value: why_no_value(&condition, &guard), group: None };
-            let reason = self.reason_or(
-                spec,
-                node,
-                &placeholders,
-                format!("The rule {} denies this call.", spec.name),
-            );
+            let about_sql = condition.negation_of().and_then(Condition::values).and_then(super::sql::advice);
+            let usual = format!("The rule {} denies this call.{}", spec.name, about_sql.unwrap_or_default());
+            let reason = self.reason_or(spec, node, &placeholders, usual);
             rules.push(rule(guard.clone(), Action::Deny { condition, reason }));
         }
         for (groups, condition) in
@@ -110,6 +109,9 @@ impl Lowering<'_> {
                 format!("The rule {} cannot be applied to this call.", spec.name),
             );
             rules.push(rule(guard.clone(), Action::Edit { edit, refusal: reason.template() }));
+        }
+        if self.mode == Mode::Monitor {
+            self.restores.truncate(restores);
         }
         let paths: Vec<_> = rules.iter().flat_map(result_paths).collect();
         if !paths.is_empty() {
@@ -201,7 +203,7 @@ fn why_no_value(condition: &Condition, guard: &Condition) -> Option<&'static str
         |values: &Values| (values.reading == Reading::Any) != matches!(condition, Condition::Not(_));
     if seeks_class(condition) || seeks_class(guard) {
         Some("the rule looks for secrets or identifiers, and the reason would repeat them")
-    } else if mentions_results(condition) {
+    } else if mentions_results(condition) || selects_from(condition, Root::Texts) {
         Some("the reason would repeat part of a response that is withheld")
     } else if !test.values().is_some_and(is_direct) {
         Some("it needs a condition that is one test on one selector: split the rule")
@@ -216,8 +218,11 @@ fn seeks_class(condition: &Condition) -> bool {
 }
 
 fn mentions_results(condition: &Condition) -> bool {
-    matches!(condition, Condition::Each { select, .. } if select.root == Root::Results)
-        || condition.children().iter().any(mentions_results)
+    selects_from(condition, Root::Results)
+}
+
+fn selects_from(condition: &Condition, root: Root) -> bool {
+    condition.and_descendants().into_iter().filter_map(Condition::select).any(|select| select.root == root)
 }
 
 /// The paths for which a rule needs JSON. An edit needs it for its own, even if the rule's condition can read prose.
@@ -234,7 +239,7 @@ fn result_paths(rule: &Rule) -> Vec<Path> {
 fn without_json(name: &str, paths: &[Path]) -> [(Condition, Action); 2] {
     let unreadable = Condition::UnreadableResults(paths.to_vec());
     let failure = Condition::Values(Values {
-        select: Select { root: Root::Failure, paths: vec![Path::new()] },
+        select: Select::new(Root::Failure, vec![Path::new()]),
         conversions: Vec::new(),
         tests: Vec::new(),
         reading: Reading::Any,

@@ -11,6 +11,7 @@ use crate::yaml::Node;
 impl Lowering<'_> {
     /// A tier refuses outsiders a tool that may be listed, and admits insiders to one that certainly is.
     pub(super) fn tier(&mut self, tier: &spec::Tier, node: &Node) -> Vec<Rule> {
+        self.enter_mode(tier.mode);
         let allow = match &tier.allow {
             spec::Allow::Nobody => Allow::Nobody,
             spec::Allow::Everyone => Allow::Everyone,
@@ -38,12 +39,13 @@ impl Lowering<'_> {
             self.new_rule(&tier.name, node.at("name"), Scope::Tools(tools.clone()), when, action)
         };
         let rules = parts.into_iter().map(rule).collect();
-        self.outline.tiers.push(Tier { name: tier.name.clone(), tools, allow, reason });
+        self.outline.tiers.push(Tier { name: tier.name.clone(), mode: self.mode, tools, allow, reason });
         rules
     }
 
     /// The denial of the tools that no tier decides, and that of prompts and resources.
     pub(super) fn otherwise(&mut self, spec: &Spec, root: &Node) -> (Option<Rule>, Option<Rule>) {
+        self.enter_mode(None);
         let (reason, denies_others) = match &spec.otherwise {
             None | Some(Otherwise::Always(Answer::Allow)) => return (None, None),
             Some(Otherwise::Always(Answer::Deny)) => {

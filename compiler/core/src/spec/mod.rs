@@ -1,6 +1,7 @@
 //! What a spec and a `gatewright.yaml` may say. The doc comments are the editor's help.
 
 mod condition;
+mod config;
 mod rule;
 
 use std::borrow::Cow;
@@ -10,6 +11,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 pub use condition::*;
+pub use config::*;
 pub use rule::*;
 
 /// A Gatewright policy.
@@ -24,6 +26,8 @@ pub struct Spec {
     pub name: String,
     /// `ingress` judges requests, and `egress` responses.
     pub direction: Direction,
+    /// With `monitor`, the tiers and rules change nothing, and report what they would have done.
+    pub mode: Option<Mode>,
     /// The heading of the policy's page.
     pub title: Option<String>,
     /// What the policy is for, in a sentence or two.
@@ -56,27 +60,12 @@ pub struct Spec {
     pub examples: Vec<Example>,
 }
 
-/// What differs from one company to the next: `gatewright.yaml`.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Config {
-    /// The version of the spec language: 1.
-    pub version: Option<u32>,
-    /// How the caller's groups are read, unless a spec says otherwise.
-    #[serde(default)]
-    pub identity: Identity,
-    /// For each placeholder group in the specs, your identity provider's groups.
-    #[serde(default)]
-    pub groups: IndexMap<String, OneOrMany<Scalar>>,
-    /// For each app, the prefixes that your gateway puts before its tools. The default is the app's name.
-    #[serde(default)]
-    pub servers: IndexMap<String, OneOrMany<String>>,
-    /// Redaction classes that every spec can use.
-    #[serde(default)]
-    pub classes: IndexMap<String, Class>,
-    /// Named lists of policies, each `app/name`, that are compiled into one.
-    #[serde(default)]
-    pub pipelines: IndexMap<String, Vec<String>>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Enforce,
+    /// Changes nothing, and reports what would have happened.
+    Monitor,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
@@ -130,6 +119,8 @@ pub struct Tools {
 pub struct Tier {
     /// What examples, pages and explanations call the tier.
     pub name: String,
+    /// With `monitor`, the tier is skipped, and reports what it would have done.
+    pub mode: Option<Mode>,
     /// The tools in the tier, such as `{suffix: [delete_item]}`.
     pub tools: Tools,
     /// Who may call them: `nobody`, `everyone` or `{groups: [...]}`.
@@ -191,6 +182,18 @@ pub struct Docs {
     /// Policies to deploy beside this one, each `app/name`.
     #[serde(default)]
     pub related: Vec<String>,
+    /// The servers whose tools and arguments the spec was checked against.
+    #[serde(default)]
+    pub servers: Vec<Server>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Server {
+    /// Its package or repository.
+    pub name: String,
+    /// Its version or commit.
+    pub version: Scalar,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -211,6 +214,8 @@ pub struct Example {
     pub text: Option<Data>,
     /// The response, as the JSON that its one text block holds.
     pub result: Option<Data>,
+    /// The date or time of the call.
+    pub now: Option<Scalar>,
     /// The gateway's whole input, in place of the keys above.
     pub input: Option<Data>,
     /// `allow` (unchanged), `deny`, `{deny: NAME}`, or the rewritten `args`, `text`, `result` or `payload`.
@@ -229,6 +234,8 @@ pub enum Expect {
 pub struct ExpectDetail {
     /// The tier or rule that denies the call, or `otherwise`.
     pub deny: Option<String>,
+    /// The monitored tier or rule that reports the call.
+    pub monitored: Option<String>,
     /// All the arguments, after the edits.
     pub args: Option<Data>,
     /// The response after the edits: one text, or a list of blocks.
@@ -290,6 +297,8 @@ macro_rules! text_types {
 text_types! {
     /// Text exactly as it was typed, though an editor may take it for a number.
     Scalar: {"type": ["string", "number", "boolean"]};
+    /// As [`Scalar`], but it may be empty.
+    Member: {"type": ["string", "number", "boolean"], "minLength": 0};
     /// A number in its canonical spelling.
     Number: {"type": "number"};
     /// Any value, as JSON text.

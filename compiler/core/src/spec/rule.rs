@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Condition, Conversion, Data, Number, OneOrMany, Scalar, Tools};
+use super::{Condition, Conversion, Data, Mode, Number, OneOrMany, Scalar, Source, Tools};
 
 /// A rule has one effect: `forbid`, `require`, `fence`, `redact` or an edit.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -12,6 +12,8 @@ use super::{Condition, Conversion, Data, Number, OneOrMany, Scalar, Tools};
 pub struct Rule {
     /// What examples, pages and explanations call the rule.
     pub name: String,
+    /// With `monitor`, the rule changes nothing, and reports what it would have done.
+    pub mode: Option<Mode>,
     /// The tools that the rule covers. Without it, it covers every tool, prompt and resource.
     pub tools: Option<Tools>,
     /// The rule applies only if this holds, or might.
@@ -204,7 +206,9 @@ macro_rules! edits {
 edits! {
     pub struct Assign {
         /// The value.
-        pub to: Data,
+        pub to: Option<Data>,
+        /// Where to take the value from instead, such as `{claim: email}`.
+        pub from: Option<Source>,
     }
 
     pub struct Remove {}
@@ -215,9 +219,18 @@ edits! {
         /// The greatest value, which replaces any greater one.
         pub max: Option<Number>,
         /// Supplies an absent value, and replaces an invalid or too small one.
-        pub default: Option<Number>,
+        pub default: Option<Scalar>,
         /// Replaces an invalid or too small value, but leaves an absent one alone.
         pub invalid: Option<Number>,
+        /// `time` keeps a time in a range, which `within`, `earliest` and `latest` give.
+        #[serde(rename = "as")]
+        pub conversion: Option<Conversion>,
+        /// How far from now a time may be, either way, such as `7d`.
+        pub within: Option<String>,
+        /// The earliest time, such as `now-7d` or `2027-01-01`.
+        pub earliest: Option<Scalar>,
+        /// The latest time, such as `now`.
+        pub latest: Option<Scalar>,
     }
 
     pub struct Filter {
@@ -239,12 +252,25 @@ edits! {
     }
 
     pub struct Wrap {
-        /// The template, with `{value}` in brackets: `tenant = 7 AND ({value})`.
+        /// The template, with `{value}` in brackets: `tenant = 7 AND ({value})`. A claim may stand in quotes:
+        /// `'{claim.tenant}'`.
         pub with: String,
         /// The whole query to use in place of a blank one.
         pub empty: Option<String>,
         /// Keywords, such as `order by`, from which the query stays outside the template.
         #[serde(default)]
         pub tail: OneOrMany<String>,
+        /// The query's language. Without it, the query must balance in SQL, JQL and Lucene alike.
+        pub quoting: Option<Quoting>,
     }
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Quoting {
+    Sql,
+    Jql,
+    Lucene,
+    /// A mail search, in which only double quotes quote.
+    Mail,
 }

@@ -8,7 +8,7 @@ pub mod syntax;
 use std::sync::LazyLock;
 
 use gatewright_eval::json::{Document, Json, Kind, quote};
-use gatewright_eval::{Call, Decision};
+use gatewright_eval::{Call, Decision, Judgement, Monitored, time};
 use indexmap::{IndexMap, IndexSet};
 use minijinja::Environment;
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ use gatewright_core::describe;
 use gatewright_core::example::Example;
 use gatewright_core::library::LIBRARY;
 use gatewright_core::{Allow, ClassDefinition, CompiledPolicy, Tier};
-use gatewright_policy::{Class, Condition, Direction, Member, Operation, Rule, Site};
+use gatewright_policy::{Class, Condition, Direction, Member, Mode, Moment, Operation, Rule, Site};
 use syntax::{code, fenced, line, phrase, prose, text};
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
@@ -45,7 +45,18 @@ pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], address: fn(&str) -
         .iter()
         .take_while(|other| other.is_pipeline())
         .filter(|other| other.spec_ids().any(|id| id == policy.id()));
-    let classes: IndexMap<_, _> = policy
+    let whole = policy.all_enforced();
+    let lists = policy.outlines.iter().flat_map(|outline| &outline.lists);
+    let lists: IndexSet<_> = lists
+        .map(|list| {
+            [
+                code(&list.name),
+                list.members.to_string(),
+                code(list.source.path.rsplit('/').next().unwrap_or_default()),
+            ]
+        })
+        .collect();
+    let classes: IndexMap<_, _> = whole
         .classes()
         .into_iter()
         .map(|class| {
@@ -65,8 +76,12 @@ pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], address: fn(&str) -
         "package": policy.package.join("."),
         "module": policy.id().replace('-', "_").replace('/', "::"),
         "is_pipeline": policy.is_pipeline(),
-        "members": policy.members.iter().map(|member| member_context(member, policy.tiers(member), &link(&member.id))).collect::<Vec<_>>(),
-        "exemptions": policy.members.iter().flat_map(|member| exemptions(member, policy.tiers(member))).collect::<IndexSet<_>>(),
+        "members": policy.members.iter().map(|member| member_context(member.all_enforced(), &policy.tiers(member.all_enforced()), &link(&member.id))).collect::<Vec<_>>(),
+        "exemptions": policy.members.iter().flat_map(|member| exemptions(member, &policy.tiers(member))).collect::<IndexSet<_>>(),
+        "monitors": policy.monitors(),
+        "environment": policy.outlines.iter().find_map(|outline| outline.environment.as_deref().map(code)),
+        "lists": lists,
+        "servers": policy.docs.servers.iter().map(|server| format!("{} {}", code(&server.name), text(&server.version.0))).collect::<Vec<_>>(),
         "classes": classes.into_values().collect::<Vec<_>>(),
         "controls": controls.collect::<Vec<_>>(),
         "examples": policy.examples.iter().filter_map(|example| example_context(policy, example)).collect::<Vec<_>>(),
@@ -135,12 +150,12 @@ fn class_row(class: &Class, definition: Option<&ClassDefinition>) -> Value {
     json!({"name": code(&class.name), "about": definition.and_then(|definition| definition.description.as_deref()).map_or(detection.clone(), prose), "detection": detection, "token": phrase(&describe::mask(&class.mask))})
 }
 
-fn member_context(member: &Member, tiers: &[Tier], link: &str) -> Value {
+fn member_context(member: &Member, tiers: &[&Tier], link: &str) -> Value {
     let tiers = tiers.iter().map(|tier| {
         let reason =
             if tier.allow == Allow::Everyone { String::new() } else { text(&tier.reason.template()) };
         [
-            code(&tier.name),
+            code(&tier.name) + if tier.mode == Mode::Monitor { " (monitored)" } else { "" },
             phrase(&describe::tools(&tier.tools)),
             phrase(&describe::allowed(&tier.allow)),
             reason,
@@ -149,6 +164,7 @@ fn member_context(member: &Member, tiers: &[Tier], link: &str) -> Value {
     let rules = member.rules.iter().map(|rule| {
         json!({
             "name": code(&rule.id.name),
+            "is_monitored": rule.mode == Mode::Monitor,
             "effect": phrase(&describe::action(&rule.action)),
             "tools": phrase(&describe::scope(&rule.scope)),
             "guard": describe::guard(rule).iter().map(phrase).collect::<Vec<_>>(),
@@ -166,6 +182,7 @@ fn member_context(member: &Member, tiers: &[Tier], link: &str) -> Value {
         "direction": member.direction.name(),
         "tiers": tiers.collect::<Vec<_>>(),
         "otherwise": member.otherwise().and_then(Rule::denial).map(|(_, reason)| text(&reason.template())),
+        "is_otherwise_monitored": member.otherwise().is_some_and(|rule| rule.mode == Mode::Monitor),
         "rules": rules.collect::<Vec<_>>(),
         "sensitivity": sensitivity.collect::<Vec<_>>(),
         "identity": reads_groups.then(|| json!({
@@ -177,7 +194,7 @@ fn member_context(member: &Member, tiers: &[Tier], link: &str) -> Value {
 }
 
 /// Who is spared which restriction.
-fn exemptions(member: &Member, tiers: &[Tier]) -> Vec<String> {
+fn exemptions(member: &Member, tiers: &[&Tier]) -> Vec<String> {
     let of_tiers = tiers.iter().filter(|tier| matches!(tier.allow, Allow::Groups(_)));
     let of_tiers = of_tiers.map(|tier| {
         format!("The tier {} admits {}.", code(&tier.name), phrase(&describe::allowed(&tier.allow)))
@@ -199,8 +216,13 @@ fn exemptions(member: &Member, tiers: &[Tier]) -> Vec<String> {
 fn example_context(policy: &CompiledPolicy, example: &Example) -> Option<Value> {
     let json_block =
         |json: &str| Some(fenced("json", &indented(Document::parse(json.as_bytes()).ok()?.root(), 0)));
-    let decision = policy.evaluate(example.input.as_bytes()).ok()?;
+    let Judgement { decision, monitored, .. } = policy.judge_example(example)?;
+    let report = |own: &Monitored| {
+        format!("{} would {} it", code(own.rule.split_once(':').unwrap_or_default().1), own.would.name())
+    };
     Some(json!({
+        "now": example.now.map(|now| time::text(Moment::At(now))),
+        "monitored": monitored.iter().flatten().map(report).collect::<IndexSet<_>>(),
         "name": line(&example.name),
         "input": json_block(&example.input),
         "denied": matches!(decision, Decision::Deny(_)),
@@ -211,7 +233,7 @@ fn example_context(policy: &CompiledPolicy, example: &Example) -> Option<Value> 
 
 /// The arguments or the response of an example that is rewritten, before and after.
 pub fn rewrite(policy: &CompiledPolicy, example: &Example) -> Option<[String; 2]> {
-    let decision = policy.evaluate(example.input.as_bytes()).ok()?;
+    let decision = policy.judge_example(example)?.decision;
     let after = Document::parse(decision.payload()?.as_bytes()).ok()?;
     let input = Document::parse(example.input.as_bytes()).ok()?;
     let call = Call::new(input.root());

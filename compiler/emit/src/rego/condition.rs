@@ -1,6 +1,8 @@
 //! Writes conditions as statements. What is not a conjunction becomes a function.
 
-use gatewright_policy::{Condition, Identity, Masks, Reading, Root, Select};
+use gatewright_core::describe::hour;
+use gatewright_eval::time;
+use gatewright_policy::{Condition, Identity, Masks, Moment, Reading, Root, Select};
 
 use super::names;
 use super::syntax::{self, block, comment, list, literal, string, tall_list, tall_object, tall_set};
@@ -24,6 +26,8 @@ impl Writer {
             Condition::Not(_)
             | Condition::Any(_)
             | Condition::Groups { .. }
+            | Condition::Before(_)
+            | Condition::During { .. }
             | Condition::HoldsMask(_)
             | Condition::UnreadableResults(_) => vec![self.expression(condition, scope)],
         }
@@ -49,6 +53,17 @@ impl Writer {
                 let body = vec![format!("{test}(call, {groups}, {})", self.identity(identity, scope))];
                 let name = format!("caller {} in {groups}", if *is_certain { "is" } else { "may be" });
                 self.function(&name, &[("call", call)], &[Clause::when(body)], place)
+            }
+            Condition::Before(time) => format!("is_now_before({})", string(&time::text(Moment::At(*time)))),
+            Condition::During { schedule, is_certain } => {
+                let members = [
+                    ("zone", string(&schedule.zone)),
+                    ("days", syntax::set(&Vec::from_iter(schedule.day_names().map(str::to_owned)))),
+                    ("from", string(&hour(schedule.minutes.0))),
+                    ("to", string(&hour(schedule.minutes.1))),
+                ];
+                let schedule = self.constant(&format!("{} schedule", scope.stem), tall_object(members));
+                format!("{}({schedule})", if *is_certain { "is_during" } else { "may_be_during" })
             }
             Condition::HoldsMask(masks) => format!("holds_mask({})", self.masks(masks, scope)),
             Condition::UnreadableResults(paths) => {
@@ -96,6 +111,7 @@ impl Writer {
     ) -> Vec<String> {
         let members = match select.root {
             Root::Results => format!("results({}, {})", scope.call, starts(&select.paths)),
+            Root::Texts => format!("response_texts({})", scope.call),
             Root::Args | Root::Claims | Root::Member | Root::Failure => {
                 format!("members_at({})", self.selection(select, scope))
             }

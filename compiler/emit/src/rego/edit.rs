@@ -4,10 +4,11 @@
 //! or one of the library's markers.
 
 use gatewright_eval::edit::order::{EditStep, RuleIndex};
-use gatewright_policy::{Action, Direction, Edit, Member, Operation, Policy, Rule, Site, Step};
+use gatewright_eval::time;
+use gatewright_policy::{Action, Direction, Edit, Member, Operation, Rule, Site, Source, Step};
 
 use super::names::{self, stem};
-use super::syntax::{block, capturing, comment, list, object, piece_pattern, string, value};
+use super::syntax::{block, capturing, comment, list, object, piece_pattern, string, tall_object, value};
 use super::values::{starts, step};
 use super::writer::{Clause, Scope, Writer, original};
 use crate::summary::brief_rule_summary;
@@ -44,8 +45,8 @@ impl Writer {
         self.redactions.insert(index, format!("{name}(call)"));
     }
 
-    pub(super) fn edit(&mut self, policy: &Policy, step: &EditStep) {
-        let (member, rule) = step.rules[0].of(policy);
+    /// `rule` is the step's first.
+    pub(super) fn edit(&mut self, member: &Member, rule: &Rule, step: &EditStep) {
         let Action::Edit { edit, refusal } = &rule.action else { return };
         let stem = if step.rules.len() > 1 { "redactions".to_owned() } else { stem(member, rule) };
         let (place, scope) = (self.rules.len(), Scope { member, stem: &stem, call: "call" });
@@ -138,6 +139,20 @@ impl Writer {
         match &edit.operation {
             Operation::Set(json) => format!("forced({target}, {})", value(json)),
             Operation::Default(json) => format!("defaulted({target}, {})", value(json)),
+            Operation::Copy { source, is_default } => {
+                let source = self.converted(&source.select, &source.conversions, *scope);
+                format!("{}({target}, {source})", if *is_default { "copied_if_absent" } else { "copied" })
+            }
+            Operation::ClampTime(bounds) => {
+                let moments =
+                    [("earliest", bounds.earliest), ("latest", bounds.latest), ("default", bounds.default)];
+                let moments =
+                    moments.into_iter().filter_map(|(key, moment)| Some((key, string(&time::text(moment?)))));
+                let forms = ("forms", list(bounds.forms.iter().map(|form| string(form.name()))));
+                let bounds =
+                    self.constant(&format!("{} bounds", scope.stem), tall_object(moments.chain([forms])));
+                format!("clamped_time({target}, {bounds})")
+            }
             Operation::Remove => format!("removal({target})"),
             Operation::DropNonText => format!("text_only({target})"),
             Operation::DropStructured => format!("unstructured({target})"),
@@ -149,15 +164,27 @@ impl Writer {
                     min.chain(max.clone().map(|max| ("max", max))).chain([("invalid", invalid.clone())]);
                 format!("clamped({target}, {})", object(bounds))
             }
-            Operation::Wrap { before, after, empty, tail } => {
+            Operation::Wrap { before, after, empty, tail, quoting, claims } => {
                 let optional = [
                     empty.as_ref().map(|empty| ("empty", string(empty))),
                     tail.as_ref().map(|tail| ("tail", capturing(tail))),
                 ];
-                let template = [("before", string(before)), ("after", string(after))]
-                    .into_iter()
-                    .chain(optional.into_iter().flatten());
-                format!("wrapped({target}, {})", object(template))
+                let template = [
+                    ("before", string(before)),
+                    ("after", string(after)),
+                    ("quoting", string(quoting.name())),
+                ]
+                .into_iter()
+                .chain(optional.into_iter().flatten());
+                let template = self.constant(&format!("{} template", scope.stem), tall_object(template));
+                let mut source =
+                    |Source { select, conversions }: &Source| self.converted(select, conversions, *scope);
+                match Vec::from_iter(
+                    claims.iter().map(|(placeholder, claim)| (&**placeholder, source(claim))),
+                ) {
+                    claims if claims.is_empty() => format!("wrapped({target}, {template})"),
+                    claims => format!("wrapped_with_claims({target}, {template}, {})", object(claims)),
+                }
             }
             Operation::Filter { split, drops } => {
                 let split = split.as_ref().map_or("{}".to_owned(), |split| {
@@ -184,10 +211,10 @@ impl Writer {
 
 fn verb(operation: &Operation) -> &'static str {
     match operation {
-        Operation::Set(_) => "set",
-        Operation::Default(_) => "default",
+        Operation::Set(_) | Operation::Copy { is_default: false, .. } => "set",
+        Operation::Default(_) | Operation::Copy { is_default: true, .. } => "default",
         Operation::Remove => "remove",
-        Operation::Clamp { .. } => "clamp",
+        Operation::Clamp { .. } | Operation::ClampTime(_) => "clamp",
         Operation::Truncate(_) => "truncate",
         Operation::Filter { .. } => "filter",
         Operation::Wrap { .. } => "wrap",

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use gatewright_core::CompiledPolicy;
 use gatewright_core::describe::one_line;
+use gatewright_eval::{Judgement, Monitored};
 use minijinja::Environment;
 use serde_json::json;
 
@@ -19,12 +20,14 @@ static TEMPLATES: LazyLock<Environment> =
 pub fn tests(policy: &CompiledPolicy) -> String {
     let mut names = Namer::default();
     let tests = policy.examples.iter().filter_map(|example| {
-        let decision = policy.evaluate(example.input.as_bytes()).ok()?;
+        let Judgement { decision, monitored, .. } = policy.judge_example(example)?;
         let reasons: Vec<_> = decision.reasons().iter().map(|reason| reason.to_string()).collect();
         Some(json!({
             "name": names.name(&format!("test_example {}", example.name)),
             "comment": comment(&format!("Example: {}", one_line(&example.name))),
             "input": syntax::value(&example.input),
+            "clock": example.now.map_or(String::new(), |now| format!(" with time.now_ns as {}", i128::from(now) * 1_000_000)),
+            "monitored": monitored.map(|all| syntax::list(all.iter().map(Monitored::to_json).map(|json| syntax::value(&json)))),
             "reasons": (!decision.is_allowed()).then(|| syntax::set(&reasons)),
             "payload": decision.payload().map(syntax::value),
         }))

@@ -7,6 +7,7 @@ mod condition;
 mod edit;
 mod examples;
 mod library;
+mod monitor;
 mod names;
 mod redaction;
 mod rules;
@@ -77,8 +78,17 @@ fn metadata(policy: &CompiledPolicy) -> serde_json::Value {
 fn file(metadata: &serde_json::Value, package: &[String], code: &str) -> String {
     let metadata: String = yaml::document(metadata).lines().map(|line| format!("# {line}\n")).collect();
     let head = format!("# {BANNER}\n\n# METADATA\n{metadata}package {}", package.join("."));
+    let code = with_name_waivers(code, package.last().map_or("", String::as_str));
     let is_long = head.lines().count() + 1 + code.lines().count() > REGAL_MAX_LINES;
     format!("{head}{}\n\n{code}", if is_long { " # regal ignore:file-length" } else { "" })
+}
+
+/// Regal objects to a rule whose name starts as its package's ends, but the helpers' names are fixed.
+fn with_name_waivers(code: &str, package: &str) -> String {
+    let repeats =
+        |line: &str| line.strip_prefix(package).is_some_and(|rest| rest.starts_with(['_', '(', ' ']));
+    let waiver = |line| if repeats(line) { "# regal ignore:rule-name-repeats-package\n" } else { "" };
+    code.split_inclusive('\n').flat_map(|line| [waiver(line), line]).collect()
 }
 
 /// The policy's own part of its file.

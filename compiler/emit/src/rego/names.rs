@@ -33,12 +33,16 @@ pub(super) fn of_select(select: &Select) -> &str {
         Root::Claims => "claim",
         Root::Member => "value",
         Root::Results => "result",
+        Root::Texts => "text",
         Root::Failure => "failure",
     })
 }
 
-pub(super) fn of_tests(tests: &[Test]) -> &'static str {
-    tests.first().map_or("is present", |test| library::wording(test, false).helper)
+pub(super) fn of_tests(tests: &[Test]) -> String {
+    let Some(test) = tests.first() else { return "is present".to_owned() };
+    let source = test.source().map(|source| (source.select.root == Root::Claims, of_select(&source.select)));
+    let other = source.map(|(is_claim, name)| format!("{} {name}", if is_claim { "claim" } else { "" }));
+    format!("{} {}", library::wording(test, false).helper, other.unwrap_or_default())
 }
 
 pub(super) fn of_condition(condition: &Condition) -> String {
@@ -50,6 +54,8 @@ pub(super) fn of_condition(condition: &Condition) -> String {
         Condition::All(parts) => joined(parts, " and "),
         Condition::Any(parts) => joined(parts, " or "),
         Condition::Groups { .. } => "caller in group".to_owned(),
+        Condition::Before(_) => "before deadline".to_owned(),
+        Condition::During { .. } => "in hours".to_owned(),
         Condition::Values(Values { select, tests, .. }) => {
             format!("{} {}", of_select(select), of_tests(tests))
         }

@@ -21,7 +21,7 @@ impl Writer {
                 let role = if member.is_companion() { "The companion of " } else { "" };
                 self.rules.push(format!("# == {role}{} ==", member.id));
             }
-            self.tiers(member, policy.tiers(member));
+            let enforced = self.tiers(member, &policy.tiers(member));
             for (index, rule) in member.rules.iter().enumerate() {
                 match &rule.action {
                     Action::Admit => {}
@@ -31,12 +31,16 @@ impl Writer {
                     }
                 }
             }
+            self.monitored(member, &policy.tiers(member.all_enforced()), enforced.as_deref());
         }
         let steps = order::steps(policy);
         if self.is_pipeline && !steps.is_empty() {
             self.rules.push("# == The edits of all members, in order ==".to_owned());
         }
-        steps.iter().for_each(|step| self.edit(policy, step));
+        for step in &steps {
+            let (member, rule) = step.rules[0].of(policy);
+            self.edit(member, rule, step);
+        }
     }
 
     /// The scope of a denial's body.
@@ -78,22 +82,28 @@ impl Writer {
         body
     }
 
-    fn denial(&mut self, member: &Member, rule: &Rule, condition: &Condition, reason: &Reason) {
-        let (place, stem) = (self.rules.len(), stem(member, rule));
-        let scope = self.denial_scope(member, &stem);
+    /// The statements that hold when `rule` denies the call, for each `value` if its reason has one.
+    pub(super) fn denial_body(&mut self, rule: &Rule, condition: &Condition, scope: Scope) -> Vec<String> {
         let mut body = self.applies(rule, scope);
         body.extend(match rule.shown_values() {
             Some(values) => self.offenders(values, scope),
-            None if self.has_refusals => {
+            None if scope.call == scope.in_function().call => {
                 condition.conjuncts().iter().map(|part| self.expression(part, scope)).collect()
             }
             None => self.statements(condition, scope),
         });
+        body
+    }
+
+    fn denial(&mut self, member: &Member, rule: &Rule, condition: &Condition, reason: &Reason) {
+        let (place, stem) = (self.rules.len(), stem(member, rule));
+        let scope = self.denial_scope(member, &stem);
+        let body = self.denial_body(rule, condition, scope);
         let reason = reason_text(reason, &format!("tool_name({})", scope.call));
         self.deny(place, &brief_rule_summary(rule), &reason, &body, scope);
     }
 
-    /// `transform` and `reasons`.
+    /// `transform`, `reasons` and `monitored`.
     pub(super) fn contract(&self) -> Vec<String> {
         let sides = [Direction::Ingress, Direction::Egress].into_iter().zip(&self.last_edits);
         let sides = sides.filter_map(|(direction, last)| {
@@ -119,7 +129,7 @@ impl Writer {
             true => vec!["default reasons := set()".to_owned(), self.reasons(&sides)],
             false => [&self.denials[..], &[not_an_object]].concat(),
         };
-        sides.iter().map(transform).chain(reasons).collect()
+        sides.iter().map(transform).chain(reasons).chain(self.monitored_rule()).collect()
     }
 
     fn reasons(&self, sides: &[(String, String)]) -> String {

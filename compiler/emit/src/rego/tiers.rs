@@ -9,10 +9,11 @@ use super::tools::Readings;
 use super::writer::{Scope, Writer};
 use crate::summary::brief_tier_summary;
 
-const SHOWN: &str = "shown_name(tool)";
+pub(super) const SHOWN: &str = "shown_name(tool)";
 
 impl Writer {
-    pub(super) fn tiers(&mut self, member: &Member, tiers: &[Tier]) {
+    /// Returns an expression for the reason to deny `tool`, if the tiers can deny.
+    pub(super) fn tiers(&mut self, member: &Member, tiers: &[&Tier]) -> Option<String> {
         let otherwise =
             member.otherwise().and_then(Rule::denial).map(|(_, reason)| reason_text(reason, SHOWN));
         let parts: Vec<_> = tiers.iter().zip(member.deciding_rules().chunk_by(|a, b| a.id == b.id)).collect();
@@ -26,7 +27,7 @@ impl Writer {
         };
         let stem = format!("tiers of {}", member.id);
         let scope = self.denial_scope(member, &stem);
-        let Some(first) = asking(0, scope.call) else { return };
+        let first = asking(0, scope.call)?;
         let tools = match scan::identifiers(&first).any(|name| name == "tool") {
             true => format!("some tool in tools({})", scope.call),
             false => format!("count(tools({})) > 0", scope.call),
@@ -39,6 +40,7 @@ impl Writer {
             let head = asking(index, "call").unwrap_or_default();
             self.rules.insert(place, format!("{}{head} := {branches}", comment(&brief_tier_summary(tier))));
         }
+        asking(0, "call")
     }
 
     /// The branch that refuses, then the one that passes on to `next`.

@@ -1,9 +1,14 @@
 //! Writes the selection, conversion and testing of values.
 
+use gatewright_eval::time;
 use gatewright_policy::re2::escape;
-use gatewright_policy::{Conversion, Operand, Path, Reading, Root, Select, Step, Test, Values};
+use gatewright_policy::{
+    Bounded, Conversion, Operand, Path, Reading, Root, Select, Side, Sql, Step, Test, Values,
+};
 
-use super::syntax::{block, capturing, list, literal, object, piece_pattern, string, tall_list, tall_set};
+use super::syntax::{
+    block, capturing, list, literal, object, piece_pattern, set, string, tall_list, tall_object, tall_set,
+};
 use super::writer::{Clause, Scope, Writer};
 use super::{library, names};
 
@@ -30,6 +35,26 @@ pub(super) fn starts(paths: &[Path]) -> String {
     list(paths.iter().map(start).collect::<indexmap::IndexSet<_>>())
 }
 
+fn bounded(Bounded { side, texts, rest }: &Bounded) -> String {
+    let key = match side {
+        Side::Start => "starts",
+        Side::End => "endings",
+        Side::Anywhere => "parts",
+    };
+    tall_object([(key, tall_set(texts)), ("rest", literal(rest.as_ref().map_or("^", |rest| rest.source())))])
+}
+
+fn guard(Sql { dialects, kinds, functions, tables }: &Sql) -> String {
+    let kinds: Vec<_> = kinds.iter().map(|kind| kind.keyword().to_owned()).collect();
+    let members = [
+        Some(("dialects", list(dialects.iter().copied().map(library::sql_dialect)))),
+        Some(("allow", set(&kinds))),
+        (!functions.is_empty()).then(|| ("functions", tall_set(functions))),
+        tables.as_ref().map(|tables| ("tables", tall_set(tables))),
+    ];
+    tall_object(members.into_iter().flatten())
+}
+
 impl Writer {
     /// The arguments of `values_at` and `members_at`.
     pub(super) fn selection(&mut self, select: &Select, scope: Scope) -> String {
@@ -37,7 +62,7 @@ impl Writer {
             Root::Member => "member".to_owned(),
             Root::Claims => format!("claims_root({})", scope.call),
             Root::Failure => format!("root(failure_of({}))", scope.call),
-            Root::Args | Root::Results => format!("args_root({})", scope.call),
+            Root::Args | Root::Results | Root::Texts => format!("args_root({})", scope.call),
         };
         let paths: Vec<_> = select.paths.iter().map(|path| list(path.iter().map(step))).collect();
         format!(
@@ -51,13 +76,19 @@ impl Writer {
     }
 
     /// An expression for the selected items, converted.
-    fn converted(&mut self, values: &Values, scope: Scope) -> String {
-        let selected = format!("values_at({})", self.selection(&values.select, scope));
-        values.conversions.iter().fold(selected, |items, conversion| {
+    pub(super) fn converted(&mut self, select: &Select, conversions: &[Conversion], scope: Scope) -> String {
+        let function = if select.stops_at_first { "first_values_at" } else { "values_at" };
+        let selected = format!("{function}({})", self.selection(select, scope));
+        conversions.iter().fold(selected, |items, conversion| {
             let (function, argument) = match conversion {
                 Conversion::Trim => ("trimmed", None),
                 Conversion::Lower => ("lowered", None),
                 Conversion::LowerStrictly => ("lowered_strictly", None),
+                Conversion::Name => ("as_names", None),
+                Conversion::OneLine => ("on_one_line", None),
+                Conversion::Time(forms) => {
+                    ("as_times", Some(list(forms.iter().map(|form| string(form.name())))))
+                }
                 Conversion::Number => ("as_numbers", None),
                 Conversion::Split(split) => ("in_pieces", Some(piece_pattern(split))),
                 Conversion::WithWords => ("with_words", None),
@@ -103,6 +134,13 @@ impl Writer {
                 ),
                 Operand::Number(bound) => bound.to_owned(),
                 Operand::Classes(classes) => self.class_list(&name, classes),
+                Operand::Bounded(groups) => {
+                    self.constant(&name, tall_list(groups.iter().map(bounded).collect()))
+                }
+                Operand::Moment(moment) => string(&time::text(moment)),
+                Operand::Duration(length) => string(&time::duration_text(length)),
+                Operand::Sql(sql) => self.constant(&name, guard(sql)),
+                Operand::Source(_, source) => self.converted(&source.select, &source.conversions, scope),
             };
             let subject = if test.classes().is_empty() { "item.value" } else { "item" };
             format!(
@@ -116,7 +154,8 @@ impl Writer {
     }
 
     pub(super) fn value_statements(&mut self, values: &Values, scope: Scope) -> Vec<String> {
-        let (items, tests) = (self.converted(values, scope), self.tests(values, scope));
+        let (items, tests) =
+            (self.converted(&values.select, &values.conversions, scope), self.tests(values, scope));
         match values.reading {
             Reading::Any if tests.is_empty() => vec![format!("present({items}) != []")],
             Reading::Any => [vec![format!("some item in present({items})")], tests].concat(),
@@ -131,11 +170,12 @@ impl Writer {
 
     /// Statements that bind `value` to each text that a reason's `{value}` stands for.
     pub(super) fn offenders(&mut self, values: &Values, scope: Scope) -> Vec<String> {
-        let (place, tests) = (self.rules.len(), self.tests(values, scope));
+        let (place, tests) = (self.rules.len(), self.tests(values, scope.in_function()));
         let name =
             format!("{} {} {}", scope.stem, names::of_select(&values.select), names::of_tests(&values.tests));
-        let passes = (!tests.is_empty())
-            .then(|| self.function(&name, &[("item", "item")], &[Clause::when(tests)], place));
+        let passes = (!tests.is_empty()).then(|| {
+            self.function(&name, &[("call", scope.call), ("item", "item")], &[Clause::when(tests)], place)
+        });
         let shown = match (passes, values.reading) {
             (None, _) => "shown_values(present(items))".to_owned(),
             (Some(passes), Reading::Any) => {
@@ -148,6 +188,9 @@ impl Writer {
                 format!("shown_values([item | some item in present(items); not {passes}])")
             }
         };
-        vec![format!("items := {}", self.converted(values, scope)), format!("some value in {shown}")]
+        vec![
+            format!("items := {}", self.converted(&values.select, &values.conversions, scope)),
+            format!("some value in {shown}"),
+        ]
     }
 }

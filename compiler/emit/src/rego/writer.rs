@@ -30,6 +30,8 @@ pub(super) struct Writer {
     pub pools_redactions: bool,
     /// If so, the function for each.
     pub redactions: HashMap<RuleIndex, String>,
+    /// For each monitored rule and list of tiers, a call of the function that says what it would do.
+    pub reports: Vec<String>,
     /// What is already written, by its text under the name that was wanted.
     written: HashMap<String, String>,
     constants: HashSet<String>,
@@ -125,7 +127,7 @@ impl Writer {
         name
     }
 
-    fn with_waivers(&self, function: String) -> String {
+    pub fn with_waivers(&self, function: String) -> String {
         let constants =
             |code: &str| scan::identifiers(code).filter(|name| self.constants.contains(*name)).count();
         if constants(&function) <= REGAL_MAX_CONSTANTS {
@@ -150,15 +152,21 @@ impl Writer {
         clauses: &[Clause],
         place: usize,
     ) -> String {
-        let used: Vec<_> = parameters
+        let mut used: Vec<_> = parameters
             .iter()
             .filter(|(name, _)| clauses.iter().any(|clause| clause.mentions(name)))
             .collect();
+        // With no parameter it would be a rule, and stand in the package's document.
+        let is_unused = used.is_empty();
+        used.extend(parameters.first().filter(|_| is_unused));
         let definitions = |name: &str| -> indexmap::IndexSet<_> {
             let definition = |clause: &Clause| {
                 let parameters = used.iter().map(|(name, _)| if clause.mentions(name) { *name } else { "_" });
                 let value = clause.value.as_ref().map_or(String::new(), |value| format!(" := {value}"));
-                rule(&format!("{name}({}){value}", parameters.collect::<Vec<_>>().join(", ")), &clause.body)
+                let parameters: Vec<_> = if is_unused { vec![used[0].0] } else { parameters.collect() };
+                let judged = is_unused.then(|| format!("is_judged({})", used[0].0));
+                let body: Vec<_> = judged.into_iter().chain(clause.body.clone()).collect();
+                rule(&format!("{name}({}){value}", parameters.join(", ")), &body)
             };
             clauses.iter().map(definition).collect()
         };

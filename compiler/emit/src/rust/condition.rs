@@ -4,18 +4,13 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::module::{Scope, Writer};
-use super::syntax::{ident, number};
+use super::syntax::{ident, millis, moment, number, tall_constant, variant};
 use gatewright_policy::{
-    Condition, Conversion, Operand, Path, Reading, Root, Select, Split, Step, Test, Values,
+    Condition, Conversion, Operand, Path, Root, Schedule, Select, Source, Split, Sql, Step, Test, Values,
 };
 
-fn reading(reading: Reading) -> TokenStream {
-    match reading {
-        Reading::Any => quote!(Reading::Any),
-        Reading::Every => quote!(Reading::Every),
-        Reading::EveryPresent => quote!(Reading::EveryPresent),
-    }
-}
+/// Longer lists stand at the end of their module.
+const MAX_INLINE_TEXTS: usize = 8;
 
 pub(super) fn steps(path: &Path) -> TokenStream {
     let steps = path.iter().map(|step| match step {
@@ -65,15 +60,33 @@ impl Writer {
                     (self.identity(scope), ident(if *is_certain { "in_group" } else { "may_be_in_group" }));
                 quote!(call.#method(&#identity, &[#(#groups),*]))
             }
+            Condition::Before(time) => {
+                let time = millis(*time);
+                quote!(call.is_before(#time))
+            }
+            Condition::During { schedule: Schedule { zone, days, minutes: (from, to) }, is_certain } => {
+                let (name, from, to) = (
+                    self.constant(&format!("{} schedule", scope.stem)),
+                    millis((*from).into()),
+                    millis((*to).into()),
+                );
+                self.statics.push(quote!(const #name: Schedule<&str> = Schedule { zone: #zone, days: [#(#days),*], minutes: (#from, #to) };));
+                let method = ident(if *is_certain { "is_during" } else { "may_be_during" });
+                quote!(call.#method(&#name))
+            }
             Condition::Values(values) => self.values(values, &ident("holds"), scope),
             Condition::Each { select, reading: own, body } => {
-                let members = if select.root == Root::Results {
-                    let paths = self.paths(&select.paths, scope);
-                    quote!(call.results(#paths))
-                } else {
-                    self.selection(select, "members", scope)
+                let members = match select.root {
+                    Root::Results => {
+                        let paths = self.paths(&select.paths, scope);
+                        quote!(call.results(#paths))
+                    }
+                    Root::Texts => quote!(call.texts()),
+                    Root::Args | Root::Claims | Root::Member | Root::Failure => {
+                        self.selection(select, "members", scope)
+                    }
                 };
-                let (own, closure) = (reading(*own), self.member_closure(body, scope));
+                let (own, closure) = (variant(own), self.member_closure(body, scope));
                 quote!(#members.each(#own, #closure))
             }
             Condition::HoldsMask(masks) => {
@@ -130,19 +143,71 @@ impl Writer {
             Root::Claims => quote!(call.claims().#method(#name)),
             Root::Failure => quote!(call.failure().#method(#name)),
             Root::Member => quote!(member.#method(#name)),
-            Root::Args | Root::Results => quote!(call.args().#method(#name)),
+            Root::Args | Root::Results | Root::Texts => quote!(call.args().#method(#name)),
         }
+    }
+
+    pub(super) fn converted(
+        &mut self,
+        select: &Select,
+        conversions: &[Conversion],
+        scope: &Scope,
+    ) -> TokenStream {
+        let selection = self.selection(select, if select.stops_at_first { "first" } else { "select" }, scope);
+        let conversions: Vec<_> =
+            conversions.iter().map(|conversion| self.conversion(conversion, scope)).collect();
+        quote!(#selection #(.#conversions)*)
     }
 
     /// A call of `method`, which is `holds` or `offenders`, on the converted values.
     pub(super) fn values(&mut self, values: &Values, method: &Ident, scope: &Scope) -> TokenStream {
-        let selection = self.selection(&values.select, "select", scope);
-        let conversions: Vec<_> =
-            values.conversions.iter().map(|conversion| self.conversion(conversion, scope)).collect();
-        let tests: Vec<_> = values.tests.iter().map(|test| self.test(test, scope)).collect();
-        let test = if tests.is_empty() { quote!(|_| true) } else { quote!(|value| #(#tests)&&*) };
-        let own = reading(values.reading);
-        quote!(#selection #(.#conversions)*.#method(#own, #test))
+        let selection = self.converted(&values.select, &values.conversions, scope);
+        let mut operands = Vec::new();
+        let tests: Vec<_> = values.tests.iter().map(|test| self.test(test, &mut operands, scope)).collect();
+        let test = match (tests.is_empty(), operands.is_empty()) {
+            (true, _) => quote!(|_| true),
+            (false, true) => quote!(|value| #(#tests)&&*),
+            (false, false) => quote!({ #(#operands)* move |value| #(#tests)&&* }),
+        };
+        let own = variant(&values.reading);
+        quote!(#selection.#method(#own, #test))
+    }
+
+    /// An expression for the values of `source`. Those that are the same for every member are selected once.
+    fn operands(&mut self, source: &Source, scope: &Scope) -> TokenStream {
+        let selection = self.converted(&source.select, &source.conversions, scope);
+        if !self.is_per_member || source.select.root == Root::Member {
+            return quote!(#selection.operands());
+        }
+        self.shared_tests += 1;
+        let key = number(self.shared_tests - 1);
+        quote!(call.operands(#key, || #selection))
+    }
+
+    /// An expression for a slice of these texts.
+    fn slice(&mut self, texts: &[String], scope: &Scope) -> TokenStream {
+        if texts.len() <= MAX_INLINE_TEXTS {
+            return quote!(&[#(#texts),*]);
+        }
+        let name = self.constant(&format!("{} members", scope.stem));
+        self.long_lists += &tall_constant(&name, texts);
+        quote!(#name)
+    }
+
+    fn texts(&mut self, texts: &[String], scope: &Scope) -> Ident {
+        let (name, texts) = (self.constant(&format!("{} list", scope.stem)), self.slice(texts, scope));
+        self.statics.push(quote!(static #name: LazyLock<Texts> = LazyLock::new(|| Texts::new(#texts));));
+        name
+    }
+
+    fn guard(&mut self, Sql { dialects, kinds, functions, tables }: &Sql, scope: &Scope) -> Ident {
+        let (dialects, kinds, functions) =
+            (dialects.iter().map(variant), kinds.iter().map(variant), self.slice(functions, scope));
+        let tables = super::edit::optional(tables.as_ref().map(|tables| self.slice(tables, scope)));
+        let name = self.constant(&format!("{} guard", scope.stem));
+        let guard = quote!(Guard::new::<&str>(&[#(#dialects),*], &[#(#kinds),*], #functions, #tables));
+        self.statics.push(quote!(static #name: LazyLock<Guard> = LazyLock::new(|| #guard);));
+        name
     }
 
     fn conversion(&mut self, conversion: &Conversion, scope: &Scope) -> TokenStream {
@@ -150,6 +215,12 @@ impl Writer {
             Conversion::Trim => quote!(trim()),
             Conversion::Lower => quote!(lower()),
             Conversion::LowerStrictly => quote!(lower_strictly()),
+            Conversion::Name => quote!(name()),
+            Conversion::OneLine => quote!(one_line()),
+            Conversion::Time(forms) => {
+                let forms = forms.iter().map(variant);
+                quote!(time(&[#(#forms),*], call.now()))
+            }
             Conversion::Number => quote!(number()),
             Conversion::Split(how) => {
                 let how = split(how);
@@ -178,14 +249,47 @@ impl Writer {
         }
     }
 
-    fn test(&mut self, test: &Test, scope: &Scope) -> TokenStream {
+    /// Adds to `statements` what must be worked out before the values are tested.
+    fn test(&mut self, test: &Test, statements: &mut Vec<TokenStream>, scope: &Scope) -> TokenStream {
         let (name, operand) = test.parts();
         let operand = match operand {
             Operand::Values(texts)
             | Operand::Texts(texts)
             | Operand::Domains(texts)
             | Operand::Folders(texts) => {
-                quote!(&[#(#texts),*])
+                let texts = self.texts(texts, scope);
+                quote!(&#texts)
+            }
+            Operand::Bounded(groups) => {
+                let groups = groups.iter().map(|group| {
+                    let (side, texts) = (variant(&group.side), self.texts(&group.texts, scope));
+                    let rest = group
+                        .rest
+                        .as_ref()
+                        .map(|rest| self.pattern(&format!("{} rest", scope.stem), &rest.node().into()));
+                    let rest = super::edit::optional(rest.map(|rest| quote!(&#rest)));
+                    quote!((#side, &*#texts, #rest))
+                });
+                quote!([#(#groups),*])
+            }
+            Operand::Moment(own) => {
+                let own = moment(own);
+                quote!(#own, call.now())
+            }
+            Operand::Duration(length) => {
+                let length = millis(length);
+                quote!(#length, call.now())
+            }
+            Operand::Sql(sql) => {
+                let guard = self.guard(sql, scope);
+                quote!(&#guard)
+            }
+            Operand::Source(comparison, source) => {
+                let (name, operands) =
+                    (ident(&format!("{comparison:?}_operands").to_lowercase()), self.operands(source, scope));
+                statements.push(quote!(let #name = #operands;));
+                let comparison = variant(&comparison);
+                quote!(#comparison, &#name)
             }
             Operand::Patterns(regexes) => {
                 let name = format!("{} pattern", scope.stem);

@@ -5,10 +5,10 @@ use quote::quote;
 
 use super::condition::{self, steps};
 use super::module::{Scope, Writer, direction};
-use super::syntax::{ident, number};
-use gatewright_policy::{Edit, Operation, Path, Site};
+use super::syntax::{ident, moment, number, variant};
+use gatewright_policy::{Edit, Operation, Path, Site, TimeBounds};
 
-fn optional(value: Option<TokenStream>) -> TokenStream {
+pub(super) fn optional(value: Option<TokenStream>) -> TokenStream {
     value.map_or(quote!(None), |value| quote!(Some(#value)))
 }
 
@@ -56,6 +56,22 @@ impl Writer {
         match operation {
             Operation::Set(json) => quote!(set(#json)),
             Operation::Default(json) => quote!(default(#json)),
+            Operation::Copy { source, is_default } => {
+                let (method, source) = (
+                    ident(if *is_default { "default_from" } else { "set_from" }),
+                    self.converted(&source.select, &source.conversions, scope),
+                );
+                quote!(#method(#source.only_json().as_deref()))
+            }
+            Operation::ClampTime(TimeBounds { forms, earliest, latest, default }) => {
+                let [earliest, latest, default] =
+                    [earliest, latest, default].map(|bound| optional(bound.map(moment)));
+                let (name, forms) =
+                    (self.constant(&format!("{} bounds", scope.stem)), forms.iter().map(variant));
+                let bounds = quote!(TimeBounds { forms: &[#(#forms),*], earliest: #earliest, latest: #latest, default: #default });
+                self.statics.push(quote!(const #name: TimeBounds<&[TimeForm]> = #bounds;));
+                quote!(clamp_time(&#name, call.now()))
+            }
             Operation::Remove => quote!(remove()),
             Operation::DropNonText => quote!(drop_non_text()),
             Operation::DropStructured => quote!(drop_structured()),
@@ -73,12 +89,17 @@ impl Writer {
                     (optional(split.as_ref().map(condition::split)), self.member_closure(drops, scope));
                 quote!(filter(#split, #drops))
             }
-            Operation::Wrap { before, after, empty, tail } => {
+            Operation::Wrap { before, after, empty, tail, quoting, claims } => {
                 let tail = tail
                     .as_ref()
                     .map(|tail| self.pattern(&format!("{} tail", scope.stem), &(&tail.node()).into()));
                 let (empty, tail) = (text(empty), optional(tail.map(|tail| quote!(&#tail))));
-                quote!(wrap(&Wrap { before: #before, after: #after, empty: #empty, tail: #tail }))
+                let claims = claims.iter().map(|(placeholder, source)| {
+                    let claim = self.converted(&source.select, &source.conversions, scope);
+                    quote!((#placeholder, #claim.only_text()))
+                });
+                let quoting = variant(quoting);
+                quote!(wrap(&Wrap { before: #before, after: #after, empty: #empty, tail: #tail, quoting: #quoting, claims: &[#(#claims),*] }))
             }
             Operation::Redact(_) => quote!(redact(&redaction)),
         }

@@ -48,13 +48,14 @@ fn library(policies: &[CompiledPolicy]) -> String {
         let inception = names.contains(&app).then(|| quote!(#[allow(clippy::module_inception)]));
         quote!(#inception pub mod #app { #(pub mod #names;)* })
     });
-    let entries = policies.iter().flat_map(CompiledPolicy::with_companion).map(|policy| {
+    let paths = policies.iter().flat_map(CompiledPolicy::with_companion).map(|policy| {
         let id = policy.id();
         let path = id.split('/').map(|part| module_ident(&module_name(part)));
-        quote!((#id, #(#path::)*evaluate))
+        (quote!(#(#path)::*), id)
     });
+    let (paths, ids): (Vec<_>, Vec<_>) = paths.unzip();
     let items = quote! {
-        pub use gatewright_eval::{Decision, InputError};
+        pub use gatewright_eval::{Context, Decision, InputError, Judgement, Monitored, Would};
 
         #(#modules)*
 
@@ -62,11 +63,20 @@ fn library(policies: &[CompiledPolicy]) -> String {
         pub type Evaluator = fn(&[u8]) -> Result<Decision, InputError>;
 
         /// Every policy, by its `app/name`.
-        pub const POLICIES: &[(&str, Evaluator)] = &[#(#entries),*];
+        pub const POLICIES: &[(&str, Evaluator)] = &[#((#ids, #paths::evaluate)),*];
 
         /// The evaluator of the policy with this `app/name`.
         pub fn find(id: &str) -> Option<Evaluator> {
             POLICIES.iter().find(|(name, _)| *name == id).map(|(_, evaluate)| *evaluate)
+        }
+
+        /// As [`Evaluator`], with the host's clock, and with what any monitored rules would have done.
+        pub type Judge = fn(&[u8], Context) -> Result<Judgement, InputError>;
+
+        /// The judge of the policy with this `app/name`.
+        pub fn find_judge(id: &str) -> Option<Judge> {
+            const JUDGES: &[Judge] = &[#(#paths::judge),*];
+            POLICIES.iter().position(|(name, _)| *name == id).map(|index| JUDGES[index])
         }
     };
     syntax::file(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use super::syntax::{self, doc, ident, identifiers};
 use crate::namer::Namer;
@@ -13,24 +13,31 @@ use gatewright_core::{COMPANION, CompiledPolicy, Tier};
 use gatewright_eval::edit::order::{self, EditStep};
 use gatewright_eval::interpreter::Shortcut;
 use gatewright_policy::{
-    Action, Class, Condition, Direction, Identity, Member, Part, Policy, Reason, Rule, Scope as Covers,
+    Action, Class, Condition, Direction, Identity, Member, Mode, Part, Policy, Reason, Rule, Scope as Covers,
     ToolList,
 };
 
 /// What generated code may import, by module.
-const IMPORTS: [(&str, &[&str]); 5] = [
+const IMPORTS: [(&str, &[&str]); 6] = [
     ("std::sync", &["LazyLock"]),
-    ("gatewright_eval::edit", &["Target", "Wrap"]),
+    ("gatewright_eval::edit", &["Quoting", "Target", "TimeBounds", "Wrap"]),
     ("gatewright_eval::redact", &["Check", "Class", "Mask", "Redactor", "Regex", "Within"]),
-    ("gatewright_eval::value", &["Reading", "Split", "Step"]),
+    ("gatewright_eval::sql", &["Dialect", "Guard", "Statement"]),
+    (
+        "gatewright_eval::value",
+        &["Comparison", "Moment", "Reading", "Schedule", "Side", "Split", "Step", "Texts", "TimeForm"],
+    ),
     (
         "gatewright_eval",
         &[
             "Call",
+            "Context",
             "Decision",
             "Direction",
             "Identity",
             "InputError",
+            "Judgement",
+            "Monitor",
             "NameKind",
             "Pattern",
             "Tool",
@@ -49,6 +56,8 @@ pub(super) struct Writer {
     pub is_per_member: bool,
     /// How many tests inside such conditions are the same for every member.
     pub shared_tests: usize,
+    /// The constants for long lists, as text.
+    pub long_lists: String,
     functions: Vec<TokenStream>,
     pub statics: Vec<TokenStream>,
     pub identities: Vec<(Identity<Vec<String>>, Ident)>,
@@ -74,13 +83,15 @@ pub(super) fn policy(policy: &CompiledPolicy) -> String {
     let mut writer = Writer::default();
     let shortcut = Shortcut::of(policy);
     // Each step is a call, with the direction that it needs and whether it needs a covered tool.
-    let mut denials = Vec::new();
+    let (mut denials, mut trials) = (Vec::new(), TokenStream::new());
     for (index, member) in policy.members.iter().enumerate() {
         let needs =
             (member.direction, shortcut.as_ref().is_some_and(|shortcut| !shortcut.unbound.contains(&index)));
-        denials.extend(writer.first_match(member, policy.tiers(member)).map(|step| (needs, step)));
+        let tiers = writer.first_match(member, &policy.tiers(member));
+        trials.extend(writer.monitored(member, &policy.tiers(member.all_enforced()), tiers.as_ref()));
+        denials.extend(tiers.map(|function| (needs, function.call())));
         let rules = member.rules.iter().filter(|rule| rule.denial().is_some());
-        denials.extend(rules.map(|rule| (needs, writer.rule(member, rule))));
+        denials.extend(rules.map(|rule| (needs, writer.rule(member, rule).call())));
     }
     // The order of denials does not matter, so those with the same needs share a test.
     denials.sort_by_key(|(needs, _)| *needs);
@@ -90,7 +101,7 @@ pub(super) fn policy(policy: &CompiledPolicy) -> String {
         let is_alone = step.all_rules().count() == 1;
         denials.push((
             needs,
-            if is_alone { writer.rule(member, rule) } else { writer.redactions(policy, &step) },
+            if is_alone { writer.rule(member, rule) } else { writer.redactions(policy, &step) }.call(),
         ));
     }
     let blocks = denials.chunk_by(|a, b| a.0 == b.0).map(|steps| {
@@ -103,9 +114,17 @@ pub(super) fn policy(policy: &CompiledPolicy) -> String {
         let covered = writer.pattern("covered tools", &shortcut.covered);
         steps = quote!(let is_covered = tools.iter().any(|tool| tool.may_match(&#covered)); #steps);
     }
-    let tools = identifiers(&steps).contains("tools").then(|| quote!(let tools = call.tools();));
     let mutable = (!steps.is_empty()).then(|| quote!(mut));
-    let (package, Writer { functions, statics, .. }) = (policy.package.join("."), writer);
+    let monitored = match (policy.monitors(), trials.is_empty()) {
+        (false, _) => quote!(None),
+        (true, true) => quote!(Some(Vec::new())),
+        (true, false) => {
+            steps.extend(quote!(let mut monitor = Monitor::new(&call); #trials));
+            quote!(Some(monitor.finish()))
+        }
+    };
+    let tools = identifiers(&steps).contains("tools").then(|| quote!(let tools = call.tools();));
+    let (package, Writer { functions, statics, long_lists, .. }) = (policy.package.join("."), writer);
     let inception = (policy.name == COMPANION).then(|| quote!(#[allow(clippy::module_inception)]));
     let companion = policy.companion.is_some().then(|| quote!(#inception pub mod companion;));
     let items = quote! {
@@ -116,12 +135,17 @@ pub(super) fn policy(policy: &CompiledPolicy) -> String {
 
         /// Decides one gateway input. Treat an error as a denial.
         pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+            Ok(judge(input, Context::default())?.decision)
+        }
+
+        /// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+        pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
             let document = gatewright_eval::json::Document::parse(input)?;
-            let call = Call::new(document.root());
+            let call = Call::in_context(document.root(), context);
             #tools
             let #mutable verdict = Verdict::new(&call);
             #steps
-            Ok(verdict.decide())
+            Ok(verdict.judgement(#monitored))
         }
 
         #(#functions)*
@@ -137,7 +161,7 @@ pub(super) fn policy(policy: &CompiledPolicy) -> String {
     });
     let mirrors = quote!(#![allow(clippy::nonminimal_bool, clippy::overly_complex_bool_expr, reason = "conditions mirror the spec")]);
     let about = format!("The policy `{}`: {}", policy.id(), one_line(&policy.title));
-    syntax::file(about.trim_end(), quote!(#mirrors #(#imports)* #items))
+    syntax::file(about.trim_end(), quote!(#mirrors #(#imports)* #items)) + &long_lists
 }
 
 /// Statements that deny for `reason`, given an expression for the tool's name.
@@ -165,33 +189,129 @@ fn tool_list(ToolList { names, servers, prefixes, except }: &ToolList) -> TokenS
     quote!(ToolList::new(&[#((NameKind::#kinds, #names)),*]) #servers .prefixes(&[#(#prefixes),*]) #except)
 }
 
-impl Writer {
-    /// Writes a function that takes what its body uses, and returns a call to it.
-    fn function(&mut self, name: &str, about: &str, body: &TokenStream) -> TokenStream {
-        let used = identifiers(body);
-        let all = [
-            ("call", quote!(call: &Call), quote!(&call)),
-            ("tools", quote!(tools: &[Tool]), quote!(&tools)),
-            ("verdict", quote!(verdict: &mut Verdict), quote!(&mut verdict)),
-        ];
-        let (parameters, arguments): (Vec<_>, Vec<_>) = all
-            .into_iter()
-            .filter(|(name, ..)| used.contains(*name))
-            .map(|(_, parameter, argument)| (parameter, argument))
-            .unzip();
-        let (name, about) = (ident(name), doc(about));
-        self.functions.push(quote!(#about fn #name(#(#parameters),*) { #body }));
-        quote!(#name(#(#arguments),*);)
+/// A function of the module, with the parameters that it takes.
+struct Function {
+    name: Ident,
+    parameters: Vec<&'static str>,
+}
+
+impl Function {
+    /// A statement that calls it from `judge`.
+    fn call(&self) -> TokenStream {
+        let call =
+            self.call_with([quote!(&call), quote!(&tools), quote!(&mut verdict), quote!(&mut monitor)]);
+        quote!(#call;)
     }
 
-    fn first_match(&mut self, member: &Member, tiers: &[Tier]) -> Option<TokenStream> {
-        let (last, earlier) = member.deciding_rules().split_last()?;
+    /// `all` are the arguments for [`PARAMETERS`].
+    fn call_with(&self, all: [TokenStream; 4]) -> TokenStream {
+        let arguments =
+            PARAMETERS.iter().zip(all).filter(|(name, _)| self.parameters.contains(name)).map(|(_, own)| own);
+        let name = &self.name;
+        quote!(#name(#(#arguments),*))
+    }
+}
+
+const PARAMETERS: [&str; 4] = ["call", "tools", "verdict", "monitor"];
+
+impl Writer {
+    /// Writes a function that takes what its body uses.
+    fn function(&mut self, name: &str, about: &str, body: &TokenStream) -> Function {
+        let used = identifiers(body);
+        // A monitor hands each closure a verdict of its own.
+        let takes = |name: &str| used.contains(name) && !(name == "verdict" && used.contains("monitor"));
+        let function = Function {
+            name: ident(name),
+            parameters: PARAMETERS.into_iter().filter(|name| takes(name)).collect(),
+        };
+        let head = function.call_with([
+            quote!(call: &Call),
+            quote!(tools: &[Tool]),
+            quote!(verdict: &mut Verdict),
+            quote!(monitor: &mut Monitor),
+        ]);
+        let about = doc(about);
+        self.functions.push(quote!(#about fn #head { #body }));
+        function
+    }
+
+    /// A statement that tries the member's monitored tiers and rules. `enforced` is the function for its other tiers.
+    fn monitored(
+        &mut self,
+        member: &Member,
+        tiers: &[&Tier],
+        enforced: Option<&Function>,
+    ) -> Option<TokenStream> {
+        let whole = member.if_enforced.as_deref()?;
+        let last = whole.first_match.iter().rposition(|rule| rule.mode == Mode::Monitor);
+        let mut steps = last.and_then(|last| {
+            let about = "What the monitored tiers would do.";
+            let function = self.tier_loop(
+                "monitored tiers",
+                about,
+                whole,
+                tiers,
+                &whole.first_match[..=last],
+                &|rule| {
+                    let id = rule.id.to_string();
+                    match (rule.mode, rule.denial()) {
+                        (Mode::Enforce, _) => None,
+                        (Mode::Monitor, Some((_, reason))) => {
+                            let deny = denial(reason, &quote!(tool.shown()));
+                            Some(quote!(monitor.rule(#id, |verdict| { #deny });))
+                        }
+                        (Mode::Monitor, None) => {
+                            let ask = enforced?.call_with([
+                                quote!(call),
+                                quote!(std::slice::from_ref(tool)),
+                                quote!(verdict),
+                                quote!(),
+                            ]);
+                            Some(quote!(monitor.grant(#id, |verdict| #ask);))
+                        }
+                    }
+                },
+            );
+            function.map(|function| function.call())
+        });
+        for rule in whole.rules.iter().filter(|rule| rule.mode == Mode::Monitor) {
+            let (id, function) = (rule.id.to_string(), self.rule(whole, rule));
+            let ask = function.call_with([quote!(&call), quote!(&tools), quote!(verdict), quote!()]);
+            let act = if function.parameters == ["verdict"] {
+                function.name.into_token_stream()
+            } else {
+                quote!(|verdict| #ask)
+            };
+            steps.get_or_insert_default().extend(quote!(monitor.rule(#id, #act);));
+        }
+        let own_direction = direction(member.direction);
+        steps.map(|steps| quote!(if call.is(#own_direction) { #steps }))
+    }
+
+    fn first_match(&mut self, member: &Member, tiers: &[&Tier]) -> Option<Function> {
+        let about = "The first tier that decides for a name does so alone.";
+        self.tier_loop("tiers", about, member, tiers, member.deciding_rules(), &|rule| {
+            rule.denial().map(|(_, reason)| denial(reason, &quote!(tool.shown())))
+        })
+    }
+
+    /// A function that, for each name of the tool, does what `act` says for the first of `rules` that decides.
+    fn tier_loop(
+        &mut self,
+        name: &str,
+        about: &str,
+        member: &Member,
+        tiers: &[&Tier],
+        rules: &[Rule],
+        act: &dyn Fn(&Rule) -> Option<TokenStream>,
+    ) -> Option<Function> {
+        let (last, earlier) = rules[..=rules.iter().rposition(|rule| act(rule).is_some())?].split_last()?;
         let mut step = |rule: &Rule, next: Option<TokenStream>| {
             let stem = format!("tier {}", rule.id.name);
             let scope = Scope { member, stem: &stem };
             let method = ident(if rule.action == Action::Admit { "covers" } else { "may_cover" });
             let covers = rule.scope.tools().map(|tools| self.matcher(tools, &scope));
-            let deny = rule.denial().map(|(_, reason)| denial(reason, &quote!(tool.shown())));
+            let deny = act(rule);
             self.guarded(
                 covers.map(|tools| quote!(#tools.#method(tool))),
                 &rule.when,
@@ -202,16 +322,12 @@ impl Writer {
         let mut steps: TokenStream = earlier.iter().map(|rule| step(rule, Some(quote!(continue;)))).collect();
         steps.extend(step(last, None));
         let tool = if identifiers(&steps).contains("tool") { quote!(tool) } else { quote!(_) };
-        let about = tiers
-            .iter()
-            .fold("The first tier that decides for a name does so alone.".to_owned(), |about, tier| {
-                about + " " + &tier_summary(tier)
-            });
-        let name = self.names.name("tiers");
+        let about = tiers.iter().fold(about.to_owned(), |about, tier| about + " " + &tier_summary(tier));
+        let name = self.names.name(name);
         Some(self.function(&name, &about, &quote!(for #tool in tools { #steps })))
     }
 
-    fn rule(&mut self, member: &Member, rule: &Rule) -> TokenStream {
+    fn rule(&mut self, member: &Member, rule: &Rule) -> Function {
         let stem = self.names.name(&format!("rule {}", rule.id.name));
         let scope = Scope { member, stem: &stem };
         let covers = self.covers(rule, &scope);
@@ -248,7 +364,7 @@ impl Writer {
     }
 
     /// A redaction by the classes of several rules.
-    fn redactions(&mut self, policy: &Policy, step: &EditStep) -> TokenStream {
+    fn redactions(&mut self, policy: &Policy, step: &EditStep) -> Function {
         let rules: Vec<_> = step.all_rules().map(|index| index.of(policy)).collect();
         let applies = rules.iter().map(|(member, rule)| {
             let scope = Scope { member, stem: &format!("rule {}", rule.id.name) };

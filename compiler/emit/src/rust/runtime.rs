@@ -18,11 +18,13 @@ interpreter = []
 sources = []
 
 [dependencies]
+aho-corasick = "1"
 base64 = "0.22"
 bumpalo = "3"
 foldhash = "0.2"
 gatewright-policy = { path = "../policy" }
 hmac = "0.13"
+jiff = { version = "0.2", default-features = false, features = ["std", "tzdb-bundle-always", "tzdb-zoneinfo"] }
 memchr = "2"
 regex-automata = "0.4"
 regex-syntax = "0.8"

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use gatewright_policy::Moment;
 use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use quote::quote;
 
@@ -21,6 +22,32 @@ pub(super) fn module_ident(name: &str) -> Ident {
 
 pub(super) fn number(number: usize) -> Literal {
     Literal::usize_unsuffixed(number)
+}
+
+pub(super) fn millis(millis: i64) -> Literal {
+    Literal::i64_unsuffixed(millis)
+}
+
+pub(super) fn moment(moment: Moment) -> TokenStream {
+    let (variant, millis) = match moment {
+        Moment::At(time) => (quote!(At), millis(time)),
+        Moment::FromNow(offset) => (quote!(FromNow), millis(offset)),
+    };
+    quote!(Moment::#variant(#millis))
+}
+
+/// A variant of one of the runtime's enums that holds nothing, such as `Side::Start`.
+pub(super) fn variant<T: std::fmt::Debug>(value: &T) -> TokenStream {
+    let (name, variant) =
+        (std::any::type_name::<T>().rsplit("::").next().unwrap_or_default(), format!("{value:?}"));
+    let (name, variant) = (ident(name), ident(&variant));
+    quote!(#name::#variant)
+}
+
+/// A constant with one text on each line. It is written as text, since a list may have 100,000 members.
+pub(super) fn tall_constant(name: &Ident, texts: &[String]) -> String {
+    let lines: String = texts.iter().map(|text| format!("    {text:?},\n")).collect();
+    format!("\nconst {name}: &[&str] = &[\n{lines}];\n")
 }
 
 /// `Pattern::new(..)` for a printed pattern, which is ASCII.

@@ -1,11 +1,14 @@
 //! Builds arguments, claims and results that come close to a rule's conditions and edits.
 
-use gatewright_policy::{Condition, Direction, Edit, Operation, Root, Select, Site, Step, Values};
+use gatewright_policy::{
+    Condition, Direction, Edit, Millis, Moment, Operation, Root, Select, Site, Source, Step, Test, Values,
+};
 
 use super::Inputs;
 use super::conversions::{joiner, unconverted};
 use super::text::{mutated, sample, style};
-use super::value_tests::near_number;
+use super::times;
+use super::value_tests::{near_number, near_operand};
 use crate::dice::Dice;
 use crate::value::Value;
 
@@ -15,11 +18,14 @@ pub(super) struct Roots {
     claims: Value,
     /// The response's JSON block, if a rule reads one.
     result: Option<Value>,
+    /// The response's prose, if a rule reads that.
+    prose: Option<Value>,
+    now: Millis,
 }
 
-impl Default for Roots {
-    fn default() -> Self {
-        Self { args: Value::object([]), claims: Value::object([]), result: None }
+impl Roots {
+    pub fn at(now: Millis) -> Self {
+        Self { args: Value::object([]), claims: Value::object([]), result: None, prose: None, now }
     }
 }
 
@@ -49,12 +55,15 @@ const QUERY: &[&str] = &[
     "--",
     ";",
     "é",
+    "from:o'brien ",
+    "/x/",
+    "“",
 ];
 
 impl Inputs<'_> {
     /// The payload and the claims.
     pub(super) fn finish(&self, dice: &Dice, roots: Roots, direction: Direction) -> (Value, Value) {
-        let Roots { mut args, claims, result } = roots;
+        let Roots { mut args, claims, result, prose, .. } = roots;
         let mut payload = Value::object([]);
         let has_content = !self.classes.is_empty()
             && dice.percent(if args == Value::object([]) && result.is_none() { 95 } else { 40 });
@@ -71,6 +80,7 @@ impl Inputs<'_> {
         let contents =
             result.into_iter().chain(dice.several(usize::from(has_content)..=1, || self.content(dice, 3)));
         let mut blocks: Vec<_> = contents.map(|content| self.block(dice, content)).collect();
+        blocks.extend(prose);
         if let Some(block) = blocks.pop_if(|_| dice.percent(14)) {
             *payload.entry(dice.pick(&["structuredContent", "structuredContent", "text", "error"])) = block;
         }
@@ -109,8 +119,12 @@ impl Inputs<'_> {
             Condition::Values(values) if values.tests.is_empty() && !wanted && dice.percent(70) => {}
             Condition::Values(values) => {
                 for _ in 0..dice.pick(&[0, 1, 1, 1, 1, 1, 1, 1, 1, 2]) {
+                    let (operand, now) = (near_operand(dice, values), roots.now);
+                    for source in values.tests.iter().filter_map(Test::source) {
+                        self.put_source(dice, roots, member.as_deref_mut(), source, &operand);
+                    }
                     self.put_selected(dice, roots, member.as_deref_mut(), &values.select, &|| {
-                        self.tested_value(dice, values, wanted)
+                        self.tested_value(dice, values, wanted, &operand, now)
                     });
                 }
             }
@@ -118,6 +132,18 @@ impl Inputs<'_> {
                 let mut block = roots.result.take().unwrap_or(Value::object([]));
                 self.generate_for_condition(dice, roots, Some(&mut block), body, wanted);
                 roots.result = Some(block);
+            }
+            Condition::Each { select, body, .. } if select.root == Root::Texts => {
+                let mut holder = Value::object([]);
+                self.generate_for_condition(dice, roots, Some(&mut holder), body, wanted);
+                let text = holder
+                    .children()
+                    .into_iter()
+                    .find(|text| text.text().is_some() && dice.percent(70))
+                    .cloned();
+                roots.prose = Some(text.unwrap_or_else(|| {
+                    format!("{}{}", dice.pick(&["", "Found:\n"]), holder.to_json_in(style(dice))).into()
+                }));
             }
             Condition::Each { select, body, .. } => {
                 let members = self.members_for(dice, roots, body, || wanted != dice.percent(8));
@@ -133,7 +159,10 @@ impl Inputs<'_> {
                 let text = format!("{}{mask}{}", dice.pick(&["", "a=", "x"]), dice.pick(&["", "\n", "y"]));
                 put(dice, roots.args.entry("saved"), &path, &|| text.clone().into());
             }
-            Condition::Groups { .. } | Condition::UnreadableResults(_) => {}
+            Condition::Groups { .. }
+            | Condition::Before(_)
+            | Condition::During { .. }
+            | Condition::UnreadableResults(_) => {}
         }
     }
 
@@ -150,6 +179,34 @@ impl Inputs<'_> {
             member
         };
         Value::List((0..dice.pick(&[0, 1, 1, 1, 1, 2, 2, 3])).map(member).collect())
+    }
+
+    /// Gives a source a value that is mostly `operand`, once it is converted.
+    fn put_source(
+        &self,
+        dice: &Dice,
+        roots: &mut Roots,
+        member: Option<&mut Value>,
+        source: &Source,
+        operand: &Value,
+    ) {
+        let now = roots.now;
+        let one = || {
+            source
+                .conversions
+                .iter()
+                .rev()
+                .fold(operand.clone(), |value, conversion| unconverted(dice, conversion, value, now))
+        };
+        let value = match dice.below(100) {
+            0..6 => return,
+            6..14 => self.junk(dice),
+            14..24 => {
+                Value::List(dice.pick(&[vec![one()], vec!["other".into(), one()], vec![one(), " ".into()]]))
+            }
+            _ => one(),
+        };
+        self.put_selected(dice, roots, member, &source.select, &|| value.clone());
     }
 
     fn put_selected(
@@ -171,10 +228,28 @@ impl Inputs<'_> {
     }
 
     pub(super) fn generate_for_edit(&self, dice: &Dice, roots: &mut Roots, edit: &Edit) {
+        for source in edit.operation.sources() {
+            self.put_source(
+                dice,
+                roots,
+                None,
+                source,
+                &dice.pick(&["acme", "acme", "42", "o'b", "a\\", "{claim.kind}", "é <b>"]).into(),
+            );
+        }
         let value = match &edit.operation {
             _ if dice.percent(6) => self.junk(dice),
             Operation::Set(json) | Operation::Default(json) => {
                 Value::parse(json).filter(|_| dice.percent(40)).unwrap_or_else(|| self.junk(dice))
+            }
+            Operation::Copy { .. } => dice.pick(&["acme".into(), Value::raw(42), Value::null()]),
+            Operation::ClampTime(bounds) => {
+                let bound = dice.pick(&[bounds.earliest, bounds.latest]).unwrap_or(Moment::FromNow(0));
+                times::written(
+                    dice,
+                    times::near(dice, bound.given(|| roots.now), dice.pick(&[-1, 0, 1])),
+                    roots.now,
+                )
             }
             Operation::Remove | Operation::DropNonText | Operation::DropStructured => self.junk(dice),
             Operation::Clamp { min, max, invalid } => {
@@ -215,16 +290,23 @@ impl Inputs<'_> {
     }
 
     /// A value that is likely to pass the tests, or just not to, once it is converted.
-    fn tested_value(&self, dice: &Dice, values: &Values, wanted: bool) -> Value {
+    fn tested_value(
+        &self,
+        dice: &Dice,
+        values: &Values,
+        wanted: bool,
+        operand: &Value,
+        now: Millis,
+    ) -> Value {
         let one = |wanted: bool| {
             let converted = dice
                 .choose(&values.tests)
-                .map_or_else(|| "x".into(), |test| self.near_test(dice, test, wanted));
+                .map_or_else(|| "x".into(), |test| self.near_test(dice, test, wanted, operand, now));
             values
                 .conversions
                 .iter()
                 .rev()
-                .fold(converted, |value, conversion| unconverted(dice, conversion, value))
+                .fold(converted, |value, conversion| unconverted(dice, conversion, value, now))
         };
         match dice.below(100) {
             0..4 => self.junk(dice),
@@ -243,6 +325,9 @@ impl Inputs<'_> {
             .into(),
             6 => Value::raw(dice.pick(&["[0,0e100]", "[0e100,0]", "[[1,10.0],[10.0,1]]", "[1e0,1e000]"])),
             7..16 => Value::List(vec![one(wanted), one(wanted != dice.percent(30))]),
+            19..25 if values.select.stops_at_first => {
+                dice.pick(&["".into(), " ".into(), Value::raw(0), Value::List(Vec::new())])
+            }
             16..19 => Value::List(vec![one(wanted)]).to_json().into(),
             _ => one(wanted),
         }

@@ -1,6 +1,6 @@
 //! Values as they are before a conversion.
 
-use gatewright_policy::Conversion;
+use gatewright_policy::{Conversion, Millis};
 
 use super::text::sample;
 use super::value_tests::near_number;
@@ -52,7 +52,7 @@ fn respelt_address(dice: &Dice, address: &str) -> String {
 }
 
 /// A value that `conversion` is likely to turn into `value`.
-pub(super) fn unconverted(dice: &Dice, conversion: &Conversion, value: Value) -> Value {
+pub(super) fn unconverted(dice: &Dice, conversion: &Conversion, value: Value, now: Millis) -> Value {
     let text = value.text().unwrap_or_else(|| value.to_json());
     let number = text.parse::<f64>().unwrap_or(1.0);
     let is_odd = dice.percent(15);
@@ -68,6 +68,18 @@ pub(super) fn unconverted(dice: &Dice, conversion: &Conversion, value: Value) ->
         Conversion::Lower | Conversion::LowerStrictly => dice
             .pick(&[text.clone(), text.to_uppercase(), text.clone(), text.replace('k', "\u{212a}")])
             .into(),
+        Conversion::Name => {
+            let (start, rest) = text.split_at(text.floor_char_boundary(dice.below(text.len())));
+            format!(
+                "{start}{}{}",
+                dice.pick(&["", "_", "-", ". "]),
+                dice.pick(&[rest.to_owned(), rest.to_uppercase()])
+            )
+            .into()
+        }
+        Conversion::OneLine if !is_odd => value,
+        Conversion::OneLine => form(&[], &["{}\n", "\r\n\r\n{}", "{}\u{2028}"]),
+        Conversion::Time(_) => text.parse().map_or(value, |time| super::times::written(dice, time, now)),
         Conversion::Split(split) => dice
             .several(1..=2, || if dice.percent(8) { "other" } else { text.as_str() })
             .join(&joiner(dice, split.separators()))

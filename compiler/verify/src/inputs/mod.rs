@@ -4,12 +4,15 @@ mod arguments;
 mod conversions;
 mod named;
 mod names;
+mod sql;
 mod text;
+mod times;
 pub(crate) mod value_tests;
 
 use gatewright_core::CompiledPolicy;
-use gatewright_policy::{Action, Class, Condition, Direction, Member, Rule, ToolList};
+use gatewright_policy::{Action, Class, Condition, Direction, Member, Millis, Rule, ToolList};
 
+use crate::clock;
 use crate::dice::Dice;
 use crate::value::{Style, Value};
 
@@ -30,7 +33,8 @@ const HOOKS: [[&str; 4]; 2] = [
 
 impl<'p> Inputs<'p> {
     pub fn new(policies: &[&'p CompiledPolicy]) -> Self {
-        let members: Vec<_> = policies.iter().flat_map(|policy| &policy.members).collect();
+        let members: Vec<_> =
+            policies.iter().flat_map(|policy| &policy.members).map(Member::all_enforced).collect();
         let rules = || members.iter().flat_map(|member| member.all_rules());
         Self {
             tool_lists: rules().filter_map(|rule| rule.scope.tools()).collect(),
@@ -40,7 +44,7 @@ impl<'p> Inputs<'p> {
                 .map(String::as_str)
                 .collect(),
             policies: policies.to_vec(),
-            classes: policies.iter().flat_map(|policy| policy.classes()).collect(),
+            classes: members.iter().flat_map(|member| member.classes()).collect(),
             examples: policies
                 .iter()
                 .flat_map(|policy| &policy.examples)
@@ -53,16 +57,20 @@ impl<'p> Inputs<'p> {
     /// Input number `case` of `seed`, as JSON on one line. Most are well formed but for a few things.
     pub fn input(&self, seed: u64, case: usize) -> String {
         let dice = &Dice::new(seed, case);
+        let now = self.clock(&Dice::new(!seed, case));
         let mut input = dice
             .choose(&self.examples)
             .filter(|_| dice.percent(6))
             .cloned()
-            .unwrap_or_else(|| self.call(dice));
+            .unwrap_or_else(|| self.call(dice, now.unwrap_or(clock::USUAL)));
         while dice.percent(22) {
             self.corrupt(dice, &mut input, 0);
         }
         // With dice of its own, so that it only adds to the call.
         self.add_rare_block(&Dice::new(seed.rotate_left(32) ^ 1, case), &mut input);
+        if let (Some(now), Value::Object(_)) = (now, &input) {
+            *input.entry(clock::KEY) = Value::raw(now);
+        }
         let escapes: [fn(char) -> bool; 4] =
             [|c| !c.is_ascii(), |c| !c.is_ascii_alphanumeric(), |c| u32::from(c) % 3 == 0, |_| false];
         input.to_json_in(if dice.percent(15) {
@@ -83,7 +91,7 @@ impl<'p> Inputs<'p> {
         (call, if is_ingress { "args" } else { "text" })
     }
 
-    fn call(&self, dice: &Dice) -> Value {
+    fn call(&self, dice: &Dice, now: Millis) -> Value {
         let member = dice.pick(&self.members);
         let focus = member.rules.get(dice.below(member.rules.len() + member.first_match.len()));
         let mut input = hooks(dice, member.direction);
@@ -92,7 +100,7 @@ impl<'p> Inputs<'p> {
             |rule| rule.scope.tools(),
         );
         let name = self.tool_name(dice, list);
-        let mut roots = arguments::Roots::default();
+        let mut roots = arguments::Roots::at(now);
         for rule in &member.rules {
             let is_focus = focus.is_some_and(|focus| std::ptr::eq(focus, rule));
             if is_focus || dice.percent(70) {

@@ -1,10 +1,11 @@
 //! For each test on a value: how a random spec writes it, and values that just pass or fail it.
 
-use gatewright_policy::Test;
+use gatewright_policy::{Comparison, Conversion, Millis, Side, Test, Values};
 use serde_json::json;
 
 use super::text::{mutated, sample};
-use super::{Inputs, names};
+use super::{Inputs, names, sql, times};
+use crate::clock;
 use crate::dice::Dice;
 use crate::value::Value;
 
@@ -40,9 +41,65 @@ pub(crate) fn bound(dice: &Dice) -> serde_json::Value {
     json!({dice.pick(&["min", "max"]): dice.pick(NUMBERS)})
 }
 
+/// A value for the source that `values` are compared with.
+pub(super) fn near_operand(dice: &Dice, values: &Values) -> Value {
+    let comparison =
+        values.tests.iter().find_map(|test| if let Test::Against(how, _) = test { Some(how) } else { None });
+    match comparison {
+        None => Value::null(),
+        _ if values.conversions.iter().any(|conversion| matches!(conversion, Conversion::Time(_))) => {
+            Value::raw(clock::USUAL)
+        }
+        Some(Comparison::AtLeast | Comparison::AtMost | Comparison::Below) => Value::raw(dice.pick(NUMBERS)),
+        Some(Comparison::Under) => dice.pick(&["/home/al", "/", "docs", "/srv/privé"]).into(),
+        Some(_) if dice.percent(40) => {
+            dice.pick(&["acme", "/home/al", "@example.com", "al@example.com", "https://a.org", "x-"]).into()
+        }
+        Some(_) => dice.pick(IDS).into(),
+    }
+}
+
 impl Inputs<'_> {
-    pub(super) fn near_test(&self, dice: &Dice, test: &Test, wanted: bool) -> Value {
+    pub(super) fn near_test(
+        &self,
+        dice: &Dice,
+        test: &Test,
+        wanted: bool,
+        operand: &Value,
+        now: Millis,
+    ) -> Value {
+        let near_time = |time: Millis, sides: &[i8]| Value::raw(times::near(dice, time, dice.pick(sides)));
+        let (ends, starts) =
+            (["", "", "x", "/a", "-1", ".evil.test", "/../b"], ["", "", "x", "a.", "a@", "a-", "x@y, a"]);
         let text = match test {
+            Test::Before(moment) => {
+                return near_time(moment.given(|| now), if wanted { &[-1] } else { &[0, 1] });
+            }
+            Test::After(moment) => {
+                return near_time(moment.given(|| now), if wanted { &[0, 1] } else { &[-1] });
+            }
+            Test::Within(length) => return near_time(now - length, if wanted { &[0, 1] } else { &[-1] }),
+            Test::Sql(guard) => return sql::statement(dice, guard, wanted).into(),
+            Test::Against(comparison, _) => {
+                let other = operand.text().unwrap_or_else(|| operand.to_json());
+                match comparison {
+                    Comparison::AtLeast | Comparison::AtMost | Comparison::Below => {
+                        return near_number(dice, &other, dice.pick(&[-1, 0, 1]));
+                    }
+                    Comparison::Equals | Comparison::In => other,
+                    Comparison::StartsWith | Comparison::Under => other + dice.pick(&ends),
+                    Comparison::EndsWith | Comparison::Contains => dice.pick(&starts).to_owned() + &other,
+                }
+            }
+            Test::Bounded(groups) => {
+                let group = &groups[dice.below(groups.len())];
+                let text = dice.pick(&group.texts);
+                if group.side == Side::Start {
+                    text + dice.pick(&ends)
+                } else {
+                    dice.pick(&starts).to_owned() + &text
+                }
+            }
             Test::AtLeast(bound) => {
                 return near_number(dice, bound, if wanted { dice.pick(&[0, 1]) } else { -1 });
             }
@@ -64,6 +121,11 @@ impl Inputs<'_> {
             Test::Class(_) => "nothing here".to_owned(),
         };
         match Value::parse(&text) {
+            Some(Value::Raw(_)) if text.parse::<f64>().is_ok() && dice.percent(12) => {
+                let coerced =
+                    ["{}abc", "{}.", "0x{}", "{}e100", "{},000", "{}.0000000000000001", "４２", "+0{}-a"];
+                dice.pick(&coerced).replace("{}", &text).into()
+            }
             Some(Value::Raw(_)) if text.parse::<f64>().is_ok() && dice.percent(60) => {
                 near_number(dice, &text, i8::from(!wanted))
             }

@@ -1,5 +1,6 @@
 //! Generates random specs over the whole language.
 
+mod context;
 mod lists;
 mod pattern;
 
@@ -111,6 +112,7 @@ impl Author<'_> {
             .collect::<Vec<_>>();
         Self::all([
             json!({"version": 1, "app": "random", "name": format!("p{index}"), "direction": if self.is_egress { "egress" } else { "ingress" }}),
+            self.maybe(4, || json!({"mode": "monitor"})),
             json!({"title": dice.pick(AWKWARD), "summary": dice.pick(AWKWARD)}),
             self.maybe(50, || json!({"identity": {"claim": claim, "ignore_case": dice.percent(50), "single_string": dice.percent(50)}})),
             if has_tiers { self.tiers() } else { json!({}) },
@@ -125,7 +127,7 @@ impl Author<'_> {
                 self.dice.pick(&[json!("nobody"), json!("everyone"), json!({"groups": self.some(GROUPS)})]);
             with(
                 json!({"name": format!("tier {number}"), "tools": self.tools(1), "allow": allow}),
-                self.reason("{tool}"),
+                with(self.reason("{tool}"), self.mode(20)),
             )
         };
         let answer = self.dice.pick(&["allow", "deny"]);
@@ -187,8 +189,13 @@ impl Author<'_> {
             self.maybe(50, || json!({"tools": self.tools(1)})),
             self.maybe(12, || json!({"when": self.condition(1, false)})),
             self.maybe(25, || json!({"unless": if dice.percent(60) { json!({"groups": self.some(GROUPS)}) } else { self.condition(1, false) }})),
+            self.mode(12),
             effect,
         ])
+    }
+
+    fn mode(&self, chance: usize) -> Value {
+        self.maybe(chance, || json!({"mode": self.dice.pick(&["monitor", "monitor", "monitor", "enforce"])}))
     }
 
     fn place(&self) -> &'static str {
@@ -230,7 +237,8 @@ impl Author<'_> {
     fn condition(&self, depth: usize, has_member: bool) -> Value {
         let parts = || self.dice.several(2..=2, || self.condition(depth - 1, has_member));
         match self.dice.below(if depth == 0 { 50 } else { 100 }) {
-            0..42 => self.test(has_member, true),
+            0..37 => self.test(has_member, true),
+            37..42 => context::clock(self.dice),
             42..50 => json!({"groups": self.some(GROUPS)}),
             50..62 => json!({"all": parts()}),
             62..74 => json!({"any": parts()}),
@@ -249,6 +257,7 @@ impl Author<'_> {
             dice.pick(&[
                 json!("trim"),
                 json!("lower"),
+                json!("name"),
                 json!("split"),
                 json!({"split": "| "}),
                 json!("sql_comments"),
@@ -264,7 +273,11 @@ impl Author<'_> {
             json!([{"product": ["qty", "price"]}, "sum"]),
             json!({"product": ["qty", "price"]}),
         ];
-        let test = match dice.below(100) {
+        let test = match dice.below(135) {
+            100..114 => context::comparison(dice, &self.source(has_member)),
+            114..122 => context::time_test(dice),
+            122..133 => context::sql(dice),
+            133.. => json!({"one_line": dice.percent(50)}),
             0..14 => text(),
             14..28 => lists::test(dice),
             28..45 => with(text(), json!({"as": dice.several(1..=2, conversion)})),
@@ -279,10 +292,32 @@ impl Author<'_> {
         };
         let selector = if dice.percent(10) {
             json!({"key": self.some(&["*", "**", "data.*", "data.**", "items[*]"])})
+        } else if self.is_egress && dice.percent(15) {
+            json!({"response": "text"})
         } else {
             self.selector(has_member)
         };
-        Self::all([selector, test, self.maybe(25, || json!({"optional": true}))])
+        let has_several = selector.as_object().into_iter().flatten().any(|(_, paths)| paths.get(1).is_some());
+        let first = self.maybe(if has_several { 40 } else { 0 }, || json!({"first": true}));
+        Self::all([selector, test, first, self.maybe(25, || json!({"optional": true}))])
+    }
+
+    /// What a test compares with, or an edit copies.
+    fn source(&self, has_member: bool) -> Value {
+        let key = match self.dice.below(10) {
+            0..3 if has_member => "field",
+            3..6 if !self.is_egress => "arg",
+            _ => "claim",
+        };
+        let path = if self.dice.percent(80) {
+            self.dice.pick(&["tenant", "org.id"]).into()
+        } else {
+            self.paths(true)
+        };
+        with(
+            json!({key: path}),
+            self.maybe(20, || json!({"as": self.dice.pick(&["lower", "split", "email_domain", "count"])})),
+        )
     }
 
     fn edit(&self) -> Value {
@@ -296,7 +331,13 @@ impl Author<'_> {
                 json!([]),
             ])
         };
-        let (effect, settings) = match dice.below(9) {
+        let (effect, settings) = match dice.below(12) {
+            9 => (dice.pick(&["set", "default"]), json!({"from": self.source(false)})),
+            10 => ("clamp", context::time_bounds(dice)),
+            11 => {
+                let template = json!({"with": "t = \"{claim.tenant}\" AND ({value}) \"{claim.kind}\"", "empty": "t = \"{claim.tenant}\""});
+                ("wrap", with(template, json!({"quoting": dice.pick(&["sql", "jql", "lucene", "mail"])})))
+            }
             0 => ("set", json!({"to": data()})),
             1 => ("default", json!({"to": data()})),
             2 => ("remove", json!({})),

@@ -873,11 +873,32 @@ is_id(value, ids) := "yes" if {
 	is_value(value)
 } else := "unreadable"
 
-# As `is_id`, for a restriction, which also sees through " 042" and "+4_2".
+# As `is_id`, for a restriction, which also holds for what a server could turn into one of `ids`, such as " 042",
+# "42abc" and "0x2A".
 is_like_id(value, ids) := "yes" if {
 	is_string(value)
-	decimal(replace(trim_prefix(trim_space(value), "+"), "_", "")) in ids
+	loose_number(value) in ids
+} else := "yes" if {
+	is_string(value)
+	some [_, leading] in regex.find_all_string_submatch_n(`^\+?0*(?P<mask>-?[1-9]\d+)`, trim_space(value), 1)
+	leading in ids
+} else := "unreadable" if {
+	is_coercible(text_of(value))
+	some id in ids
+	decimal(id)
 } else := is_id(value, ids)
+
+# The one spelling of the number in a text, which may have spaces, a plus and underscores.
+loose_number(text) := decimal(replace(trim_prefix(trim_space(text), "+"), "_", ""))
+
+# Whether a server may read the text as another number than `loose_number` does: it is in another base or script, or is
+# a fraction that a double cannot tell from a whole number.
+is_coercible(text) if {
+	not loose_number(text)
+	regex.match(`^[+-]?(?:0[BbOoXx][0-9A-Fa-f_]+|(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]?\d+)?|\d{1,3}(?:[, ']\d{3})+|[\d_]*\p{Nd}[\p{Nd}_]*)$`, trim_space(text))
+}
+
+is_coercible(text) if count(regex.find_n(`^-?[1-9]\d*\.(?:0+|9+)|^-?0\.9+`, loose_number(text), 1)[0]) >= 16
 
 # Whether one of the patterns matches somewhere in the value's text.
 matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {
@@ -1014,9 +1035,9 @@ wrapped(value, template) := null if {
 	is_string(value)
 	ending := concat("", [found | some found in masks_of(value, template.tail, 1)])
 	head := trim_space(trim_suffix(value, ending))
-	is_balanced(head)
+	is_balanced(head, template.quoting)
 	tail := trim_space(ending)
-	is_balanced(tail)
+	is_balanced(tail, template.quoting)
 } else := {"unreadable"}
 
 # The template around a query, or its `empty` form if there is none.
@@ -1025,12 +1046,12 @@ filled(query, template) := template.empty if {
 } else := concat("", [template.before, query, template.after])
 
 # Whether a query's quotes and brackets close, so that it cannot escape the template. Dialects differ on what is
-# quoted, so the query must balance in each. U+0001 stands for a quoted part. Its brackets nest if they are valid as
-# JSON, with a different shape for each kind.
-is_balanced(query) if {
-	every quoted in quoting_by_dialect {
-		outside := regex.replace(query, quoted, "\u0001")
-		not regex.match(`['"\x60\\;#\x00]|--|/\*|//|\$[^\x00-/:-@\[-^{-\x7f]*\$|\b[Nn]?[Qq]\x01|[$:@][^\x00-#%-/;-@\[-^{-\x7f]+\([^\t-\r )]*[\x01(\[{]`, outside)
+# quoted, so the query must balance in each that its `quoting` may be. U+0001 stands for a quoted part. Its brackets
+# nest if they are valid as JSON, with a different shape for each kind.
+is_balanced(query, quoting) if {
+	every dialect in [own | some own in query_dialects; quoting in own.of] {
+		outside := regex.replace(query, dialect.quoted, "\u0001")
+		not regex.match(dialect.doubt, outside)
 		brackets := regex.replace(outside, `[^()\[\]{}]`, "")
 		count(brackets) <= 2000
 		shapes := {"(": ",[0", ")": "]", "[": `,{"":[0`, "]": "]}", "{": `,[{"":[0`, "}": `],"":0}]`}
@@ -1038,16 +1059,57 @@ is_balanced(query) if {
 	}
 }
 
-# What each dialect of SQL reads as one quoted part.
-quoting_by_dialect := {
-	"standard SQL": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60`,
-	"SQLite and SQL Server": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]+`,
-	"PostgreSQL": `(?s)\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\x60`,
-	"MySQL": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60`,
-	"BigQuery": `(?s)'{3}(?:[^\\]|\\.)*?'{3}|"{3}(?:[^\\]|\\.)*?"{3}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60(?:[^\x60\\]|\\.)*\x60`,
-	"JQL and other search languages": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60`,
-	"Lucene and KQL": `(?s)^[^)]*[^(]*$|'(?:[^'")\\]|\\[^"]|\([^'"()]*\))*'|"(?:[^"\\]|\\.)*"|\x60`,
+# For each dialect, the languages that it is `of`, what it reads as one `quoted` part, and what is in `doubt` outside.
+query_dialects := {
+	"standard SQL": {
+		"of": {"unknown", "sql"},
+		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60`,
+		"doubt": query_doubt,
+	},
+	"SQLite and SQL Server": {
+		"of": {"unknown", "sql"},
+		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]+`,
+		"doubt": query_doubt,
+	},
+	"PostgreSQL": {
+		"of": {"unknown", "sql"},
+		"quoted": `(?s)\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\x60`,
+		"doubt": query_doubt,
+	},
+	"MySQL": {
+		"of": {"unknown", "sql"},
+		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60`,
+		"doubt": query_doubt,
+	},
+	"BigQuery": {
+		"of": {"unknown", "sql"},
+		"quoted": `(?s)'{3}(?:[^\\]|\\.)*?'{3}|"{3}(?:[^\\]|\\.)*?"{3}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60(?:[^\x60\\]|\\.)*\x60`,
+		"doubt": query_doubt,
+	},
+	"JQL and other search languages": {
+		"of": {"unknown", "jql"},
+		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60`,
+		"doubt": query_doubt,
+	},
+	"Lucene and KQL, beside the others": {
+		"of": {"unknown"},
+		"quoted": `(?s)^[^)]*[^(]*$|'(?:[^'")\\]|\\[^"]|\([^'"()]*\))*'|"(?:[^"\\]|\\.)*"|\x60`,
+		"doubt": query_doubt,
+	},
+	"Lucene and KQL": {
+		"of": {"lucene"},
+		"quoted": `(?s)"(?:[^"\\]|\\.)*"|\\.`,
+		"doubt": `["\\/\x00]`,
+	},
+	"mail search": {
+		"of": {"mail"},
+		"quoted": `"[^"\\\x{201C}-\x{201F}\x{FF02}]*"`,
+		"doubt": `["\\\x00\x{201C}-\x{201F}\x{FF02}\x{FF08}\x{FF09}\x{FF5B}\x{FF5D}]`,
+	},
 }
+
+# A lone quote, an escape, a comment, the end of a statement, or another kind of quoting.
+query_doubt := `['"\x60\\;#\x00]|--|/\*|//|\$[^\x00-/:-@\[-^{-\x7f]*\$|\b[Nn]?[Qq]\x01|[$:@][^\x00-#%-/;-@\[-^{-\x7f]+\([^\t-\r )]*[\x01(\[{]`
 
 # == Finding the JSON in a response ==
 

@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 use gatewright_eval::edit::Target;
 use gatewright_eval::value::Step;
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -20,8 +20,13 @@ pub const PACKAGE: &str = "airtable.ingress.cap_bulk_record_reads";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
@@ -29,7 +34,7 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
         rule_small_pages_2(&tools, &mut verdict);
         rule_no_formulas(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `small-pages` sets argument `maxRecords` to `50` if it is absent. It covers tools

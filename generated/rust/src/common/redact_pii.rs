@@ -9,7 +9,9 @@
 
 use std::sync::LazyLock;
 use gatewright_eval::redact::{Check, Class, Mask, Redactor, Regex};
-use gatewright_eval::{Call, Decision, Direction, InputError, Verdict};
+use gatewright_eval::{
+    Call, Context, Decision, Direction, InputError, Judgement, Verdict,
+};
 
 pub mod companion;
 
@@ -18,13 +20,18 @@ pub const PACKAGE: &str = "common.egress.redact_pii";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Egress) {
         rule_mask_pii(&mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `mask-pii` masks `payment_card`, `card_security_code`, `email`, `iban`, `ipv4`, `ipv6`,

@@ -11,7 +11,8 @@ use std::sync::LazyLock;
 use gatewright_eval::redact::{Class, Mask, Redactor, Regex, Within};
 use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{
-    Call, Decision, Direction, InputError, NameKind, Tool, ToolList, ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, InputError, Judgement, NameKind, Tool, ToolList,
+    ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -19,15 +20,20 @@ pub const PACKAGE: &str = "github.ingress.block_secrets_commits";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
         rule_files(&call, &tools, &mut verdict);
         rule_discussions(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `files` denies the call if some value of argument `content`, `message`, `description`

@@ -8,9 +8,10 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::value::{Reading, Step};
+use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, InputError, NameKind, Tool, ToolList, ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, InputError, Judgement, NameKind, Tool, ToolList,
+    ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -18,8 +19,13 @@ pub const PACKAGE: &str = "gmail.egress.filter_blocked_senders";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Egress) {
@@ -34,7 +40,7 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
         rule_blocked_messages_4(&tools, &mut verdict);
         rule_emptied_threads_3(&tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `blocked-messages` denies the call if the response has content but no JSON. It covers
@@ -164,10 +170,7 @@ fn rule_blocked_message_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
                         .lower()
                         .holds(
                             Reading::Any,
-                            |value| {
-                                value
-                                    .contains(&["@vendor.example", "old-address@example.com"])
-                            },
+                            |value| value.contains(&RULE_BLOCKED_MESSAGE_3_LIST),
                         )
                 },
             )
@@ -206,10 +209,7 @@ fn rule_blocked_messages_3(tools: &[Tool], verdict: &mut Verdict) {
                                                             .lower()
                                                             .holds(
                                                                 Reading::Any,
-                                                                |value| {
-                                                                    value
-                                                                        .contains(&["@vendor.example", "old-address@example.com"])
-                                                                },
+                                                                |value| value.contains(&RULE_BLOCKED_MESSAGES_3_LIST),
                                                             )
                                                     },
                                                 )
@@ -253,10 +253,7 @@ fn rule_blocked_messages_4(tools: &[Tool], verdict: &mut Verdict) {
                                                             .lower()
                                                             .holds(
                                                                 Reading::Any,
-                                                                |value| {
-                                                                    value
-                                                                        .contains(&["@vendor.example", "old-address@example.com"])
-                                                                },
+                                                                |value| value.contains(&RULE_BLOCKED_MESSAGES_4_LIST),
                                                             )
                                                     },
                                                 )
@@ -354,7 +351,15 @@ const RULE_BLOCKED_MESSAGE_3_PATHS: &[&[Step]] = &[&[Step::Key("sender")]];
 
 const RULE_BLOCKED_MESSAGE_3_PATHS_2: &[&[Step]] = &[&[Step::Key("sender")]];
 
+static RULE_BLOCKED_MESSAGE_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["@vendor.example", "old-address@example.com"],
+));
+
 const RULE_BLOCKED_MESSAGES_3_PATHS: &[&[Step]] = &[&[Step::Key("sender")]];
+
+static RULE_BLOCKED_MESSAGES_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["@vendor.example", "old-address@example.com"],
+));
 
 const RULE_BLOCKED_MESSAGES_3_PATH: &[Step] = &[
     Step::Key("threads"),
@@ -363,6 +368,10 @@ const RULE_BLOCKED_MESSAGES_3_PATH: &[Step] = &[
 ];
 
 const RULE_BLOCKED_MESSAGES_4_PATHS: &[&[Step]] = &[&[Step::Key("sender")]];
+
+static RULE_BLOCKED_MESSAGES_4_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["@vendor.example", "old-address@example.com"],
+));
 
 const RULE_BLOCKED_MESSAGES_4_PATH: &[Step] = &[Step::Key("messages")];
 

@@ -8,10 +8,10 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::value::{Reading, Split, Step};
+use gatewright_eval::value::{Reading, Split, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -19,20 +19,25 @@ pub const PACKAGE: &str = "gmail.ingress.guard_external_send";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
         rule_internal_recipients(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
-/// The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (split into
-/// addresses, as its email domain) is present and every value equals `example.com` or
-/// `example.org`. It covers tools ending in `send_email` or `send_gmail_message`. It applies unless
-/// the caller is in `mcp-gmail-external-send`.
+/// The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (with no line
+/// break, split into addresses, as its email domain) is present and every value equals
+/// `example.com` or `example.org`. It covers tools ending in `send_email` or `send_gmail_message`. It
+/// applies unless the caller is in `mcp-gmail-external-send`.
 fn rule_internal_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
@@ -40,11 +45,12 @@ fn rule_internal_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
         for value in call
             .args()
             .select(RULE_INTERNAL_RECIPIENTS_PATHS)
+            .one_line()
             .split(Split::Recipients)
             .email_domain()
             .offenders(
                 Reading::Every,
-                |value| value.equals(&["example.com", "example.org"]),
+                |value| value.equals(&RULE_INTERNAL_RECIPIENTS_LIST),
             )
         {
             let reason = [
@@ -69,6 +75,10 @@ const RULE_INTERNAL_RECIPIENTS_PATHS: &[&[Step]] = &[
     &[Step::Key("cc")],
     &[Step::Key("bcc")],
 ];
+
+static RULE_INTERNAL_RECIPIENTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["example.com", "example.org"],
+));
 
 const IDENTITY: Identity<&[&str]> = Identity {
     claim: &["groups"],

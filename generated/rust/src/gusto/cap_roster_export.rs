@@ -8,10 +8,10 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::value::{Reading, Split, Step};
+use gatewright_eval::value::{Reading, Split, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -19,15 +19,20 @@ pub const PACKAGE: &str = "gusto.ingress.cap_roster_export";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
         rule_small_pages(&call, &tools, &mut verdict);
         rule_no_custom_fields(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `small-pages` limits argument `per`: 25 for a number above 25, 25 for a number below 1,
@@ -78,7 +83,7 @@ fn rule_no_custom_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
                                                 .lower()
                                                 .holds(
                                                     Reading::Any,
-                                                    |value| value.equals(&["custom_fields"]),
+                                                    |value| value.equals(&RULE_NO_CUSTOM_FIELDS_LIST),
                                                 )
                                         },
                                     )
@@ -108,5 +113,9 @@ const IDENTITY: Identity<&[&str]> = Identity {
 };
 
 const RULE_NO_CUSTOM_FIELDS_PATHS: &[&[Step]] = &[&[]];
+
+static RULE_NO_CUSTOM_FIELDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["custom_fields"],
+));
 
 const RULE_NO_CUSTOM_FIELDS_PATH: &[Step] = &[Step::Key("include")];

@@ -8,10 +8,10 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::value::{Reading, Step};
+use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, InputError, NameKind, Pattern, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, InputError, Judgement, NameKind, Pattern, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -19,8 +19,13 @@ pub const PACKAGE: &str = "hubspot.ingress.read_only_except_call_notes";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
@@ -29,7 +34,7 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
         rule_notes_on_contacts(&call, &tools, &mut verdict);
         rule_engagements(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The first tier that decides for a name does so alone. The tier `writes` is for nobody. It covers
@@ -61,10 +66,7 @@ fn rule_only_creating(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .select(RULE_ONLY_CREATING_PATHS)
             .lower_strictly()
             .extract(&RULE_ONLY_CREATING_EXTRACT)
-            .holds(
-                Reading::Every,
-                |value| value.equals(&["createrequest", "updaterequest"]),
-            )
+            .holds(Reading::Every, |value| value.equals(&RULE_ONLY_CREATING_LIST))
             && !call
                 .args()
                 .select(RULE_ONLY_CREATING_PATHS_2)
@@ -99,10 +101,7 @@ fn rule_notes_on_contacts(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
                         .lower_strictly()
                         .holds(
                             Reading::Every,
-                            |value| {
-                                value
-                                    .equals(&["0-46", "0-48", "call", "calls", "note", "notes"])
-                            },
+                            |value| value.equals(&RULE_NOTES_ON_CONTACTS_LIST),
                         )
                         && member
                             .members(RULE_NOTES_ON_CONTACTS_PATHS_3)
@@ -118,14 +117,14 @@ fn rule_notes_on_contacts(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
                                                     .select(RULE_NOTES_ON_CONTACTS_PATHS_5)
                                                     .holds(
                                                         Reading::Every,
-                                                        |value| value.equals(&["194", "202"]),
+                                                        |value| value.equals(&RULE_NOTES_ON_CONTACTS_LIST_2),
                                                     )
                                                     && member
                                                         .select(RULE_NOTES_ON_CONTACTS_PATHS_6)
                                                         .lower_strictly()
                                                         .holds(
                                                             Reading::EveryPresent,
-                                                            |value| value.equals(&["hubspot_defined"]),
+                                                            |value| value.equals(&RULE_NOTES_ON_CONTACTS_LIST_3),
                                                         )
                                             },
                                         )
@@ -137,7 +136,7 @@ fn rule_notes_on_contacts(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
                                                 .lower_strictly()
                                                 .holds(
                                                     Reading::Every,
-                                                    |value| value.equals(&["0-1", "contact", "contacts"]),
+                                                    |value| value.equals(&RULE_NOTES_ON_CONTACTS_LIST_4),
                                                 ))
                                 },
                             )
@@ -162,7 +161,7 @@ fn rule_engagements(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .args()
             .select(RULE_ENGAGEMENTS_PATHS)
             .lower_strictly()
-            .holds(Reading::Every, |value| value.equals(&["call", "note"]))
+            .holds(Reading::Every, |value| value.equals(&RULE_ENGAGEMENTS_LIST))
             && call
                 .args()
                 .select(RULE_ENGAGEMENTS_PATHS_2)
@@ -233,6 +232,10 @@ const RULE_ONLY_CREATING_PATHS: &[&[Step]] = &[&[Step::Names]];
 
 static RULE_ONLY_CREATING_EXTRACT: Pattern = Pattern::new(r"(?u:[^\n])*request$");
 
+static RULE_ONLY_CREATING_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["createrequest", "updaterequest"],
+));
+
 const RULE_ONLY_CREATING_PATHS_2: &[&[Step]] = &[
     &[Step::Key("updateRequest"), Step::Key("objects")],
 ];
@@ -243,15 +246,27 @@ const RULE_NOTES_ON_CONTACTS_PATHS: &[&[Step]] = &[
 
 const RULE_NOTES_ON_CONTACTS_PATHS_2: &[&[Step]] = &[&[Step::Key("objectType")]];
 
+static RULE_NOTES_ON_CONTACTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["0-46", "0-48", "call", "calls", "note", "notes"],
+));
+
 const RULE_NOTES_ON_CONTACTS_PATHS_3: &[&[Step]] = &[&[Step::Key("associations")]];
 
 const RULE_NOTES_ON_CONTACTS_PATHS_4: &[&[Step]] = &[&[Step::Key("types")]];
 
 const RULE_NOTES_ON_CONTACTS_PATHS_5: &[&[Step]] = &[&[Step::Key("associationTypeId")]];
 
+static RULE_NOTES_ON_CONTACTS_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["194", "202"],
+));
+
 const RULE_NOTES_ON_CONTACTS_PATHS_6: &[&[Step]] = &[
     &[Step::Key("associationCategory")],
 ];
+
+static RULE_NOTES_ON_CONTACTS_LIST_3: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["hubspot_defined"],
+));
 
 const RULE_NOTES_ON_CONTACTS_PATHS_7: &[&[Step]] = &[&[Step::Key("types")]];
 
@@ -261,11 +276,19 @@ const RULE_NOTES_ON_CONTACTS_PATHS_8: &[&[Step]] = &[
     &[Step::Key("toObjectType")],
 ];
 
+static RULE_NOTES_ON_CONTACTS_LIST_4: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["0-1", "contact", "contacts"],
+));
+
 static RULE_ENGAGEMENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(&[(NameKind::Suffix, "create_engagement")]).prefixes(&["hubspot"]),
 ));
 
 const RULE_ENGAGEMENTS_PATHS: &[&[Step]] = &[&[Step::Key("type")]];
+
+static RULE_ENGAGEMENTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["call", "note"],
+));
 
 const RULE_ENGAGEMENTS_PATHS_2: &[&[Step]] = &[
     &[Step::Key("associations"), Step::Key("contactIds")],

@@ -8,11 +8,11 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::edit::Wrap;
-use gatewright_eval::value::{Reading, Step};
+use gatewright_eval::edit::{Quoting, Wrap};
+use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, InputError, NameKind, Pattern, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, InputError, Judgement, NameKind, Pattern, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -20,8 +20,13 @@ pub const PACKAGE: &str = "jira.ingress.deny_view_search_sensitive_projects";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
@@ -30,7 +35,7 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
         rule_always_a_query(&tools, &mut verdict);
         rule_confined_search(&tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `view` denies the call unless (argument `issueIdOrKey` is present and every value
@@ -47,7 +52,7 @@ fn rule_view(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
                 .args()
                 .select(RULE_VIEW_PATHS_2)
                 .lower()
-                .holds(Reading::Any, |value| value.starts_with(&["proja-", "projb-"])))
+                .holds(Reading::Any, |value| value.starts_with(&RULE_VIEW_LIST)))
     {
         verdict.deny("Open an issue by its key, in a project that is not protected.");
     }
@@ -110,6 +115,8 @@ fn rule_confined_search(tools: &[Tool], verdict: &mut Verdict) {
                                             after: ")",
                                             empty: Some("project NOT IN (PROJA, PROJB)"),
                                             tail: Some(&RULE_CONFINED_SEARCH_TAIL),
+                                            quoting: Quoting::Unknown,
+                                            claims: &[],
                                         },
                                     )
                             },
@@ -128,6 +135,10 @@ const RULE_VIEW_PATHS: &[&[Step]] = &[&[Step::Key("issueIdOrKey")]];
 static RULE_VIEW_PATTERN: Pattern = Pattern::new(r"^[A-Za-z][0-9A-Z_a-z]*-\d+$");
 
 const RULE_VIEW_PATHS_2: &[&[Step]] = &[&[Step::Key("issueIdOrKey")]];
+
+static RULE_VIEW_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["proja-", "projb-"],
+));
 
 static RULE_NAMED_IN_SEARCH_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(&[(NameKind::Suffix, "searchJiraIssuesUsingJql")]).prefixes(&["jira"]),

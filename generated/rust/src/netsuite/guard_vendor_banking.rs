@@ -8,10 +8,10 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::value::{Reading, Step};
+use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Pattern, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
+    Pattern, Tool, ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -19,15 +19,20 @@ pub const PACKAGE: &str = "netsuite.ingress.guard_vendor_banking";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
         rule_known_record_type(&call, &tools, &mut verdict);
         rule_bank_fields(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `known-record-type` denies the call unless argument `recordType` is present. It covers
@@ -59,7 +64,7 @@ fn rule_bank_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .select(RULE_BANK_FIELDS_PATHS)
             .trim()
             .lower()
-            .holds(Reading::Any, |value| value.equals(&["vendor"]))
+            .holds(Reading::Any, |value| value.equals(&RULE_BANK_FIELDS_LIST))
         && !call.in_group(&IDENTITY, &["ap-manager"])
         && (!call
             .args()
@@ -105,6 +110,10 @@ static RULE_KNOWN_RECORD_TYPE_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| To
 const RULE_KNOWN_RECORD_TYPE_PATHS: &[&[Step]] = &[&[Step::Key("recordType")]];
 
 const RULE_BANK_FIELDS_PATHS: &[&[Step]] = &[&[Step::Key("recordType")]];
+
+static RULE_BANK_FIELDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["vendor"],
+));
 
 const IDENTITY: Identity<&[&str]> = Identity {
     claim: &["groups"],

@@ -9,10 +9,10 @@
 
 use std::sync::LazyLock;
 use gatewright_eval::redact::{Class, Mask, Redactor, Regex};
-use gatewright_eval::value::{Reading, Split, Step};
+use gatewright_eval::value::{Reading, Split, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Pattern, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
+    Pattern, Tool, ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -20,8 +20,13 @@ pub const PACKAGE: &str = "pipelines.gusto";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
@@ -36,7 +41,7 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
     if call.is(Direction::Egress) {
         rule_mask_financial_ids(&mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The first tier that decides for a name does so alone. The tier `reviewed` is for everyone. It
@@ -163,7 +168,7 @@ fn rule_no_custom_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
                                                 .lower()
                                                 .holds(
                                                     Reading::Any,
-                                                    |value| value.equals(&["custom_fields"]),
+                                                    |value| value.equals(&RULE_NO_CUSTOM_FIELDS_LIST),
                                                 )
                                         },
                                     )
@@ -289,6 +294,10 @@ const IDENTITY_2: Identity<&[&str]> = Identity {
 };
 
 const RULE_NO_CUSTOM_FIELDS_PATHS: &[&[Step]] = &[&[]];
+
+static RULE_NO_CUSTOM_FIELDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["custom_fields"],
+));
 
 const RULE_NO_CUSTOM_FIELDS_PATH: &[Step] = &[Step::Key("include")];
 

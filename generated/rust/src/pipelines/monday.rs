@@ -9,10 +9,10 @@
 
 use std::sync::LazyLock;
 use gatewright_eval::redact::{Class, Mask, Redactor, Regex};
-use gatewright_eval::value::{Reading, Step};
+use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Pattern, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
+    Pattern, Tool, ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -20,8 +20,13 @@ pub const PACKAGE: &str = "pipelines.monday";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     let is_covered = tools.iter().any(|tool| tool.may_match(&COVERED_TOOLS));
@@ -43,7 +48,7 @@ pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
         tiers_4(&call, &tools, &mut verdict);
         rule_mask_identifiers(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The first tier that decides for a name does so alone. The tier `raw-graphql` is for nobody. It
@@ -132,7 +137,7 @@ fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .args()
             .select(RULE_BOARDS_PATHS)
             .trim()
-            .offenders(Reading::Any, |value| value.equals(&["1111111111"]))
+            .offenders(Reading::Any, |value| value.equals(&RULE_BOARDS_LIST))
         {
             let reason = ["Board ", &*value, " is for hr."];
             verdict.deny(reason.concat());
@@ -154,7 +159,7 @@ fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .args()
             .select(RULE_BOARDS_2_PATHS)
             .trim()
-            .offenders(Reading::Any, |value| value.equals(&["2222222222"]))
+            .offenders(Reading::Any, |value| value.equals(&RULE_BOARDS_2_LIST))
         {
             let reason = ["Board ", &*value, " is for sales."];
             verdict.deny(reason.concat());
@@ -176,7 +181,7 @@ fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .args()
             .select(RULE_BOARDS_3_PATHS)
             .trim()
-            .offenders(Reading::Any, |value| value.equals(&["3333333333"]))
+            .offenders(Reading::Any, |value| value.equals(&RULE_BOARDS_3_LIST))
         {
             let reason = ["Board ", &*value, " is for infosec."];
             verdict.deny(reason.concat());
@@ -197,7 +202,7 @@ fn rule_workspaces(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .args()
             .select(RULE_WORKSPACES_PATHS)
             .trim()
-            .offenders(Reading::Any, |value| value.equals(&["4444444444"]))
+            .offenders(Reading::Any, |value| value.equals(&RULE_WORKSPACES_LIST))
         {
             let reason = ["Workspace ", &*value, " is for hr."];
             verdict.deny(reason.concat());
@@ -218,7 +223,7 @@ fn rule_workspaces_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             .args()
             .select(RULE_WORKSPACES_2_PATHS)
             .trim()
-            .offenders(Reading::Any, |value| value.equals(&["5555555555"]))
+            .offenders(Reading::Any, |value| value.equals(&RULE_WORKSPACES_2_LIST))
         {
             let reason = ["Workspace ", &*value, " is for infosec."];
             verdict.deny(reason.concat());
@@ -391,11 +396,17 @@ const RULE_BOARDS_PATHS: &[&[Step]] = &[
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
 ];
 
+static RULE_BOARDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(&["1111111111"]));
+
 const RULE_BOARDS_2_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
     &[Step::Key("boardIds")],
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
 ];
+
+static RULE_BOARDS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["2222222222"],
+));
 
 const RULE_BOARDS_3_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
@@ -403,9 +414,21 @@ const RULE_BOARDS_3_PATHS: &[&[Step]] = &[
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
 ];
 
+static RULE_BOARDS_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["3333333333"],
+));
+
 const RULE_WORKSPACES_PATHS: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
 
+static RULE_WORKSPACES_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["4444444444"],
+));
+
 const RULE_WORKSPACES_2_PATHS: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
+
+static RULE_WORKSPACES_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["5555555555"],
+));
 
 static RULE_OPEN_SEARCH_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(&[(NameKind::Suffix, "search")])

@@ -10,8 +10,8 @@
 use std::sync::LazyLock;
 use gatewright_eval::redact::{Check, Class, Mask, Redactor, Regex};
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 pub mod companion;
@@ -21,14 +21,19 @@ pub const PACKAGE: &str = "slack.egress.mask_pan_egress";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Egress) {
         rule_mask_cards(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `mask-cards` masks `payment_card` in the whole response. It covers tools ending in

@@ -10,8 +10,8 @@
 use std::sync::LazyLock;
 use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{
-    Call, Decision, Direction, Identity, InputError, NameKind, Pattern, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
+    Pattern, Tool, ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -19,15 +19,20 @@ pub const PACKAGE: &str = "snowflake.ingress.guard_warehouse_sql";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
         tiers(&call, &tools, &mut verdict);
         rule_read_only_sql(&call, &tools, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The first tier that decides for a name does so alone. The tier `objects` is for members of

@@ -5,10 +5,13 @@ mod parts;
 pub(crate) mod wrap;
 
 use bumpalo::Bump;
+use gatewright_policy::{Millis, Moment, TimeForm};
 
 use crate::json::{self, Document, Json, Kind, Sequence};
 use crate::redact::{Redaction, Scope};
+use crate::time;
 use crate::value::{Datum, Item, Split, Step, Takes, number, pieces};
+pub use gatewright_policy::{Quoting, TimeBounds};
 pub use wrap::Wrap;
 
 /// What an edit did to a value.
@@ -120,6 +123,18 @@ impl<'a> Target<'a> {
         self.value.map_or_else(|| self.set(value), |_| Outcome::Unchanged)
     }
 
+    /// As [`set`](Self::set), to what a source gave. With nothing, the call is denied.
+    pub fn set_from(self, value: Option<&str>) -> Outcome {
+        match value.and_then(Document::canonical_edit) {
+            Some(value) => self.set(&value),
+            None => Outcome::Refused,
+        }
+    }
+
+    pub fn default_from(self, value: Option<&str>) -> Outcome {
+        self.value.map_or_else(|| self.set_from(value), |_| Outcome::Unchanged)
+    }
+
     pub fn remove(self) -> Outcome {
         self.value.map_or(Outcome::Unchanged, |_| Outcome::Removed)
     }
@@ -135,6 +150,31 @@ impl<'a> Target<'a> {
             _ => return Outcome::Unchanged,
         };
         self.set(replacement)
+    }
+
+    /// Moves a time that is out of bounds to the nearer one.
+    pub fn clamp_time(self, bounds: &TimeBounds<impl AsRef<[TimeForm]>>, now: Millis) -> Outcome {
+        let forms = bounds.forms.as_ref();
+        let put = |moment: Moment, form: TimeForm, rounds_up: bool, is_text: bool| {
+            let text = time::written(moment, now, form, rounds_up);
+            let is_number = !is_text && matches!(form, TimeForm::Seconds | TimeForm::Milliseconds);
+            self.set(&if is_number { text } else { json::quote(&text) })
+        };
+        let given = self.value.and_then(|value| time::read(Datum::new(value, self.arena).text()?, forms));
+        let Some((moment, form)) = given else {
+            return match (bounds.default, self.value) {
+                (Some(default), _) => put(default, forms[0], Some(default) != bounds.latest, false),
+                (None, Some(_)) => Outcome::Refused,
+                (None, None) => Outcome::Unchanged,
+            };
+        };
+        let (time, is_text) =
+            (moment.given(|| now), self.value.is_some_and(|value| value.kind() == Kind::String));
+        match (bounds.earliest, bounds.latest) {
+            (Some(earliest), _) if time < earliest.given(|| now) => put(earliest, form, true, is_text),
+            (_, Some(latest)) if time > latest.given(|| now) => put(latest, form, false, is_text),
+            _ => Outcome::Unchanged,
+        }
     }
 
     /// Cuts a list to `max` members, or a string to `max` characters.

@@ -76,7 +76,9 @@ fn kind(edit: &Edit) -> Kind {
         Operation::Redact(_) => Kind::Redaction,
         Operation::Set(_)
         | Operation::Default(_)
+        | Operation::Copy { .. }
         | Operation::Clamp { .. }
+        | Operation::ClampTime(_)
         | Operation::Truncate(_)
         | Operation::Wrap { .. }
         | Operation::DropNonText

@@ -1,10 +1,12 @@
 //! Compiles conditions to closures.
 
-use gatewright_policy::{Condition, Conversion, Member, Root, Rule, Select, Values};
+use std::rc::Rc;
+
+use gatewright_policy::{Comparison, Condition, Conversion, Member, Root, Rule, Select, Values};
 
 use super::observer::{Event, Observer};
 use super::redaction::Redactors;
-use crate::value::{Item, Probe, Selection, Tester, tester};
+use crate::value::{Item, Operands, Probe, Selection, Tester, tester};
 use crate::{Call, Pattern};
 
 /// One rule, looking at one call.
@@ -26,7 +28,7 @@ impl<'c> Context<'c> {
             (Root::Claims, _) => self.call.claims(),
             (Root::Failure, _) => self.call.failure(),
             (Root::Member, Some(member)) => member,
-            (Root::Args | Root::Results | Root::Member, _) => self.call.args(),
+            (Root::Args | Root::Results | Root::Texts | Root::Member, _) => self.call.args(),
         }
     }
 }
@@ -35,7 +37,8 @@ impl<'c> Context<'c> {
 pub(super) type Predicate = Box<dyn for<'c> Fn(&Context<'c>, Option<Item<'c>>) -> bool + Send + Sync>;
 /// What `{value}` stands for.
 pub(super) type Offenders = Box<dyn Fn(&Context) -> Vec<String> + Send + Sync>;
-type Converter = Box<dyn Fn(Selection) -> Selection + Send + Sync>;
+type Converter = Box<dyn for<'c> Fn(Selection<'c>, &Call) -> Selection<'c> + Send + Sync>;
+type FixedTest = Box<dyn Fn(Probe, &Call) -> bool + Send + Sync>;
 
 /// Compiles the conditions of one rule, in the order of [`Rule::conditions`].
 pub(super) struct Compiler<'c> {
@@ -43,20 +46,48 @@ pub(super) struct Compiler<'c> {
     compiled: usize,
 }
 
-struct CompiledValues {
+/// Selects values and converts them.
+pub(super) struct Selector {
     select: Select,
     converters: Vec<Converter>,
-    testers: Vec<Tester>,
+}
+
+impl Selector {
+    pub fn new(select: &Select, conversions: &[Conversion]) -> Self {
+        Self { select: select.clone(), converters: conversions.iter().cloned().map(converter).collect() }
+    }
+
+    pub fn selected<'c>(&self, context: &Context<'c>, member: Option<Item<'c>>) -> Selection<'c> {
+        let (root, paths) = (context.root(&self.select, member), &self.select.paths);
+        let selection = if self.select.stops_at_first { root.first(paths) } else { root.select(paths) };
+        self.converters.iter().fold(selection, |selection, convert| convert(selection, context.call))
+    }
+
+    fn operands<'c>(&self, context: &Context<'c>, member: Option<Item<'c>>) -> Rc<Operands> {
+        match member {
+            Some(_) if self.select.root != Root::Member => {
+                context.call.operands(std::ptr::from_ref(self).addr(), || self.selected(context, None))
+            }
+            _ => Rc::new(self.selected(context, member).operands()),
+        }
+    }
+}
+
+struct CompiledValues {
+    selector: Selector,
+    tests: Vec<FixedTest>,
+    comparisons: Vec<(Comparison, Selector)>,
 }
 
 impl CompiledValues {
-    fn selected<'c>(&self, context: &Context<'c>, member: Option<Item<'c>>) -> Selection<'c> {
-        let selection = context.root(&self.select, member).select(&self.select.paths);
-        self.converters.iter().fold(selection, |selection, convert| convert(selection))
-    }
-
-    fn passes(&self, value: Probe) -> bool {
-        self.testers.iter().all(|test| test(value))
+    /// Whether a value passes every test.
+    fn test<'c>(&self, context: &Context<'c>, member: Option<Item<'c>>) -> impl Fn(Probe) -> bool {
+        let operands = self.comparisons.iter().map(|(how, source)| (*how, source.operands(context, member)));
+        let (operands, call) = (Vec::from_iter(operands), context.call);
+        move |value| {
+            self.tests.iter().all(|test| test(value, call))
+                && operands.iter().all(|(how, operands)| value.compares(*how, operands))
+        }
     }
 }
 
@@ -111,6 +142,7 @@ impl<'c> Compiler<'c> {
                 Box::new(move |context, member| {
                     let members = match select.root {
                         Root::Results => context.call.results(&select.paths),
+                        Root::Texts => context.call.texts(),
                         Root::Args | Root::Claims | Root::Member | Root::Failure => {
                             context.root(&select, member).members(&select.paths)
                         }
@@ -125,10 +157,18 @@ impl<'c> Compiler<'c> {
                     false => context.call.may_be_in_group(&context.member.identity, &groups),
                 })
             }
+            &Condition::Before(time) => leaf(index, move |context, _| context.call.is_before(time)),
+            Condition::During { schedule, is_certain } => {
+                let (schedule, is_certain) = (schedule.clone(), *is_certain);
+                leaf(index, move |context, _| match is_certain {
+                    true => context.call.is_during(&schedule),
+                    false => context.call.may_be_during(&schedule),
+                })
+            }
             Condition::Values(values) => {
                 let (reading, values) = (values.reading, self.values(values));
                 leaf(index, move |context, member| {
-                    values.selected(context, member).holds(reading, |value| values.passes(value))
+                    values.selector.selected(context, member).holds(reading, values.test(context, member))
                 })
             }
             Condition::HoldsMask(masks) => {
@@ -145,43 +185,50 @@ impl<'c> Compiler<'c> {
     pub fn offenders(&self, values: &Values) -> Offenders {
         let (reading, values) = (values.reading, self.values(values));
         Box::new(move |context| {
-            values.selected(context, None).offenders(reading, |value| values.passes(value))
+            values.selector.selected(context, None).offenders(reading, values.test(context, None))
         })
     }
 
     fn values(&self, values: &Values) -> CompiledValues {
-        let redactor = |classes: &[_]| self.redactors.get(classes);
-        CompiledValues {
-            select: values.select.clone(),
-            converters: values.conversions.iter().cloned().map(converter).collect(),
-            testers: values.tests.iter().map(|test| tester(test.clone(), redactor)).collect(),
+        let (mut tests, mut comparisons) = (Vec::new(), Vec::new());
+        for test in &values.tests {
+            match tester(test, |classes| self.redactors.get(classes)) {
+                Tester::Fixed(test) => tests.push(test),
+                Tester::Against(how, source) => {
+                    comparisons.push((how, Selector::new(&source.select, &source.conversions)))
+                }
+            }
         }
+        CompiledValues { selector: Selector::new(&values.select, &values.conversions), tests, comparisons }
     }
 }
 
 fn converter(conversion: Conversion) -> Converter {
     match conversion {
-        Conversion::Trim => Box::new(|selection| selection.trim()),
-        Conversion::Lower => Box::new(|selection| selection.lower()),
-        Conversion::LowerStrictly => Box::new(|selection| selection.lower_strictly()),
-        Conversion::Number => Box::new(|selection| selection.number()),
-        Conversion::Split(split) => Box::new(move |selection| selection.split(split.as_deref())),
-        Conversion::WithWords => Box::new(|selection| selection.with_words()),
+        Conversion::Trim => Box::new(|selection, _| selection.trim()),
+        Conversion::Lower => Box::new(|selection, _| selection.lower()),
+        Conversion::LowerStrictly => Box::new(|selection, _| selection.lower_strictly()),
+        Conversion::Name => Box::new(|selection, _| selection.name()),
+        Conversion::OneLine => Box::new(|selection, _| selection.one_line()),
+        Conversion::Time(forms) => Box::new(move |selection, call| selection.time(&forms, call.now())),
+        Conversion::Number => Box::new(|selection, _| selection.number()),
+        Conversion::Split(split) => Box::new(move |selection, _| selection.split(split.as_deref())),
+        Conversion::WithWords => Box::new(|selection, _| selection.with_words()),
         Conversion::Extract(regex) => {
             let pattern = Pattern::from(&regex.node());
-            Box::new(move |selection| selection.extract(&pattern))
+            Box::new(move |selection, _| selection.extract(&pattern))
         }
-        Conversion::EmailDomain => Box::new(|selection| selection.email_domain()),
-        Conversion::UrlHost => Box::new(|selection| selection.url_host()),
-        Conversion::WithNormalForms => Box::new(|selection| selection.with_normal_forms()),
-        Conversion::WithoutDetours => Box::new(|selection| selection.without_detours()),
-        Conversion::FoldPath => Box::new(|selection| selection.fold_path()),
-        Conversion::AbsolutePath => Box::new(|selection| selection.absolute_path()),
-        Conversion::Replace(pairs) => Box::new(move |selection| selection.replace(&pairs)),
-        Conversion::Path => Box::new(|selection| selection.path()),
-        Conversion::SqlComments => Box::new(|selection| selection.sql_comments()),
-        Conversion::Product([a, b]) => Box::new(move |selection| selection.product([&a, &b])),
-        Conversion::Count => Box::new(|selection| selection.count()),
-        Conversion::Sum => Box::new(|selection| selection.sum()),
+        Conversion::EmailDomain => Box::new(|selection, _| selection.email_domain()),
+        Conversion::UrlHost => Box::new(|selection, _| selection.url_host()),
+        Conversion::WithNormalForms => Box::new(|selection, _| selection.with_normal_forms()),
+        Conversion::WithoutDetours => Box::new(|selection, _| selection.without_detours()),
+        Conversion::FoldPath => Box::new(|selection, _| selection.fold_path()),
+        Conversion::AbsolutePath => Box::new(|selection, _| selection.absolute_path()),
+        Conversion::Replace(pairs) => Box::new(move |selection, _| selection.replace(&pairs)),
+        Conversion::Path => Box::new(|selection, _| selection.path()),
+        Conversion::SqlComments => Box::new(|selection, _| selection.sql_comments()),
+        Conversion::Product([a, b]) => Box::new(move |selection, _| selection.product([&a, &b])),
+        Conversion::Count => Box::new(|selection, _| selection.count()),
+        Conversion::Sum => Box::new(|selection, _| selection.sum()),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gatewright_policy::{Edit, Operation, Policy, Site, Split};
 
-use super::condition::{Compiler, Context};
+use super::condition::{Compiler, Context, Selector};
 use super::redaction::Redactors;
 use crate::Pattern;
 use crate::edit::order::{self, EditStep};
@@ -42,6 +42,20 @@ impl CompiledEdit {
             Operation::Redact(_) => return Self::Redact,
             Operation::Set(json) => Box::new(move |_, value| value.set(&json)),
             Operation::Default(json) => Box::new(move |_, value| value.default(&json)),
+            Operation::Copy { source, is_default } => {
+                let source = Selector::new(&source.select, &source.conversions);
+                Box::new(move |context, value| {
+                    let json = source.selected(context, None).only_json();
+                    if is_default {
+                        value.default_from(json.as_deref())
+                    } else {
+                        value.set_from(json.as_deref())
+                    }
+                })
+            }
+            Operation::ClampTime(bounds) => {
+                Box::new(move |context, value| value.clamp_time(&bounds, context.call.now()))
+            }
             Operation::Remove => Box::new(|_, value| value.remove()),
             Operation::Clamp { min, max, invalid } => Box::new(move |_, value| {
                 value.clamp(min.as_ref().map(|(min, below)| (&**min, &**below)), max.as_deref(), &invalid)
@@ -53,14 +67,23 @@ impl CompiledEdit {
                     value.filter(split.as_ref().map(Split::as_deref), |member| drops(context, Some(member)))
                 })
             }
-            Operation::Wrap { before, after, empty, tail } => {
+            Operation::Wrap { before, after, empty, tail, quoting, claims } => {
                 let tail = tail.map(|tail| Pattern::from(&tail.node()));
-                Box::new(move |_, value| {
+                let claims: Vec<_> = claims
+                    .into_iter()
+                    .map(|(name, own)| (name, Selector::new(&own.select, &own.conversions)))
+                    .collect();
+                Box::new(move |context, value| {
+                    let claims = claims
+                        .iter()
+                        .map(|(name, source)| (&**name, source.selected(context, None).only_text()));
                     value.wrap(&Wrap {
                         before: &before,
                         after: &after,
                         empty: empty.as_deref(),
                         tail: tail.as_ref(),
+                        quoting,
+                        claims: &Vec::from_iter(claims),
                     })
                 })
             }

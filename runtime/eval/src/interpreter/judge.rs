@@ -29,7 +29,7 @@ pub(super) fn run<'j>(
     for judge in members.map(&judge) {
         if judge.call.is(judge.member.direction) {
             judge.first_match(verdict);
-            judge.denials(verdict);
+            judge.compiled.denials.iter().for_each(|step| judge.denial(step, verdict));
         } else {
             judge.note(Event::OtherDirection);
         }
@@ -102,7 +102,7 @@ impl<'j> Judge<'j> {
         self.observer.inspect(|observer| observer.observe(self.member, event));
     }
 
-    fn context(&self, rule: &'j Rule) -> Context<'j> {
+    pub fn context(&self, rule: &'j Rule) -> Context<'j> {
         let observer = self.observer.filter(|observer| observer.hears_details());
         Context { member: self.member, rule, call: self.call, observer }
     }
@@ -111,19 +111,24 @@ impl<'j> Judge<'j> {
         step.usage != Use::AsWritten || (step.compiled.when)(&self.context(rule), None)
     }
 
-    fn first_match(&self, verdict: &mut Verdict) {
+    /// The first tier that decides for this name.
+    pub fn decider(&self, tool: &Tool) -> Option<&'j Rule> {
+        self.compiled.first_match.iter().find_map(|step| {
+            let rule = &self.member.first_match[step.index];
+            let is_covered = step.compiled.tools.as_ref().is_none_or(|tools| match rule.action {
+                Action::Admit => tools.covers(tool),
+                Action::Deny { .. } | Action::Edit { .. } => tools.may_cover(tool),
+            });
+            (is_covered && self.is_due(step, rule)).then_some(rule)
+        })
+    }
+
+    pub fn first_match(&self, verdict: &mut Verdict) {
         if self.compiled.first_match.is_empty() {
             return;
         }
         for tool in self.tools {
-            let decider = self.compiled.first_match.iter().find_map(|step| {
-                let rule = &self.member.first_match[step.index];
-                let is_covered = step.compiled.tools.as_ref().is_none_or(|tools| match rule.action {
-                    Action::Admit => tools.covers(tool),
-                    Action::Deny { .. } | Action::Edit { .. } => tools.may_cover(tool),
-                });
-                (is_covered && self.is_due(step, rule)).then_some(rule)
-            });
+            let decider = self.decider(tool);
             if let Some((_, reason)) = decider.and_then(Rule::denial) {
                 verdict.deny(reason.render(&tool.shown(), ""));
             }
@@ -133,7 +138,7 @@ impl<'j> Judge<'j> {
         }
     }
 
-    fn applies(&self, step: &Step, rule: &'j Rule) -> bool {
+    pub fn applies(&self, step: &Step, rule: &'j Rule) -> bool {
         let is_in_scope = match rule.scope {
             _ if step.usage == Use::Everywhere => true,
             Scope::Everything => true,
@@ -150,30 +155,28 @@ impl<'j> Judge<'j> {
         applies
     }
 
-    fn denials(&self, verdict: &mut Verdict) {
-        for step in &self.compiled.denials {
-            let rule = &self.member.rules[step.index];
-            let (CompiledAction::Deny(holds, offenders), Some((_, reason))) =
-                (&step.compiled.action, rule.denial())
-            else {
-                continue;
-            };
-            if !self.applies(step, rule) {
-                continue;
-            }
-            let context = self.context(rule);
-            let shown = match offenders {
-                // There are offenders exactly if the condition holds, so it is tested only for an observer.
-                Some(offenders) if context.observer.is_none() || holds(&context, None) => offenders(&context),
-                None if holds(&context, None) => vec![String::new()],
-                _ => Vec::new(),
-            };
-            let result = if shown.is_empty() { RuleResult::Passed } else { RuleResult::Denied };
-            self.note(Event::Rule { rule, result });
-            if result == RuleResult::Denied {
-                let tool = if reason.0.contains(&Part::Tool) { self.call.tool_name() } else { String::new() };
-                shown.iter().for_each(|value| verdict.deny(reason.render(&tool, value)));
-            }
+    pub fn denial(&self, step: &Step, verdict: &mut Verdict) {
+        let rule = &self.member.rules[step.index];
+        let (CompiledAction::Deny(holds, offenders), Some((_, reason))) =
+            (&step.compiled.action, rule.denial())
+        else {
+            return;
+        };
+        if !self.applies(step, rule) {
+            return;
+        }
+        let context = self.context(rule);
+        let shown = match offenders {
+            // There are offenders exactly if the condition holds, so it is tested only for an observer.
+            Some(offenders) if context.observer.is_none() || holds(&context, None) => offenders(&context),
+            None if holds(&context, None) => vec![String::new()],
+            _ => Vec::new(),
+        };
+        let result = if shown.is_empty() { RuleResult::Passed } else { RuleResult::Denied };
+        self.note(Event::Rule { rule, result });
+        if result == RuleResult::Denied {
+            let tool = if reason.0.contains(&Part::Tool) { self.call.tool_name() } else { String::new() };
+            shown.iter().for_each(|value| verdict.deny(reason.render(&tool, value)));
         }
     }
 }

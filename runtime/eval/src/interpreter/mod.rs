@@ -3,6 +3,7 @@
 mod condition;
 mod edit;
 mod judge;
+mod monitored;
 mod observer;
 mod redaction;
 mod restore;
@@ -14,9 +15,10 @@ use std::sync::Arc;
 use gatewright_policy::{Member, Policy, Rule, Sensitivity};
 
 use crate::json::{Document, Json};
-use crate::{Call, Decision, InputError, Tool, ToolMatcher, Verdict};
+use crate::{Call, Context, Decision, InputError, Judgement, Monitor, Tool, ToolMatcher, Verdict};
 use edit::CompiledStep;
 use judge::Judge;
+use monitored::Trial;
 use observer::Findings;
 pub use observer::{Effect, Event, Finding, Observer, RuleResult};
 pub use redaction::Redactors;
@@ -33,6 +35,9 @@ pub struct Interpreter {
     edits: Arc<[CompiledStep]>,
     /// With the edits that a tool which it does not cover can need.
     shortcut: Option<Arc<(Shortcut, Vec<CompiledStep>)>>,
+    /// For each member that monitors something, by its index.
+    trials: Arc<[(usize, Trial)]>,
+    context: Context,
 }
 
 impl Interpreter {
@@ -43,14 +48,31 @@ impl Interpreter {
             let unbound = edits.iter().filter(|edit| !shortcut.binds(&edit.step)).cloned().collect();
             Arc::new((shortcut, unbound))
         });
-        Self { shortcut, edits: edits.into(), members, policy }
+        let trials = policy
+            .members
+            .iter()
+            .enumerate()
+            .filter_map(|(index, member)| Some((index, Trial::of(member, redactors)?)));
+        Self {
+            shortcut,
+            edits: edits.into(),
+            members,
+            trials: trials.collect(),
+            context: Context::default(),
+            policy,
+        }
+    }
+
+    /// The same policy, for a host that supplies `context`.
+    pub fn in_context(&self, context: Context) -> Self {
+        Self { context, ..self.clone() }
     }
 
     pub fn policy(&self) -> &Policy {
         &self.policy
     }
 
-    /// An interpreter of some of these rules. [`policy`](Self::policy) still gives them all.
+    /// An interpreter of some of the rules in force. [`policy`](Self::policy) still gives them all.
     pub fn select(&self, usage: impl Fn(&Member, &Rule) -> Use) -> Self {
         let members = self.policy.members.iter().zip(&*self.members).map(|(member, compiled)| {
             let select = |steps: &[Step], rules: &[Rule]| {
@@ -69,23 +91,28 @@ impl Interpreter {
                 restores: compiled.restores.clone(),
             }
         });
-        Self { members: members.collect(), ..self.clone() }
+        Self { members: members.collect(), trials: Arc::new([]), ..self.clone() }
     }
 
     /// Decides one gateway input.
     pub fn evaluate(&self, input: &[u8]) -> Result<Decision, InputError> {
-        self.run(input, None)
+        Ok(self.run(input, None, &[])?.decision)
     }
 
-    /// As [`evaluate`](Self::evaluate), with the rules that admitted, denied or changed the call.
-    pub fn decide(&self, input: &[u8]) -> Result<(Decision, Vec<Finding>), InputError> {
+    /// As [`evaluate`](Self::evaluate), with what the monitored tiers and rules would have done.
+    pub fn judge(&self, input: &[u8]) -> Result<Judgement, InputError> {
+        self.run(input, None, &self.trials)
+    }
+
+    /// As [`judge`](Self::judge), with the rules that admitted, denied or changed the call.
+    pub fn decide(&self, input: &[u8]) -> Result<(Judgement, Vec<Finding>), InputError> {
         let findings = Findings::default();
-        Ok((self.run(input, Some(&findings))?, findings.into_inner()))
+        Ok((self.run(input, Some(&findings), &self.trials)?, findings.into_inner()))
     }
 
-    /// As [`evaluate`](Self::evaluate), telling `observer` of each step.
-    pub fn observe(&self, input: &[u8], observer: &dyn Observer) -> Result<Decision, InputError> {
-        self.run(input, Some(observer))
+    /// As [`judge`](Self::judge), telling `observer` of each step that is in force.
+    pub fn observe(&self, input: &[u8], observer: &dyn Observer) -> Result<Judgement, InputError> {
+        self.run(input, Some(observer), &self.trials)
     }
 
     /// The arguments of `tool` with the real values back, wherever a rule's `restore` allows that. `value_of` gives the
@@ -121,9 +148,14 @@ impl Interpreter {
         listed.map(|(level, _)| *level).max().unwrap_or(Sensitivity::High)
     }
 
-    fn run(&self, input: &[u8], observer: Option<&dyn Observer>) -> Result<Decision, InputError> {
+    fn run(
+        &self,
+        input: &[u8],
+        observer: Option<&dyn Observer>,
+        trials: &[(usize, Trial)],
+    ) -> Result<Judgement, InputError> {
         let document = Document::parse(input)?;
-        let call = Call::new(document.root());
+        let call = Call::in_context(document.root(), self.context);
         let tools = call.tools();
         let mut verdict = Verdict::new(&call);
         let judge = |index: usize| Judge {
@@ -140,7 +172,13 @@ impl Interpreter {
             }
             None => judge::run(judge, 0..self.members.len(), &self.edits, &mut verdict),
         }
-        Ok(verdict.decide())
+        let monitored = (!trials.is_empty()).then(|| {
+            let mut monitor = Monitor::new(&call);
+            let due = trials.iter().filter(|(index, _)| call.is(self.policy.members[*index].direction));
+            due.for_each(|(index, trial)| trial.run(judge(*index), &mut monitor));
+            monitor.finish()
+        });
+        Ok(verdict.judgement(monitored))
     }
 }
 

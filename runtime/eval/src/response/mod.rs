@@ -204,6 +204,17 @@ impl<'a> Response<'a> {
         others.chain(self.blocks.iter().flat_map(Block::metadata))
     }
 
+    /// Every block but images and sounds, the JSON amid a block's prose, and all that stands beside the blocks.
+    pub(crate) fn texts(&self) -> Selection<'a> {
+        let blocks = self.blocks.iter().filter(|block| !block.is_media());
+        let contents = blocks
+            .flat_map(|block| block.content.into_iter().chain(block.document.filter(|_| !block.is_json())));
+        let parts =
+            contents.chain(self.structured).chain(self.extras()).map(|json| Datum::new(json, self.arena));
+        let parts = parts.chain((self.payload.kind() != Kind::Object).then_some(Datum::Unreadable));
+        Selection::of(parts.map(|datum| Item::root(datum, self.arena)), self.arena)
+    }
+
     /// The values from which a condition's `paths` start.
     pub(crate) fn roots<S: AsRef<str>>(&self, paths: &[impl AsRef<[Step<S>]>]) -> Selection<'a> {
         let starts = Starts::of(paths.iter().map(AsRef::as_ref));

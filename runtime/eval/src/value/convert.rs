@@ -2,12 +2,17 @@
 
 use std::borrow::Cow;
 
+use gatewright_policy::{Millis, TimeForm};
+
 use super::{Datum, Item, Selection, Split, Step, address, file_path, number, sql};
 use crate::json::kept;
-use crate::{Pattern, text};
+use crate::{Pattern, text, time};
 
 /// What may stand between the words of a claim that is a list in one string.
 pub const WORD_SEPARATORS: &str = " \t\n\r,;|\"'[]";
+
+/// What some mail library or server takes for the end of a header.
+pub const LINE_BREAKS: &str = "\0\n\x0b\x0c\r\u{85}\u{2028}\u{2029}";
 
 /// The trimmed pieces of `text`, without the blank ones.
 pub(crate) fn pieces<'t>(text: &'t str, split: Split<&str>) -> Vec<&'t str> {
@@ -36,6 +41,27 @@ impl<'a> Selection<'a> {
     pub fn number(self) -> Self {
         self.map(|item| {
             Some(Datum::Number(Some(kept(number::canonical(item.datum.text()?.trim())?, item.arena))))
+        })
+    }
+
+    /// In lower case, and without the separators between words.
+    pub fn name(self) -> Self {
+        self.map_text(|text| Some(text::name(text).into()))
+    }
+
+    /// A text with a line break is unreadable, since it could add a header to a mail.
+    pub fn one_line(self) -> Self {
+        let is_break = |c: char| !(' '..='~').contains(&c) && LINE_BREAKS.contains(c);
+        self.map(|item| {
+            Some(item.datum).filter(|datum| !datum.text().is_some_and(|text| text.contains(is_break)))
+        })
+    }
+
+    /// Each time in one of `forms`, as a number of milliseconds.
+    pub fn time(self, forms: &[TimeForm], now: Millis) -> Self {
+        self.map(|item| {
+            let (moment, _) = time::read(item.datum.text()?, forms)?;
+            Some(Datum::Number(Some(item.arena.alloc_str(&moment.given(|| now).to_string()))))
         })
     }
 
@@ -92,16 +118,8 @@ impl<'a> Selection<'a> {
 
     /// Replaces the first text of each pair by the second, in one pass. No first text may begin another.
     pub fn replace<S: AsRef<str>>(self, pairs: &[(S, S)]) -> Self {
-        self.map_text(|mut rest| {
-            let mut replaced = String::new();
-            while let Some(next) = rest.chars().next() {
-                let kept = &rest[..next.len_utf8()];
-                let mut pairs = pairs.iter().map(|(old, new)| (old.as_ref(), new.as_ref()));
-                let (old, new) = pairs.find(|(old, _)| rest.starts_with(old)).unwrap_or((kept, kept));
-                replaced.push_str(new);
-                rest = &rest[old.len()..];
-            }
-            Some(replaced.into())
+        self.map_text(|text| {
+            Some(text::replaced(text, pairs.iter().map(|(old, new)| (old.as_ref(), new.as_ref()))).into())
         })
     }
 

@@ -4,17 +4,21 @@ pub mod address;
 pub(crate) mod convert;
 pub mod file_path;
 pub mod number;
+pub(crate) mod operands;
 mod path;
 mod probe;
 pub(crate) mod sql;
+mod texts;
 
 use bumpalo::Bump;
 
 use crate::json::{Json, Kind, kept};
 pub(crate) use convert::pieces;
-pub use gatewright_policy::{Reading, Split, Step};
+pub use gatewright_policy::{Comparison, Moment, Reading, Schedule, Side, Split, Step, TimeForm};
+pub use operands::Operands;
 pub(crate) use path::Takes;
 pub use probe::{Probe, Tester, tester};
+pub use texts::Texts;
 
 /// The most values that one rule repeats in its reasons.
 pub const MAX_SHOWN_VALUES: usize = 10;
@@ -46,7 +50,7 @@ impl<'a> Datum<'a> {
     }
 
     /// A string's text, or a number's or boolean's JSON text.
-    fn text(self) -> Option<&'a str> {
+    pub(crate) fn text(self) -> Option<&'a str> {
         match self {
             Self::Text(text) | Self::Bool(text) => Some(text),
             Self::Number(text) => text,

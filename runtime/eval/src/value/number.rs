@@ -2,6 +2,20 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use gatewright_policy::re2::Node;
+
+use crate::Pattern;
+
+/// What has no [`canonical`] spelling, and some parser still takes for a number: another base, a bare point, a long
+/// exponent, grouped digits, and the Arabic, Devanagari and full-width digits.
+pub(crate) const COERCIBLE: &str = r"^[+-]?(?:0[BbOoXx][0-9A-Fa-f_]+|(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]?\d+)?|\d{1,3}(?:[, ']\d{3})+|[\d_]*\p{Nd}[\p{Nd}_]*)$";
+/// The whole number at the start of a text, which is all that `parseInt` reads. One digit is too common to count.
+pub(crate) const LEADING_NUMBER: &str = r"^\+?0*(?P<mask>-?[1-9]\d+)";
+/// With [`DOUBLE_DIGITS`] characters, a fraction that a double cannot tell from a whole number.
+pub(crate) const NEARLY_WHOLE: &str = r"^-?[1-9]\d*\.(?:0+|9+)|^-?0\.9+";
+pub(crate) const DOUBLE_DIGITS: usize = 16;
 
 const MAX_DIGITS: usize = 100;
 const MILLION: i128 = 1_000_000;
@@ -35,6 +49,36 @@ pub fn canonical(text: &str) -> Option<Cow<'_, str>> {
     let sign = if text.starts_with('-') && whole.len() + fraction.len() > 0 { "-" } else { "" };
     let point = if fraction.is_empty() { "" } else { "." };
     Some(Cow::Owned([sign, if whole.is_empty() { "0" } else { whole }, point, fraction].concat()))
+}
+
+/// As [`canonical`], but it also reads `" 042"` and `"+4_2"`.
+pub fn loosely(text: &str) -> Option<Cow<'_, str>> {
+    let digits = text.trim().strip_prefix('+').unwrap_or(text.trim());
+    if digits.contains('_') {
+        canonical(&digits.replace('_', "")).map(|number| number.into_owned().into())
+    } else {
+        canonical(digits)
+    }
+}
+
+/// Whether a server may read `text` as another number than [`loosely`] does.
+pub(super) fn is_coercible(text: &str) -> bool {
+    static ODD: LazyLock<Pattern> = LazyLock::new(|| Node::known(COERCIBLE).into());
+    static NEARLY: Pattern = Pattern::new(NEARLY_WHOLE);
+    match loosely(text) {
+        Some(number) => {
+            number.contains('.')
+                && NEARLY.first_match(&number).is_some_and(|digits| digits.len() >= DOUBLE_DIGITS)
+        }
+        None => !text.trim().starts_with(|c: char| c.is_ascii_alphabetic()) && ODD.is_match(text.trim()),
+    }
+}
+
+pub(super) fn leading(text: &str) -> Option<&str> {
+    static LEADING: Pattern = Pattern::new(LEADING_NUMBER);
+    Some(text.trim())
+        .filter(|text| !text.starts_with(|c: char| c.is_ascii_alphabetic()))
+        .and_then(|text| LEADING.masks(text).next())
 }
 
 /// Orders two [`canonical`] numbers.

@@ -33,6 +33,27 @@ impl<'a> Item<'a> {
         Selection { items, arena: self.arena }
     }
 
+    /// The values of the first of `paths` that has one. A server may take `0`, `false` or a blank for none, so those
+    /// are tested and the next path is read too.
+    pub fn first<S: AsRef<str>>(self, paths: &[impl AsRef<[Step<S>]>]) -> Selection<'a> {
+        let mut items = Vec::new();
+        for path in paths {
+            let own = self.select(&[path]).items;
+            let is_full = |item: &Item| {
+                item.is_exact
+                    && item.datum.text().is_some_and(|text| !["", "0", "false"].contains(&text.trim()))
+            };
+            let is_last = own.iter().any(is_full);
+            items.extend(
+                own.into_iter().filter(|item| !matches!(item.datum, Datum::Nothing | Datum::Text(""))),
+            );
+            if is_last {
+                break;
+            }
+        }
+        Selection { items, arena: self.arena }
+    }
+
     /// What `each` goes through: the members of each list at `paths`, and any other value itself.
     pub fn members<S: AsRef<str>>(self, paths: &[impl AsRef<[Step<S>]>]) -> Selection<'a> {
         let mut items = Vec::new();

@@ -1,14 +1,14 @@
 //! The tests on one value.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use gatewright_policy::{Class, Test};
+use gatewright_policy::{Bounded, Class, Comparison, Millis, Moment, Side, Source, Test};
 
-use super::{Datum, Item, Reading, number};
-use crate::Pattern;
+use super::{Datum, Item, Reading, Texts, number};
 use crate::redact::Redactor;
+use crate::sql::Guard;
+use crate::{Call, Pattern};
 
 /// A value under test. A test that cannot read it holds under [`Reading::Any`], and only then.
 #[derive(Debug, Clone, Copy)]
@@ -17,96 +17,148 @@ pub struct Probe<'a> {
     pub(super) reading: Reading,
 }
 
-pub type Tester = Box<dyn Fn(Probe) -> bool + Send + Sync>;
+type TestFn = dyn Fn(Probe, &Call) -> bool + Send + Sync;
 
-/// A closure that makes the test, for the interpreter. Generated code calls the methods itself.
-pub fn tester(test: Test, redactor: impl Fn(&[Class]) -> Arc<Redactor>) -> Tester {
-    match test {
-        Test::In(ids) => Box::new(move |value| value.equals(&ids)),
-        Test::StartsWith(starts) => Box::new(move |value| value.starts_with(&starts)),
-        Test::EndsWith(endings) => Box::new(move |value| value.ends_with(&endings)),
-        Test::Contains(parts) => Box::new(move |value| value.contains(&parts)),
-        Test::InDomain(domains) => Box::new(move |value| value.is_in(&domains)),
-        Test::Under(folders) => Box::new(move |value| value.is_under(&folders)),
-        Test::Matches(regexes) => {
-            let patterns: Vec<_> = regexes.iter().map(|regex| Pattern::from(&regex.node())).collect();
-            Box::new(move |value| value.matches(&patterns))
-        }
-        Test::AtLeast(bound) => Box::new(move |value| value.is_at_least(&bound)),
-        Test::AtMost(bound) => Box::new(move |value| value.is_at_most(&bound)),
-        Test::Class(classes) => {
-            let redactor = redactor(&classes);
-            Box::new(move |value| value.holds(&redactor))
-        }
+/// A test that is ready for the interpreter. Generated code calls the methods itself.
+pub enum Tester<'t> {
+    Fixed(Box<TestFn>),
+    /// Its operands must be selected for each call.
+    Against(Comparison, &'t Source),
+}
+
+pub fn tester(test: &Test, redactor: impl Fn(&[Class]) -> Arc<Redactor>) -> Tester<'_> {
+    fn with<T: Send + Sync + 'static>(
+        operand: T,
+        test: impl Fn(Probe, &T) -> bool + Send + Sync + 'static,
+    ) -> Box<TestFn> {
+        Box::new(move |value, _| test(value, &operand))
     }
+    Tester::Fixed(match test {
+        Test::In(ids) => with(Texts::new(ids), |value, ids| value.equals(ids)),
+        Test::StartsWith(starts) => with(Texts::new(starts), |value, starts| value.starts_with(starts)),
+        Test::EndsWith(endings) => with(Texts::new(endings), |value, endings| value.ends_with(endings)),
+        Test::Contains(parts) => with(Texts::new(parts), |value, parts| value.contains(parts)),
+        Test::InDomain(domains) => with(Texts::new(domains), |value, domains| value.is_in(domains)),
+        Test::Under(folders) => with(Texts::new(folders), |value, folders| value.is_under(folders)),
+        Test::Bounded(groups) => {
+            let group = |own: &Bounded| {
+                (own.side, Texts::new(&own.texts), own.rest.as_ref().map(|rest| Pattern::from(rest.node())))
+            };
+            with(Vec::from_iter(groups.iter().map(group)), |value, groups| {
+                value.has_whole(groups.iter().map(|(side, texts, rest)| (*side, texts, rest.as_ref())))
+            })
+        }
+        Test::Matches(regexes) => {
+            with(Vec::from_iter(regexes.iter().map(|regex| Pattern::from(regex.node()))), |value, all| {
+                value.matches(all)
+            })
+        }
+        Test::AtLeast(bound) => with(bound.clone(), |value, bound| value.is_at_least(bound)),
+        Test::AtMost(bound) => with(bound.clone(), |value, bound| value.is_at_most(bound)),
+        Test::Class(classes) => with(redactor(classes), |value, redactor| value.holds(redactor)),
+        &Test::Before(moment) => Box::new(move |value, call| value.is_before(moment, call.now())),
+        &Test::After(moment) => Box::new(move |value, call| value.is_at_or_after(moment, call.now())),
+        &Test::Within(length) => Box::new(move |value, call| value.is_within(length, call.now())),
+        Test::Sql(sql) => with(Guard::from(sql), |value, guard| value.is_statement(guard)),
+        Test::Against(comparison, source) => return Tester::Against(*comparison, source),
+    })
 }
 
 impl Probe<'_> {
-    fn or_doubt(self, answer: Option<bool>) -> bool {
+    pub(super) fn or_doubt(self, answer: Option<bool>) -> bool {
         answer.unwrap_or(self.reading == Reading::Any)
     }
 
-    /// Whether the value is one of the sorted `ids`. A restriction also sees through `" 042"` and `"+4_2"`.
-    pub fn equals(self, ids: &[impl AsRef<str>]) -> bool {
-        let is_id = |text: &str| ids.binary_search_by(|id| id.as_ref().cmp(text)).is_ok();
-        let is_like_id = |text: &str| {
-            let digits = text.trim().strip_prefix('+').unwrap_or(text.trim());
-            let digits =
-                if digits.contains('_') { Cow::Owned(digits.replace('_', "")) } else { digits.into() };
-            self.reading == Reading::Any && number::canonical(&digits).is_some_and(|id| is_id(&id))
+    fn on_text(self, test: impl FnOnce(&str) -> bool) -> bool {
+        self.or_doubt(self.item.datum.text().map(test))
+    }
+
+    /// Whether the value is one of `ids`. A restriction also holds for what a server could turn into one, such as
+    /// `" 042"`, `"42abc"` and `"0x2A"`.
+    pub fn equals(self, ids: &Texts) -> bool {
+        let is_number = matches!(self.item.datum, Datum::Number(_));
+        let may_become_id = |text: &str| {
+            number::loosely(text).is_some_and(|id| ids.has(&id))
+                || (!is_number && number::leading(text).is_some_and(|id| ids.has(id)))
+                || (number::is_coercible(text) && !ids.numbers().is_empty())
         };
         // The spec may have spelt the number `1.5` as `1.50`.
-        let is_fraction = |text: &str| matches!(self.item.datum, Datum::Number(_)) && text.contains('.');
-        let is_respelt = |text: &str| {
-            is_fraction(text)
-                && ids.iter().any(|id| number::canonical(id.as_ref()).is_some_and(|id| id == text))
-        };
-        self.or_doubt(self.item.datum.text().map(|text| is_id(text) || is_like_id(text) || is_respelt(text)))
+        let is_respelt = |text: &str| is_number && text.contains('.') && ids.numbers().contains(text);
+        self.on_text(|text| {
+            ids.has(text) || is_respelt(text) || (self.reading == Reading::Any && may_become_id(text))
+        })
     }
 
-    fn passes_one<T>(self, operands: impl IntoIterator<Item = T>, test: impl Fn(&str, T) -> bool) -> bool {
-        self.or_doubt(
-            self.item.datum.text().map(|text| operands.into_iter().any(|operand| test(text, operand))),
-        )
+    pub fn starts_with(self, starts: &Texts) -> bool {
+        self.on_text(|text| starts.starts_of(text).next().is_some())
     }
 
-    pub fn starts_with(self, starts: &[impl AsRef<str>]) -> bool {
-        self.passes_one(starts, |text, start| text.starts_with(start.as_ref()))
+    pub fn ends_with(self, endings: &Texts) -> bool {
+        self.on_text(|text| endings.endings_of(text).next().is_some())
     }
 
-    pub fn ends_with(self, endings: &[impl AsRef<str>]) -> bool {
-        self.passes_one(endings, |text, ending| text.ends_with(ending.as_ref()))
-    }
-
-    pub fn contains(self, parts: &[impl AsRef<str>]) -> bool {
-        self.passes_one(parts, |text, part| text.contains(part.as_ref()))
+    pub fn contains(self, parts: &Texts) -> bool {
+        self.or_doubt(self.item.datum.text().and_then(|text| parts.is_found_in(text)))
     }
 
     /// Whether the value is one of `domains`, or a name below one. A leading dot admits only the names below.
-    pub fn is_in(self, domains: &[impl AsRef<str>]) -> bool {
-        self.passes_one(domains, |text, domain| {
-            let is_whole =
-                |above: &str| above.is_empty() || above.ends_with('.') || domain.as_ref().starts_with('.');
-            text.strip_suffix(domain.as_ref()).is_some_and(is_whole)
-        })
+    pub fn is_in(self, domains: &Texts) -> bool {
+        let is_whole = |(above, domain): (&str, &str)| {
+            above.is_empty() || above.ends_with('.') || domain.starts_with('.')
+        };
+        self.on_text(|text| domains.endings_of(text).any(is_whole))
     }
 
     /// Whether the value is one of `folders`, each of which ends with `/`, or a path below one. A restriction
     /// finds a relative folder at any depth.
-    pub fn is_under(self, folders: &[impl AsRef<str>]) -> bool {
-        let Some(path) = self.item.datum.text().map(|text| format!("/{text}/")) else {
-            return self.or_doubt(None);
-        };
-        folders.iter().map(AsRef::as_ref).any(|folder| {
-            (path[1..].starts_with(folder) && path != "//")
-                || (self.reading == Reading::Any
-                    && !folder.starts_with('/')
-                    && path.contains(&format!("/{folder}")))
+    pub fn is_under(self, folders: &Texts) -> bool {
+        self.on_text(|text| {
+            let path = format!("{text}/");
+            let is_listed = |path: &str| folders.starts_of(path).next().is_some();
+            let mut inner =
+                path.match_indices('/').map(|(at, _)| &path[at + 1..]).filter(|rest| !rest.starts_with('/'));
+            (!text.is_empty() && is_listed(&path)) || (self.reading == Reading::Any && inner.any(is_listed))
         })
     }
 
+    /// Whether the value has one of a group's texts at that group's side, with a rest that fits its pattern.
+    pub fn has_whole<'g>(
+        self,
+        groups: impl IntoIterator<Item = (Side, &'g Texts, Option<&'g Pattern>)>,
+    ) -> bool {
+        let has = |text: &str, (side, texts, pattern): (Side, &Texts, Option<&Pattern>)| {
+            let fits = |rest: &str| pattern.is_none_or(|pattern| pattern.is_match(rest));
+            match side {
+                Side::Start => texts.starts_of(text).any(|(_, rest)| fits(rest)),
+                Side::End => texts.endings_of(text).any(|(rest, _)| fits(rest)),
+                Side::Anywhere => self.contains(texts),
+            }
+        };
+        self.on_text(|text| groups.into_iter().any(|group| has(text, group)))
+    }
+
     pub fn matches<'p>(self, patterns: impl IntoIterator<Item = &'p Pattern>) -> bool {
-        self.passes_one(patterns, |text, pattern| pattern.is_match(text))
+        self.on_text(|text| patterns.into_iter().any(|pattern| pattern.is_match(text)))
+    }
+
+    pub fn is_statement(self, guard: &Guard) -> bool {
+        self.on_text(|text| guard.admits(text))
+    }
+
+    pub fn is_before(self, moment: Moment, now: Millis) -> bool {
+        self.on_time(|time| time < moment.given(|| now))
+    }
+
+    pub fn is_at_or_after(self, moment: Moment, now: Millis) -> bool {
+        self.on_time(|time| time >= moment.given(|| now))
+    }
+
+    pub fn is_within(self, length: Millis, now: Millis) -> bool {
+        self.on_time(|time| (time - now).abs() <= length)
+    }
+
+    fn on_time(self, test: impl FnOnce(Millis) -> bool) -> bool {
+        self.or_doubt(self.item.datum.text().and_then(|text| text.parse().ok()).map(test))
     }
 
     /// `bound` is a [canonical](number::canonical) number.
@@ -124,7 +176,7 @@ impl Probe<'_> {
         self.or_doubt(self.item.datum.text().map(|text| redactor.finds(text, self.item.key)))
     }
 
-    fn compare(self, bound: &str) -> Option<Ordering> {
+    pub(super) fn compare(self, bound: &str) -> Option<Ordering> {
         let Datum::Number(text) = self.item.datum else { return None };
         Some(number::compare(text?, bound))
     }

@@ -155,7 +155,8 @@ impl Call {
     }
 
     pub fn judge<'j>(&'j self, proxy: &'j Proxy) -> Judge<'j> {
-        let findings = (!matches!(self.record, Record::Unwanted)).then_some(&self.findings);
+        let is_monitored = proxy.rules.monitors && self.method.is_some_and(Method::is_judged);
+        let findings = (is_monitored || !matches!(self.record, Record::Unwanted)).then_some(&self.findings);
         Judge { findings, ..Judge::new(&proxy.rules, &self.caller, &self.topic) }
     }
 
@@ -241,6 +242,7 @@ impl Call {
             Ending {
                 outcome: answer.outcome,
                 rules: call.findings.ids(),
+                monitored: call.findings.monitored(),
                 output: output.unwrap_or_else(|| "null".into()),
             }
         };

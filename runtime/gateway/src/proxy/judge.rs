@@ -1,10 +1,11 @@
 //! Puts questions to the policy, for one caller and one topic.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use gatewright_eval::interpreter::{Effect, Finding, Interpreter};
 use gatewright_eval::json::{Json, quote};
-use gatewright_eval::{Decision, Direction};
+use gatewright_eval::{Decision, Direction, Monitored, Would};
 use gatewright_mcp::call::{ANSWER, Call, Request, Topic};
 use gatewright_mcp::json::{Object, text_at};
 use gatewright_mcp::listing::Access;
@@ -21,7 +22,7 @@ pub struct Judge<'j> {
     pub topic: &'j Topic,
     /// Where the topic is an unknown tool, the one tool that is running.
     pub running: Option<&'j Topic>,
-    /// Without an audit log, nobody asks which rule decided.
+    /// Without an audit log or a monitored rule, nobody asks which rule decided.
     pub findings: Option<&'j Findings>,
     pub history: Option<&'j dyn History>,
     /// Whether what the policy makes of the input goes to the caller.
@@ -41,13 +42,14 @@ impl<'j> Judge<'j> {
 
     fn decide(self, policy: &Interpreter, input: &str) -> Decision {
         let decision = match self.findings.is_some() || self.rules.shown.is_needed() {
-            true => policy.decide(input.as_bytes()).map(|(decision, mut findings)| {
+            true => policy.decide(input.as_bytes()).map(|(judgement, mut findings)| {
+                let decision = judgement.decision;
                 let made: Vec<_> =
                     findings.iter_mut().flat_map(|own| std::mem::take(&mut own.pseudonyms)).collect();
                 if let Some(payload) = decision.payload().filter(|_| !made.is_empty() && self.is_releasing) {
                     self.rules.shown.learn(self.caller, made, payload);
                 }
-                self.findings.inspect(|all| all.add(findings));
+                self.findings.inspect(|all| all.add(findings, judgement.monitored.unwrap_or_default()));
                 decision
             }),
             false => policy.evaluate(input.as_bytes()),
@@ -192,18 +194,34 @@ impl Access for Judge<'_> {
 
 /// The tiers and rules that acted on a call.
 #[derive(Debug, Default)]
-pub struct Findings(RefCell<Vec<Finding>>);
+pub struct Findings {
+    in_force: RefCell<Vec<Finding>>,
+    /// By rule. A denial outranks its other effects.
+    monitored: RefCell<BTreeMap<String, String>>,
+}
 
 impl Findings {
-    fn add(&self, mut findings: Vec<Finding>) {
-        let mut all = self.0.borrow_mut();
+    fn add(&self, mut findings: Vec<Finding>, monitored: Vec<Monitored>) {
+        for one in monitored {
+            let mut known = self.monitored.borrow_mut();
+            let effect = known.entry(one.rule.clone()).or_default();
+            if effect.is_empty() || (matches!(one.would, Would::Deny(_)) && effect != one.would.name()) {
+                one.would.name().clone_into(effect);
+                crate::note_monitored(&one);
+            }
+        }
+        let mut all = self.in_force.borrow_mut();
         findings.retain(|finding| !all.contains(finding));
         all.append(&mut findings);
     }
 
+    pub fn monitored(&self) -> BTreeMap<String, String> {
+        self.monitored.borrow().clone()
+    }
+
     /// The ids of those that denied the call, or else of those that admitted or changed it.
     pub fn ids(&self) -> Vec<String> {
-        let all = self.0.borrow();
+        let all = self.in_force.borrow();
         let is_denial = |finding: &Finding| finding.effect == Effect::Denied;
         let is_denied = all.iter().any(is_denial);
         all.iter()

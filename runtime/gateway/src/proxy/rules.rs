@@ -1,6 +1,7 @@
 //! The policy, and the subsets of its rules that answer the proxy's other questions.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use gatewright_eval::interpreter::{Interpreter, Use};
 use gatewright_eval::{Tool, ToolMatcher};
@@ -19,6 +20,7 @@ pub struct RuleSets {
     /// What denies a tool or a prompt whatever its arguments and its result are.
     pub refusals: Interpreter,
     pub shown: Shown,
+    pub monitors: bool,
     /// The tools whose results a rule may edit. None stands for all.
     edited: Vec<Option<ToolMatcher>>,
 }
@@ -56,21 +58,36 @@ fn withholds(edit: &Edit) -> bool {
         }
         Operation::Redact(_) => edit.site != Site::Payload,
         // In arguments these only bound a call, and an auditor wants to see what was asked for.
-        Operation::Set(_) | Operation::Truncate(_) => matches!(edit.site, Site::Results(_)),
-        Operation::Default(_) | Operation::Clamp { .. } | Operation::Wrap { .. } => false,
+        Operation::Set(_) | Operation::Copy { is_default: false, .. } | Operation::Truncate(_) => {
+            matches!(edit.site, Site::Results(_))
+        }
+        Operation::Default(_)
+        | Operation::Copy { is_default: true, .. }
+        | Operation::Clamp { .. }
+        | Operation::ClampTime(_)
+        | Operation::Wrap { .. } => false,
     }
 }
 
 fn reads_only_the_caller(condition: &Condition) -> bool {
     match condition {
-        Condition::Values(values) => values.select.root == Root::Claims,
+        Condition::Values(_) => {
+            !condition.reads_clock() && condition.selects().all(|select| select.root == Root::Claims)
+        }
         Condition::Each { select, .. } if select.root != Root::Claims => false,
-        Condition::Each { body, .. } => body.values().is_some_and(|values| values.select.root != Root::Args),
+        Condition::Each { body, .. } => {
+            body.values().is_some()
+                && !body.reads_clock()
+                && body.selects().all(|select| select.root != Root::Args)
+        }
         Condition::Groups { .. } => true,
         Condition::Not(_) | Condition::All(_) | Condition::Any(_) => {
             condition.children().iter().all(reads_only_the_caller)
         }
-        Condition::UnreadableResults(_) | Condition::HoldsMask(_) => false,
+        Condition::Before(_)
+        | Condition::During { .. }
+        | Condition::UnreadableResults(_)
+        | Condition::HoldsMask(_) => false,
     }
 }
 
@@ -97,12 +114,15 @@ impl RuleSets {
                 Action::Edit { .. } => Use::Never,
             }),
             shown: Shown::new(&all),
+            monitors: all.policy().monitors(),
             all,
         }
     }
 
-    /// The edits that keep something from any caller, for every caller. None if there are no such edits.
+    /// The edits that keep something from any caller, for every caller, monitored or not. None if there are no such edits.
     pub fn removals(policy: &Interpreter) -> Option<Self> {
+        let whole = || Interpreter::new(Arc::new(policy.policy().all_enforced()), &Default::default());
+        let policy = &if policy.policy().monitors() { whole() } else { policy.clone() };
         let is_removal = |member: &Member, rule: &Rule| belongs_to_edit(member, rule, withholds);
         let has_any = policy.policy().rules().any(|(member, rule)| is_removal(member, rule));
         has_any.then(|| {

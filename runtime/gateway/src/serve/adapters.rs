@@ -122,7 +122,7 @@ impl Adapter {
     fn reasons(&self, call: &str) -> Result<BTreeSet<String>, InputError> {
         let mut reasons = BTreeSet::new();
         for package in &self.asked {
-            match package.decide(call)? {
+            match package.judge(call)?.decision {
                 Decision::Allow => {}
                 Decision::Deny(own) => reasons.extend(own.into_iter().map(String::from)),
                 Decision::Transform(_) => {

@@ -93,11 +93,11 @@ impl Answerer {
             (Self::Adapter(adapter), _) => return adapter.answer(input),
             // The evaluator would unwrap this once more, and Rego would not.
             (Self::Policy(package), Some(input)) if input.get("input").is_some() => {
-                package.decide(&Object::of(input).without("input").text())
+                package.judge(&Object::of(input).without("input").text())
             }
-            (Self::Policy(package), _) => package.decide(input.map_or("null", Json::raw)),
+            (Self::Policy(package), _) => package.judge(input.map_or("null", Json::raw)),
         };
-        Ok(decision?.to_json())
+        Ok(decision?.into_json())
     }
 }
 

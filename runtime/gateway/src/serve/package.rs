@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gatewright_eval::interpreter::Interpreter;
-use gatewright_eval::{Decision, InputError};
+use gatewright_eval::{InputError, Judgement};
 
 use super::metrics::Tally;
 
@@ -25,7 +25,12 @@ pub struct Package {
 }
 
 impl Package {
-    pub fn decide(&self, input: &str) -> Result<Decision, InputError> {
-        self.interpreter.evaluate(input.as_bytes()).inspect(|decision| self.tally.count(decision))
+    pub fn judge(&self, input: &str) -> Result<Judgement, InputError> {
+        let judgement = self.interpreter.judge(input.as_bytes())?;
+        self.tally.count(&judgement.decision);
+        let monitored = judgement.monitored.as_deref().unwrap_or_default();
+        let effects = monitored.iter().map(|one| ((&one.rule, one.would.name()), one));
+        BTreeMap::from_iter(effects).into_values().for_each(crate::note_monitored);
+        Ok(judgement)
     }
 }

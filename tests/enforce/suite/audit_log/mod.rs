@@ -62,7 +62,12 @@ fn request(call: usize) -> Request {
 
 fn ending(call: usize) -> Ending {
     let rules = vec!["a/b:in".into(), "a/b:out".into()];
-    Ending { outcome: Outcome::Allowed, rules, output: format!("\"answer {call}\"") }
+    Ending {
+        outcome: Outcome::Allowed,
+        rules,
+        monitored: Default::default(),
+        output: format!("\"answer {call}\""),
+    }
 }
 
 fn begin(log: &Log, call: usize) -> Begun {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gatewright_audit::merkle::sha256;
+use gatewright_core::{Choices, Diagnostic, Project};
 use gatewright_core::{CompiledPolicy, PIPELINES};
-use gatewright_core::{Diagnostic, Project};
 
 use crate::config;
 use crate::workspace::{self, DEFAULT_SPECS};
@@ -41,10 +41,16 @@ pub fn choose(specs: &[PathBuf], pipeline: Option<&str>) -> Result<Result<Chosen
                 let config = config::nearest(Path::new(&member.source().path))?;
                 let config = config.map(std::fs::read).transpose()?.unwrap_or_default();
                 sources.extend([sha256(&[member.source().text.as_bytes()]), sha256(&[&config])]);
+                let lists = member.outlines.iter().flat_map(|outline| &outline.lists);
+                sources.extend(lists.map(|list| sha256(&[list.source.text.as_bytes()])));
             }
             policies.push(policy.clone());
         }
     }
+    let Choices { environment, monitors } = workspace::choices();
+    sources.extend(
+        environment.iter().map(|name| sha256(&[name.as_bytes()])).chain(monitors.then(Default::default)),
+    );
     let policy =
         CompiledPolicy::chain("proxy", &policies.iter().collect::<Vec<_>>()).context("there is no policy")?;
     let revision = sha256(&[sources.as_flattened()])[..REVISION_BYTES]

@@ -203,7 +203,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         Ok(chosen) => chosen,
         Err(diagnostics) => return report::diagnostics(&diagnostics).map(|()| Status::Findings),
     };
-    let stated_classes = stated_classes::stated(Some(&policy));
+    let stated_classes = stated_classes::stated(Some(&policy.all_enforced()));
     let classes = stated_classes::read(&stated_classes)?;
     let upstream = match arguments.upstream {
         Some(url) => Upstream::Http(Arc::new(Endpoint::new(

@@ -15,7 +15,7 @@ use crate::report::{self, count};
 
 pub fn run(log: &Log, specs: &[PathBuf]) -> Result<Status> {
     let extra = match (!specs.is_empty()).then(|| policies::choose(specs, None)).transpose()? {
-        Some(Ok(chosen)) => Some(Scrubber::new(read(&stated(Some(&chosen.policy)))?)),
+        Some(Ok(chosen)) => Some(Scrubber::new(read(&stated(Some(&chosen.policy.all_enforced())))?)),
         Some(Err(diagnostics)) => return report::errors(&diagnostics, log.format),
         None => None,
     };

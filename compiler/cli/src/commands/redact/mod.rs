@@ -47,7 +47,7 @@ impl Observer for Counts {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let policy = match workspace::load_policy(&arguments.spec, arguments.pipeline.as_deref())? {
-        Ok(policy) => policy,
+        Ok(policy) => policy.all_enforced(),
         Err(project) => return report::errors(&project.diagnostics, arguments.format),
     };
     let redacts = |edit: &Edit| !edit.operation.classes().is_empty();
@@ -172,7 +172,7 @@ fn redacted(rules: &[Interpreter; 2], direction: Direction, text: &str, counts: 
         (_, Some(arguments)) => format!(r#"{{"mode":"input","payload":{{"args":{arguments}}}}}"#),
         (_, None) => json!({"mode": "input", "payload": {"args": {"text": [text]}}}).to_string(),
     };
-    let decision = rules[usize::from(json.is_some())].observe(input.as_bytes(), counts)?;
+    let decision = rules[usize::from(json.is_some())].observe(input.as_bytes(), counts)?.decision;
     if !decision.is_allowed() {
         bail!("the policy would withhold it: {}", decision.reasons().join("; "));
     }

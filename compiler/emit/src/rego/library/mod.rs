@@ -1,19 +1,21 @@
 //! The helpers that policies call. Each is the same text in every file that holds it.
 
 mod grammar;
+mod sql;
 mod value_tests;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use gatewright_eval::{shared, text};
-use gatewright_policy::Split;
-use gatewright_policy::re2::{Node, print, set_of};
+use gatewright_policy::re2::{Node, chars, print, set_of};
+use gatewright_policy::{Quoting, Split, TimeForm};
 use serde_json::json;
 
 use super::scan;
-use super::syntax::{piece_pattern, string};
+use super::syntax::{literal, piece_pattern, string};
 use crate::template;
+pub(super) use sql::constant as sql_dialect;
 pub(super) use value_tests::wording;
 
 /// The name under which a bundle's policies import the library.
@@ -23,7 +25,7 @@ const INTRODUCTION: &str =
     "# The helpers that the policy reaches. Each is the same text in every Gatewright policy.";
 
 /// They are templates only so as to share their patterns with the Rust runtime.
-const SECTIONS: [&str; 24] = [
+const SECTIONS: [&str; 28] = [
     include_str!("call.rego.j2"),
     include_str!("tools.rego.j2"),
     include_str!("write_back.rego.j2"),
@@ -31,7 +33,11 @@ const SECTIONS: [&str; 24] = [
     include_str!("paths.rego.j2"),
     include_str!("conversions.rego.j2"),
     value_tests::SECTION,
+    include_str!("operands.rego.j2"),
+    include_str!("time.rego.j2"),
+    include_str!("sql.rego.j2"),
     include_str!("reasons.rego.j2"),
+    include_str!("monitor.rego.j2"),
     include_str!("edits.rego.j2"),
     include_str!("results.rego.j2"),
     include_str!("redaction/values.rego"),
@@ -53,11 +59,28 @@ const SECTIONS: [&str; 24] = [
 static TEXT: LazyLock<String> = LazyLock::new(|| {
     let derived = [
         ("invisible", print::for_go(&Node::Set(set_of(text::INVISIBLE)))),
+        ("line_break", print::for_go(&Node::Set(chars(shared::LINE_BREAKS.chars())))),
         ("word", piece_pattern(&Split::At(shared::WORD_SEPARATORS)).trim_matches('`').to_owned()),
     ];
     let patterns: HashMap<_, _> =
         shared::PATTERNS.iter().map(|(name, source)| (*name, (*source).to_owned())).chain(derived).collect();
-    let context = json!({"patterns": patterns, "query_quoting": shared::QUERY_QUOTING, "withheld": string(shared::WITHHELD), "redaction": grammar::context()});
+    let query_dialects = shared::QUERY_DIALECTS.map(|dialect| {
+        let of = Quoting::ALL.into_iter().filter(|quoting| dialect.of.contains(quoting)).map(|quoting| string(quoting.name()));
+        let doubt = dialect.doubt.map_or("query_doubt".to_owned(), literal);
+        json!({"name": dialect.name, "of": Vec::from_iter(of).join(", "), "quoted": dialect.quoted, "doubt": doubt})
+    });
+    let context = json!({
+        "patterns": patterns,
+        "query_dialects": query_dialects,
+        "withheld": string(shared::WITHHELD),
+        "redaction": grammar::context(),
+        "sql": sql::context(),
+        "time_forms": Vec::from_iter(TimeForm::ALL.map(TimeForm::name).into_iter().zip(shared::TIME_FORMS)),
+        "whole_starts": shared::WHOLE_STARTS,
+        "whole_endings": shared::WHOLE_ENDINGS,
+        "max_operands": shared::MAX_OPERANDS,
+        "double_digits": shared::DOUBLE_DIGITS,
+    });
     let rendered =
         |section| template::render(&template::templates(&[("library", section)]), "library", &context);
     SECTIONS.map(rendered).join("\n")

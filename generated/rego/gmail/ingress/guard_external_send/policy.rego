@@ -18,13 +18,13 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (split into
-# addresses, as its email domain) is present and every value equals a listed value. It applies unless
-# the caller is in a listed group.
+# The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (with no line
+# break, split into addresses, as its email domain) is present and every value equals a listed value. It
+# applies unless the caller is in a listed group.
 reasons contains concat("", ["A recipient's domain is not the company's: ", value, ". Save a draft and send it yourself."]) if {
 	may_call(request, rule_internal_recipients_tools)
 	not caller_is_in_rule_internal_recipients_groups(request)
-	items := email_domains(in_pieces(values_at(args_root(request), rule_internal_recipients_to_paths), `(?:"[^"<>@\\\r\n]*" *<|[^,;])+`))
+	items := email_domains(in_pieces(on_one_line(values_at(args_root(request), rule_internal_recipients_to_paths)), `(?:"[^"<>@\\\r\n]*" *<|[^,;])+`))
 	some value in shown_failures(items, [item | some item in demanded(items); not rule_internal_recipients_to_is_listed(item)])
 }
 
@@ -561,6 +561,15 @@ conversion_of(item, found) := [item] if {
 
 # The texts of the items that have one.
 texts_of(items) := {text_of(item.value) | some item in items}
+
+# The items, with each text that has a line break unreadable, since it could add a header to a mail.
+on_one_line(items) := [holding(item, unbroken(item.value)) | some item in items]
+
+# The value, unless it is a text with a line break.
+unbroken(value) := {"unreadable"} if {
+	is_string(value)
+	regex.match(`[\x00\n-\r\x{85}\x{2028}\x{2029}]`, value)
+} else := value
 
 # The pieces of each text. `piece` matches one.
 in_pieces(items, piece) := converted(items, {text: pieces_of(text, piece) | some text in texts_of(items)})

@@ -743,11 +743,32 @@ is_id(value, ids) := "yes" if {
 	is_value(value)
 } else := "unreadable"
 
-# As `is_id`, for a restriction, which also sees through " 042" and "+4_2".
+# As `is_id`, for a restriction, which also holds for what a server could turn into one of `ids`, such as " 042",
+# "42abc" and "0x2A".
 is_like_id(value, ids) := "yes" if {
 	is_string(value)
-	decimal(replace(trim_prefix(trim_space(value), "+"), "_", "")) in ids
+	loose_number(value) in ids
+} else := "yes" if {
+	is_string(value)
+	some [_, leading] in regex.find_all_string_submatch_n(`^\+?0*(?P<mask>-?[1-9]\d+)`, trim_space(value), 1)
+	leading in ids
+} else := "unreadable" if {
+	is_coercible(text_of(value))
+	some id in ids
+	decimal(id)
 } else := is_id(value, ids)
+
+# The one spelling of the number in a text, which may have spaces, a plus and underscores.
+loose_number(text) := decimal(replace(trim_prefix(trim_space(text), "+"), "_", ""))
+
+# Whether a server may read the text as another number than `loose_number` does: it is in another base or script, or is
+# a fraction that a double cannot tell from a whole number.
+is_coercible(text) if {
+	not loose_number(text)
+	regex.match(`^[+-]?(?:0[BbOoXx][0-9A-Fa-f_]+|(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]?\d+)?|\d{1,3}(?:[, ']\d{3})+|[\d_]*\p{Nd}[\p{Nd}_]*)$`, trim_space(text))
+}
+
+is_coercible(text) if count(regex.find_n(`^-?[1-9]\d*\.(?:0+|9+)|^-?0\.9+`, loose_number(text), 1)[0]) >= 16
 
 # Whether one of the patterns matches somewhere in the value's text.
 matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {

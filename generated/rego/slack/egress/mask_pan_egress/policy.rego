@@ -423,9 +423,9 @@ wrapped(value, template) := null if {
 	is_string(value)
 	ending := concat("", [found | some found in masks_of(value, template.tail, 1)])
 	head := trim_space(trim_suffix(value, ending))
-	is_balanced(head)
+	is_balanced(head, template.quoting)
 	tail := trim_space(ending)
-	is_balanced(tail)
+	is_balanced(tail, template.quoting)
 } else := {"unreadable"}
 
 # The template around a query, or its `empty` form if there is none.
@@ -434,12 +434,12 @@ filled(query, template) := template.empty if {
 } else := concat("", [template.before, query, template.after])
 
 # Whether a query's quotes and brackets close, so that it cannot escape the template. Dialects differ on what is
-# quoted, so the query must balance in each. U+0001 stands for a quoted part. Its brackets nest if they are valid as
-# JSON, with a different shape for each kind.
-is_balanced(query) if {
-	every quoted in quoting_by_dialect {
-		outside := regex.replace(query, quoted, "\u0001")
-		not regex.match(`['"\x60\\;#\x00]|--|/\*|//|\$[^\x00-/:-@\[-^{-\x7f]*\$|\b[Nn]?[Qq]\x01|[$:@][^\x00-#%-/;-@\[-^{-\x7f]+\([^\t-\r )]*[\x01(\[{]`, outside)
+# quoted, so the query must balance in each that its `quoting` may be. U+0001 stands for a quoted part. Its brackets
+# nest if they are valid as JSON, with a different shape for each kind.
+is_balanced(query, quoting) if {
+	every dialect in [own | some own in query_dialects; quoting in own.of] {
+		outside := regex.replace(query, dialect.quoted, "\u0001")
+		not regex.match(dialect.doubt, outside)
 		brackets := regex.replace(outside, `[^()\[\]{}]`, "")
 		count(brackets) <= 2000
 		shapes := {"(": ",[0", ")": "]", "[": `,{"":[0`, "]": "]}", "{": `,[{"":[0`, "}": `],"":0}]`}
@@ -447,16 +447,57 @@ is_balanced(query) if {
 	}
 }
 
-# What each dialect of SQL reads as one quoted part.
-quoting_by_dialect := {
-	"standard SQL": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60`,
-	"SQLite and SQL Server": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]+`,
-	"PostgreSQL": `(?s)\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\x60`,
-	"MySQL": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60`,
-	"BigQuery": `(?s)'{3}(?:[^\\]|\\.)*?'{3}|"{3}(?:[^\\]|\\.)*?"{3}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60(?:[^\x60\\]|\\.)*\x60`,
-	"JQL and other search languages": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60`,
-	"Lucene and KQL": `(?s)^[^)]*[^(]*$|'(?:[^'")\\]|\\[^"]|\([^'"()]*\))*'|"(?:[^"\\]|\\.)*"|\x60`,
+# For each dialect, the languages that it is `of`, what it reads as one `quoted` part, and what is in `doubt` outside.
+query_dialects := {
+	"standard SQL": {
+		"of": {"unknown", "sql"},
+		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60`,
+		"doubt": query_doubt,
+	},
+	"SQLite and SQL Server": {
+		"of": {"unknown", "sql"},
+		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]+`,
+		"doubt": query_doubt,
+	},
+	"PostgreSQL": {
+		"of": {"unknown", "sql"},
+		"quoted": `(?s)\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\x60`,
+		"doubt": query_doubt,
+	},
+	"MySQL": {
+		"of": {"unknown", "sql"},
+		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60`,
+		"doubt": query_doubt,
+	},
+	"BigQuery": {
+		"of": {"unknown", "sql"},
+		"quoted": `(?s)'{3}(?:[^\\]|\\.)*?'{3}|"{3}(?:[^\\]|\\.)*?"{3}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60(?:[^\x60\\]|\\.)*\x60`,
+		"doubt": query_doubt,
+	},
+	"JQL and other search languages": {
+		"of": {"unknown", "jql"},
+		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60`,
+		"doubt": query_doubt,
+	},
+	"Lucene and KQL, beside the others": {
+		"of": {"unknown"},
+		"quoted": `(?s)^[^)]*[^(]*$|'(?:[^'")\\]|\\[^"]|\([^'"()]*\))*'|"(?:[^"\\]|\\.)*"|\x60`,
+		"doubt": query_doubt,
+	},
+	"Lucene and KQL": {
+		"of": {"lucene"},
+		"quoted": `(?s)"(?:[^"\\]|\\.)*"|\\.`,
+		"doubt": `["\\/\x00]`,
+	},
+	"mail search": {
+		"of": {"mail"},
+		"quoted": `"[^"\\\x{201C}-\x{201F}\x{FF02}]*"`,
+		"doubt": `["\\\x00\x{201C}-\x{201F}\x{FF02}\x{FF08}\x{FF09}\x{FF5B}\x{FF5D}]`,
+	},
 }
+
+# A lone quote, an escape, a comment, the end of a statement, or another kind of quoting.
+query_doubt := `['"\x60\\;#\x00]|--|/\*|//|\$[^\x00-/:-@\[-^{-\x7f]*\$|\b[Nn]?[Qq]\x01|[$:@][^\x00-#%-/;-@\[-^{-\x7f]+\([^\t-\r )]*[\x01(\[{]`
 
 # == Finding the JSON in a response ==
 

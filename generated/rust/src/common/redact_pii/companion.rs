@@ -7,20 +7,27 @@
     reason = "conditions mirror the spec"
 )]
 
-use gatewright_eval::{Call, Decision, Direction, InputError, Pattern, Verdict};
+use gatewright_eval::{
+    Call, Context, Decision, Direction, InputError, Judgement, Pattern, Verdict,
+};
 
 /// The Rego package that gives the same decisions.
 pub const PACKAGE: &str = "common.ingress.redact_pii";
 
 /// Decides one gateway input. Treat an error as a denial.
 pub fn evaluate(input: &[u8]) -> Result<Decision, InputError> {
+    Ok(judge(input, Context::default())?.decision)
+}
+
+/// As [`evaluate`], with the host's clock, and with what any monitored rules would have done.
+pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let document = gatewright_eval::json::Document::parse(input)?;
-    let call = Call::new(document.root());
+    let call = Call::in_context(document.root(), context);
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
         rule_write_back(&call, &mut verdict);
     }
-    Ok(verdict.decide())
+    Ok(verdict.judgement(None))
 }
 
 /// The rule `write-back` denies the call if an argument holds `[REDACTED-CARD]`, `[REDACTED-CVV]`,

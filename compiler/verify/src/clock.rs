@@ -1,0 +1,26 @@
+//! The time at which a generated input is judged.
+//!
+//! It travels in the input, under a key that no policy reads, so that it stays with the input as that shrinks.
+
+use gatewright_core::CompiledPolicy;
+use gatewright_eval::Context;
+use gatewright_eval::interpreter::Interpreter;
+use gatewright_eval::json::Document;
+use gatewright_policy::Millis;
+
+pub(crate) const KEY: &str = "verify_clock";
+/// For an input that names none: a Monday, at noon in UTC.
+pub(crate) const USUAL: Millis = 1_799_064_000_000;
+/// From 1970 to 2100.
+const RANGE: std::ops::Range<Millis> = 0..4_102_444_800_000;
+
+pub fn of(input: &str) -> Millis {
+    let document = Document::parse(input.as_bytes()).ok();
+    let named = document.and_then(|document| document.root().get(KEY)?.raw().parse().ok());
+    named.filter(|now| RANGE.contains(now)).unwrap_or(USUAL)
+}
+
+/// The policy's interpreter, with its clock set for `input`.
+pub fn interpreter(policy: &CompiledPolicy, input: &str) -> Interpreter {
+    policy.interpreter().in_context(Context::at(of(input)))
+}

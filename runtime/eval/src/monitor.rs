@@ -1,0 +1,85 @@
+//! What the monitored tiers and rules would have done to a call.
+
+use std::borrow::Cow;
+
+use crate::json::quote;
+use crate::{Call, Decision, Verdict};
+
+/// One effect that a monitored tier or rule would have had.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Monitored {
+    pub would: Would,
+    /// As `app/name:rule`.
+    pub rule: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Would {
+    /// A tier would admit a tool that the other tiers deny.
+    Allow,
+    Deny(Cow<'static, str>),
+    Rewrite,
+}
+
+impl Would {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Deny(_) => "deny",
+            Self::Rewrite => "rewrite",
+        }
+    }
+}
+
+impl Monitored {
+    pub fn to_json(&self) -> String {
+        let reason = if let Would::Deny(reason) = &self.would {
+            format!(r#""reason":{},"#, quote(reason))
+        } else {
+            String::new()
+        };
+        format!(r#"{{"effect":"{}",{reason}"rule":{}}}"#, self.would.name(), quote(&self.rule))
+    }
+}
+
+/// Tries each monitored tier and rule alone, on the call as it arrived.
+pub struct Monitor<'c, 'a> {
+    call: &'c Call<'a>,
+    found: Vec<Monitored>,
+}
+
+impl<'c, 'a> Monitor<'c, 'a> {
+    pub fn new(call: &'c Call<'a>) -> Self {
+        Self { call, found: Vec::new() }
+    }
+
+    fn tried(&self, act: impl FnOnce(&mut Verdict)) -> Decision {
+        let mut verdict = Verdict::new(self.call);
+        act(&mut verdict);
+        verdict.decide()
+    }
+
+    /// Notes what `act` does, as the effect of `rule`.
+    pub fn rule(&mut self, rule: &str, act: impl FnOnce(&mut Verdict)) {
+        let effects = match self.tried(act) {
+            Decision::Allow => return,
+            Decision::Transform(_) => vec![Would::Rewrite],
+            Decision::Deny(reasons) => reasons.into_iter().map(Would::Deny).collect(),
+        };
+        self.found.extend(effects.into_iter().map(|would| Monitored { would, rule: rule.to_owned() }));
+    }
+
+    /// Notes that `tier` would admit a tool, if the `enforced` tiers deny that.
+    pub fn grant(&mut self, tier: &str, enforced: impl FnOnce(&mut Verdict)) {
+        if !self.tried(enforced).is_allowed() {
+            self.found.push(Monitored { would: Would::Allow, rule: tier.to_owned() });
+        }
+    }
+
+    /// Sorted and distinct.
+    pub fn finish(mut self) -> Vec<Monitored> {
+        self.found.sort_unstable();
+        self.found.dedup();
+        self.found
+    }
+}
