@@ -3,11 +3,13 @@ version: 1
 
 servers:
   monday: [monday, monday-mcp, monday-monday]
+  jira: [jira, atlassian, atlassian-jira-mcp]
 
 pipelines:
   monday:
     - monday/deny-escape-hatches
     - monday/freeze-destructive-ops
+    - monday/freeze-destructive-actions
     - monday/freeze-standing-automation
     - monday/fence-sensitive-boards
     - monday/redact-board-pii

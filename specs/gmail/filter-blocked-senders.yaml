@@ -25,6 +25,11 @@ docs:
   limitations:
     - The senders are placeholders. Replace them with your own.
     - A blocked message that another message quotes is still shown.
+    - Servers that answer in plain text, with tools such as `read_email` or `get_gmail_message_content`, are not filtered.
+    - An attachment that is fetched by its id does not name its sender, and passes.
+    - >-
+      Google's hosted server is not public. The names `search_threads`, `get_thread` and `get_message` come from a
+      published policy in dtwoai/policy-store.
 
 examples:
   - name: a blocked message is dropped

@@ -20,7 +20,9 @@ rules:
 docs:
   compliance:
     GDPR: {Art. 5(1)(c): One call cannot export the whole workforce.}
-  limitations: [An agent can still ask for one page after another.]
+  limitations:
+    - An agent can still ask for one page after another.
+    - Gusto's server is not public. The tools' names come from published policies in dtwoai/policy-store.
   related: [gusto/redact-financial-ids]
 
 examples:

@@ -31,6 +31,7 @@ docs:
     SOC 2: {CC8.1: A new tool is reviewed before agents can use it.}
   limitations:
     - If the gateway's prefix is not `gusto`, list it under `servers` in gatewright.yaml.
+    - Gusto's server is not public. The tools' names come from published policies in dtwoai/policy-store.
 
 examples:
   - {name: a reviewed tool passes, tool: get_department, expect: allow}

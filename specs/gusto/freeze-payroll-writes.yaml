@@ -15,7 +15,9 @@ tiers:
 docs:
   compliance:
     SOX: {Section 404: Payroll changes keep their human approval.}
-  limitations: ["Other verbs, such as `void`, pass. The allowlist stops those."]
+  limitations:
+    - Other verbs, such as `void`, pass. The allowlist stops those.
+    - Gusto's server is not public. The verbs come from a published policy in dtwoai/policy-store.
   related: [gusto/default-deny-unknown-tools]
 
 examples:

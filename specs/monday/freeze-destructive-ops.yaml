@@ -29,9 +29,10 @@ docs:
     GDPR: {Art. 5(1)(d): Personal data cannot be wiped in bulk by mistake.}
   limitations:
     - The raw GraphQL tools can delete anything without naming these tools.
+    - Tools that delete only when an argument says so are left to `monday/freeze-destructive-actions`.
     - Overwriting a value with a blank is an ordinary write, and passes.
     - How long the recycle bin keeps an item is up to monday.
-  related: [monday/deny-escape-hatches, monday/default-deny-unknown-tools, monday/redact-board-pii]
+  related: [monday/freeze-destructive-actions, monday/deny-escape-hatches, monday/default-deny-unknown-tools, monday/redact-board-pii]
 
 examples:
   - {name: anyone can read a board, tool: monday-get_board_items_page, args: {boardId: 7}, expect: allow}

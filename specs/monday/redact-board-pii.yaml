@@ -17,7 +17,11 @@ rules:
   - name: mask-identifiers
     tools:
       suffix: [get_board_items_page, get_full_board_data, get_updates, read_docs, search,
-               fetch_file_content, get_items_by_id, list_items_in_groups, get_item_updates]
+               fetch_file_content, get_items_by_id, list_items_in_groups, get_item_updates,
+               get_board_activity, board_insights, get_assets, get_form, get_user_context, workspace_info,
+               get_sprint_summary, get_sprints_metadata, list_automations, get_automation_runs,
+               create_item, create_items, change_item_column_values, update_items,
+               all_monday_api, all_api_read, all_api_write, search_storage_records, export_storage_data]
     unless: {groups: [pii-full]}
     redact: {classes: [us_ssn, email, us_phone, uk_nino]}
 
@@ -35,7 +39,9 @@ docs:
   limitations:
     - The only national id is the UK's. The set `national_id` adds ITIN, SIN, Aadhaar and Codice Fiscale.
     - Names and postal addresses have no pattern, and stay.
-    - The raw GraphQL tools return the same data under another name.
+    - The raw GraphQL tools can list the user directory. Its identifiers are masked, and its names stay.
+    - Tools that describe a board's structure are not masked, though `get_board_info` gives its creator's address.
+    - "`get_assets` returns links to files, and the policy does not see what is behind them."
   related: [monday/fence-sensitive-boards, monday/deny-escape-hatches]
 
 examples:
@@ -46,3 +52,5 @@ examples:
     expect: {text: '{"mail":"[REDACTED-EMAIL]","note":"SSN:\n[REDACTED-SSN]","id":"4026936503"}'}
   - {name: an exempt caller sees everything, tool: monday-get_updates, groups: [PII-Full], text: call 206-555-0100, expect: allow}
   - {name: the directory is withheld, tool: monday-list_users_and_teams, groups: [recruiting], text: Kim, expect: {deny: directory}}
+  - {name: the activity log holds old values, tool: monday-get_board_activity, text: was kim@example.org, expect: {text: "was [REDACTED-EMAIL]"}}
+  - {name: grouping by a column returns its values, tool: monday-board_insights, result: [{mail: kim@example.org, count: 2}], expect: {result: [{mail: "[REDACTED-EMAIL]", count: 2}]}}

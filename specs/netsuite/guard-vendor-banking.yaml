@@ -10,7 +10,7 @@ identity: {ignore_case: true, single_string: false}
 rules:
   - name: known-record-type
     tools: &writes {suffix: [ns_createRecord, ns_updateRecord]}
-    require: {arg: recordType, present: true}
+    require: {arg: recordType, as: trim, matches: '^\w+$'}
     reason: The call must name its record type in its arguments.
   - name: bank-fields
     tools: *writes
@@ -31,8 +31,14 @@ rules:
 docs:
   compliance:
     SOX: {Section 404: A change of payee needs an authorised person.}
-  limitations: [Only key names are judged. Bank details in a note pass.]
+  limitations:
+    - Only key names are judged. Bank details in a note pass.
+    - Bank details that a SuiteApp keeps in a record type of its own are not judged, nor are custom tools.
+    - >-
+      NetSuite's server is not public. The names of its tools and arguments come from a published policy in
+      dtwoai/policy-store, and its public clients use the same tool names.
 
 examples:
   - {name: a new email address passes, tool: netsuite-ns_updateRecord, args: {recordType: vendor, data: '{"email":"ap@example.com"}'}, expect: allow}
   - {name: a nested routing number does not, tool: netsuite-ns_updateRecord, args: {recordType: vendor, data: '{"bank":{"routingNumber":"0002"}}'}, expect: {deny: bank-fields}}
+  - {name: a record type is one word, tool: netsuite-ns_updateRecord, args: {recordType: vendor/, data: '{"iban":"XX00"}'}, expect: {deny: known-record-type}}

@@ -12,9 +12,17 @@ rules:
     tools: {suffix: [add_comment]}
     unless: {groups: [service-desk]}
     set: {arg: is_work_note, to: true}
+  - name: no-visible-notes
+    tools: {suffix: [update_incident, resolve_incident]}
+    unless: {groups: [service-desk]}
+    forbid: {arg: [close_notes, resolution_notes, comments], matches: '\S'}
+    reason: The customer would see this text. Write it as a work note, and let the service desk resolve the incident.
 
 docs:
-  limitations: [Other tools that update an incident can write visible comments too.]
+  limitations:
+    - The customer sees an incident's description too, and an agent can still change it.
+    - Comments on the approval of a change are left alone.
+    - Tools that edit scripts or workflows can make ServiceNow write anything. Leave them out of the server's tool package.
 
 examples:
   - name: a comment is made internal
@@ -23,3 +31,5 @@ examples:
     args: {comment: Looking into it, is_work_note: false}
     expect: {args: {comment: Looking into it, is_work_note: true}}
   - {name: the service desk can answer customers, tool: servicenow-add_comment, groups: [service-desk], args: {comment: Fixed}, expect: allow}
+  - {name: the customer sees how an incident was resolved, tool: servicenow-resolve_incident, groups: [staff], args: {resolution_notes: User error}, expect: {deny: no-visible-notes}}
+  - {name: an update can carry a work note, tool: servicenow-update_incident, groups: [staff], args: {work_notes: Restarted}, expect: allow}

@@ -15,13 +15,19 @@ tiers:
 
 rules:
   - name: read-only-sql
-    tools: {suffix: [system_execute_sql, run_snowflake_query, read_query, write_query, create_table]}
+    tools: {suffix: [execute_sql, sql_exec_tool, run_snowflake_query, read_query, write_query, create_table]}
     unless: {groups: [data-platform-admins]}
     forbid:
       arg: [query, statement, sql]
       as: {extract: '(?i)\b(?:drop|truncate|delete|update|insert|merge|alter|create|grant|revoke|call|execute|copy)\b'}
       present: true
     reason: "The SQL says {value}, and agents may only read."
+  - name: pasted-clauses
+    # The server pastes these into a statement of its own.
+    tools: {suffix: [query_semantic_view]}
+    unless: {groups: [data-platform-admins]}
+    forbid: {arg: [where_clause, order_by], matches: '(?i);|->>|\bsystem\$'}
+    reason: A clause cannot start another statement or call a system function.
 
 docs:
   compliance:
@@ -29,7 +35,14 @@ docs:
   limitations:
     - These words are denied in strings and comments too.
     - A read-only database role is the stronger guard. Use both.
+    - A Cortex agent writes and runs its own SQL, which the policy does not see.
+    - >-
+      On Snowflake's managed server, whoever sets it up names the tools. If yours is not called `execute_sql` or
+      `sql_exec_tool`, add its name.
 
 examples:
   - {name: a query passes, tool: snowflake-run_snowflake_query, args: {query: SELECT created_at FROM orders}, expect: allow}
   - {name: a drop does not, tool: snowflake-run_snowflake_query, args: {query: drop table orders}, expect: {deny: read-only-sql}}
+  - {name: the managed server's tool is covered, tool: execute_sql, args: {sql: DROP TABLE orders}, expect: {deny: read-only-sql}}
+  - {name: a semantic view can be filtered, tool: snowflake-query_semantic_view, args: {where_clause: "region = 'EU'"}, expect: allow}
+  - {name: its filter cannot add a statement, tool: snowflake-query_semantic_view, args: {where_clause: "true; DROP TABLE orders"}, expect: {deny: pasted-clauses}}
