@@ -1,0 +1,36 @@
+# yaml-language-server: $schema=../../generated/schema.json
+version: 1
+app: postgres
+name: read-only
+direction: ingress
+title: Keep PostgreSQL read-only
+summary: Only database admins can run SQL that writes.
+identity: {single_string: false}
+
+rules:
+  - name: read-only-sql
+    # `explain_query` runs its statement when it is asked to analyze it.
+    tools: {suffix: [execute_sql, explain_query, analyze_query_indexes], exact: [query]}
+    unless: {groups: [database-admins]}
+    require:
+      arg: [sql, queries]
+      matches: '(?is)^\s*(?:select|with|show|table|values)\b[^;]*;?\s*$'
+      not: {arg: [sql, queries], matches: '(?i)\b(?:insert|update|delete|merge|into)\b'}
+    reason: Agents may only read, with one statement at a time.
+
+docs:
+  compliance:
+    SOC 2: {PI1.5: An agent cannot alter or drop stored data.}
+  limitations:
+    - Words that write are denied in strings and comments too, and a function that writes passes.
+    - "`get_top_queries` shows the text of other users' statements."
+    - A read-only database role is the stronger guard. Use both.
+  related: [common/redact-pii]
+
+examples:
+  - {name: a query passes, tool: postgres-execute_sql, args: {sql: SELECT created_at FROM orders}, expect: allow}
+  - {name: a write does not, tool: postgres-execute_sql, args: {sql: DELETE FROM orders}, expect: {deny: read-only-sql}}
+  - {name: a read-only transaction cannot be ended, tool: postgres-query, args: {sql: "COMMIT; DROP TABLE orders"}, expect: {deny: read-only-sql}}
+  - {name: analyzing a write would run it, tool: postgres-explain_query, args: {sql: DELETE FROM orders, analyze: true}, expect: {deny: read-only-sql}}
+  - {name: each query of a list is judged, tool: postgres-analyze_query_indexes, args: {queries: [SELECT 1, "SELECT 1; DROP TABLE orders"]}, expect: {deny: read-only-sql}}
+  - {name: an admin can write, tool: postgres-execute_sql, groups: [database-admins], args: {sql: DELETE FROM orders}, expect: allow}
