@@ -34,6 +34,7 @@ macro_rules! files {
 files!(
     access,
     adapters,
+    catalogue,
     conformance,
     contextforge,
     copies,

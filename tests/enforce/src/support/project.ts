@@ -34,6 +34,7 @@ export const npmProgram = (name: string): string[] => [
   process.execPath,
   here(`../../node_modules/@modelcontextprotocol/${name}/dist/index.js`),
 ];
+export const pythonProgram = (name: string): string[] => [here(`../../.venv/bin/${name}`)];
 
 const SCRATCH = mkdtempSync(join(tmpdir(), "gatewright-"));
 process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
