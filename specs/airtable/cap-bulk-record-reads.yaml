@@ -31,6 +31,8 @@ rules:
     reason: Name the base and the table by their ids.
 
 docs:
+  servers:
+    - {name: "airtable-mcp-server", version: "1.14.0"}
   compliance:
     GDPR: {Art. 5(1)(c): One call cannot export a whole table.}
   limitations:

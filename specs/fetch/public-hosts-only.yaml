@@ -26,6 +26,8 @@ rules:
     reason: This host is on a private network.
 
 docs:
+  servers:
+    - {name: "mcp-server-fetch", version: "2026.10.24"}
   compliance:
     SOC 2: {CC6.6: An agent cannot be used to reach internal services.}
   limitations:

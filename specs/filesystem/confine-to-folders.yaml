@@ -16,6 +16,8 @@ rules:
     reason: "{value} is not in an open folder. Give an absolute path in one that is."
 
 docs:
+  servers:
+    - {name: "@modelcontextprotocol/server-filesystem", version: "2026.8.31"}
   compliance:
     SOC 2: {CC6.1: An agent reaches only the files that its task needs.}
   limitations:

@@ -28,6 +28,8 @@ rules:
     reason: This file may hold a key or a password, and is closed to agents.
 
 docs:
+  servers:
+    - {name: "@modelcontextprotocol/server-filesystem", version: "2026.8.31"}
   compliance:
     SOC 2: {CC6.1: Credentials are kept out of the agent's context.}
   limitations:

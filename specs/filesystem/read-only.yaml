@@ -17,6 +17,8 @@ otherwise:
   prompts_and_resources: deny
 
 docs:
+  servers:
+    - {name: "@modelcontextprotocol/server-filesystem", version: "2026.8.31"}
   compliance:
     SOC 2: {CC8.1: An agent cannot make changes on its own.}
   limitations:

@@ -18,6 +18,8 @@ rules:
     reason: Give the repository's path without variables.
 
 docs:
+  servers:
+    - {name: "mcp-server-git", version: "2026.10.19"}
   compliance:
     SOC 2: {CC6.1: An agent reaches only the repositories that its task needs.}
   limitations:

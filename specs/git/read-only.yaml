@@ -16,6 +16,8 @@ otherwise:
   prompts_and_resources: deny
 
 docs:
+  servers:
+    - {name: "mcp-server-git", version: "2026.10.19"}
   compliance:
     SOC 2: {CC8.1: An agent cannot make changes on its own.}
   limitations:

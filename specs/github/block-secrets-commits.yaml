@@ -37,6 +37,9 @@ rules:
     reason: *text
 
 docs:
+  servers:
+    - {name: "github/github-mcp-server", version: "64a49f34"}
+    - {name: "@modelcontextprotocol/server-github", version: "2025.4.8"}
   compliance:
     SOC 2: {CC6.1: Credentials are not published in repositories.}
   limitations:

@@ -32,6 +32,8 @@ rules:
     reason: A repository, a path or a branch cannot hold `..`.
 
 docs:
+  servers:
+    - {name: "github/github-mcp-server", version: "64a49f34"}
   compliance:
     SOC 2: {CC6.7: An agent cannot copy data to an outsider's repository.}
   limitations:

@@ -33,6 +33,8 @@ rules:
     reason: An approval can merge a pull request that waits for one, so it is for maintainers. Comment instead.
 
 docs:
+  servers:
+    - {name: "github/github-mcp-server", version: "64a49f34"}
   compliance:
     SOC 2: {CC8.1: A change is reviewed before it reaches the default branch.}
   limitations:

@@ -28,6 +28,8 @@ otherwise:
   prompts_and_resources: allow
 
 docs:
+  servers:
+    - {name: "github/github-mcp-server", version: "64a49f34"}
   compliance:
     SOC 2: {CC8.1: An agent cannot make changes on its own.}
   limitations:

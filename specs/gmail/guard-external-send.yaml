@@ -44,6 +44,9 @@ rules:
     reason: *forwarding
 
 docs:
+  servers:
+    - {name: "@gongrzhe/server-gmail-autoauth-mcp", version: "1.1.11"}
+    - {name: "workspace-mcp", version: "2.2.1"}
   compliance:
     SOC 2: {CC6.7: An agent cannot mail data to outsiders.}
   limitations:

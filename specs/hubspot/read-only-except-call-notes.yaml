@@ -68,6 +68,8 @@ rules:
     reason: An engagement must be a note or a call, and be attached to contacts only.
 
 docs:
+  servers:
+    - {name: "@hubspot/mcp-server", version: "0.4.0"}
   compliance:
     SOC 2: {PI1.5: An agent cannot alter or remove CRM records.}
   limitations:

@@ -60,6 +60,8 @@ rules:
     reason: The query's quotes or brackets do not balance.
 
 docs:
+  servers:
+    - {name: "mcp-atlassian", version: "0.23.1"}
   compliance:
     SOC 2: {C1.1: Confidential projects stay out of the agent's reach.}
   limitations:

@@ -17,6 +17,9 @@ otherwise:
   prompts_and_resources: deny
 
 docs:
+  servers:
+    - {name: "@mondaydotcomorg/monday-api-mcp", version: "3.3.0"}
+    - {name: "@mondaydotcomorg/agent-toolkit", version: "5.64.0"}
   compliance:
     SOC 2: {CC8.1: A new tool is reviewed before agents can use it.}
   limitations:

@@ -17,6 +17,9 @@ tiers:
     reason: "{tool} runs code against the whole API, which no policy can judge. Use the tool made for the task."
 
 docs:
+  servers:
+    - {name: "@mondaydotcomorg/monday-api-mcp", version: "3.3.0"}
+    - {name: "@mondaydotcomorg/agent-toolkit", version: "5.64.0"}
   compliance:
     SOC 2: {CC6.1: Access rules cannot be avoided through a general-purpose tool.}
   related: [monday/freeze-destructive-ops, monday/redact-board-pii]

@@ -51,6 +51,9 @@ rules:
     reason: The history of the whole account would include fenced boards. Name one board.
 
 docs:
+  servers:
+    - {name: "@mondaydotcomorg/monday-api-mcp", version: "3.3.0"}
+    - {name: "@mondaydotcomorg/agent-toolkit", version: "5.64.0"}
   compliance:
     SOC 2: {CC6.3: Access to a board follows the caller's role.}
   limitations:

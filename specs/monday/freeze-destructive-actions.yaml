@@ -15,6 +15,9 @@ rules:
     reason: "This call to {tool} deletes something. Ask a monday admin to do it."
 
 docs:
+  servers:
+    - {name: "@mondaydotcomorg/monday-api-mcp", version: "3.3.0"}
+    - {name: "@mondaydotcomorg/agent-toolkit", version: "5.64.0"}
   compliance:
     SOC 2: {PI1.5: An agent cannot destroy stored records on its own.}
   limitations:

@@ -18,6 +18,9 @@ tiers:
     reason: "{tool} removes records. Ask a monday admin to do it."
 
 docs:
+  servers:
+    - {name: "@mondaydotcomorg/monday-api-mcp", version: "3.3.0"}
+    - {name: "@mondaydotcomorg/agent-toolkit", version: "5.64.0"}
   description: >-
     monday's delete tools ask for no confirmation, so one mistaken or injected instruction is enough
     to lose data. A deleted item waits in the recycle bin; a deleted column or schema does not, which

@@ -25,6 +25,9 @@ rules:
     reason: "{tool} changes an agent that runs unattended. Ask a platform admin."
 
 docs:
+  servers:
+    - {name: "@mondaydotcomorg/monday-api-mcp", version: "3.3.0"}
+    - {name: "@mondaydotcomorg/agent-toolkit", version: "5.64.0"}
   compliance:
     SOC 2: {CC8.1: Lasting changes to how monday behaves need an authorised person.}
   limitations:

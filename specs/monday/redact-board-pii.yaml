@@ -26,6 +26,9 @@ rules:
     redact: {classes: [us_ssn, email, us_phone, uk_nino]}
 
 docs:
+  servers:
+    - {name: "@mondaydotcomorg/monday-api-mcp", version: "3.3.0"}
+    - {name: "@mondaydotcomorg/agent-toolkit", version: "5.64.0"}
   description: >-
     Any board can hold candidates, customers or patients, and the same few tools read them all. So the
     identifiers are masked on the way back, and the rest of the board stays usable.

@@ -19,6 +19,9 @@ rules:
     reason: Agents may only read, with one statement at a time.
 
 docs:
+  servers:
+    - {name: "postgres-mcp", version: "0.3.0"}
+    - {name: "@modelcontextprotocol/server-postgres", version: "0.6.2"}
   compliance:
     SOC 2: {PI1.5: An agent cannot alter or drop stored data.}
   limitations:

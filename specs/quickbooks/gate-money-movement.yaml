@@ -63,6 +63,8 @@ rules:
     reason: A line cannot be negative, since it could hide a larger one.
 
 docs:
+  servers:
+    - {name: "intuit/quickbooks-online-mcp-server", version: "324d76b"}
   compliance:
     SOX: {Section 404: Large payments keep their human approval.}
   limitations:

@@ -19,6 +19,8 @@ rules:
     reason: The customer would see this text. Write it as a work note, and let the service desk resolve the incident.
 
 docs:
+  servers:
+    - {name: "echelon-ai-labs/servicenow-mcp", version: "0625060"}
   limitations:
     - The customer sees an incident's description too, and an agent can still change it.
     - Comments on the approval of a change are left alone.

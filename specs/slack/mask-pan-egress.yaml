@@ -18,6 +18,9 @@ rules:
     redact: {classes: [payment_card], keep: {first: 6, last: 4}}
 
 docs:
+  servers:
+    - {name: "korotovsky/slack-mcp-server", version: "1.2.3"}
+    - {name: "@modelcontextprotocol/server-slack", version: "2025.4.25"}
   compliance:
     PCI DSS: {"3.4.1": A card number is shown masked to those who do not need all of it.}
   limitations:

@@ -30,6 +30,9 @@ rules:
     reason: A clause cannot start another statement or call a system function.
 
 docs:
+  servers:
+    - {name: "snowflake-labs-mcp", version: "1.4.2"}
+    - {name: "mcp-snowflake-server", version: "0.3.0"}
   compliance:
     SOC 2: {PI1.5: An agent cannot alter or drop warehouse data.}
   limitations:
