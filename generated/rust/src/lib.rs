@@ -17,8 +17,26 @@ pub mod examples {
     pub mod pii_gateway;
 }
 
+pub mod fetch {
+    pub mod public_hosts_only;
+}
+
+pub mod filesystem {
+    pub mod confine_to_folders;
+    pub mod keep_secret_files_closed;
+    pub mod read_only;
+}
+
+pub mod git {
+    pub mod confine_to_repositories;
+    pub mod read_only;
+}
+
 pub mod github {
     pub mod block_secrets_commits;
+    pub mod confine_writes_to_owners;
+    pub mod protect_default_branches;
+    pub mod read_only;
 }
 
 pub mod gmail {
@@ -46,6 +64,7 @@ pub mod monday {
     pub mod default_deny_unknown_tools;
     pub mod deny_escape_hatches;
     pub mod fence_sensitive_boards;
+    pub mod freeze_destructive_actions;
     pub mod freeze_destructive_ops;
     pub mod freeze_standing_automation;
     pub mod redact_board_pii;
@@ -58,6 +77,10 @@ pub mod netsuite {
 pub mod pipelines {
     pub mod gusto;
     pub mod monday;
+}
+
+pub mod postgres {
+    pub mod read_only;
 }
 
 pub mod quickbooks {
@@ -88,7 +111,19 @@ pub const POLICIES: &[(&str, Evaluator)] = &[
     ("common/redact-secrets/companion", common::redact_secrets::companion::evaluate),
     ("examples/pii-gateway", examples::pii_gateway::evaluate),
     ("examples/pii-gateway/companion", examples::pii_gateway::companion::evaluate),
+    ("fetch/public-hosts-only", fetch::public_hosts_only::evaluate),
+    ("filesystem/confine-to-folders", filesystem::confine_to_folders::evaluate),
+    (
+        "filesystem/keep-secret-files-closed",
+        filesystem::keep_secret_files_closed::evaluate,
+    ),
+    ("filesystem/read-only", filesystem::read_only::evaluate),
+    ("git/confine-to-repositories", git::confine_to_repositories::evaluate),
+    ("git/read-only", git::read_only::evaluate),
     ("github/block-secrets-commits", github::block_secrets_commits::evaluate),
+    ("github/confine-writes-to-owners", github::confine_writes_to_owners::evaluate),
+    ("github/protect-default-branches", github::protect_default_branches::evaluate),
+    ("github/read-only", github::read_only::evaluate),
     ("gmail/filter-blocked-senders", gmail::filter_blocked_senders::evaluate),
     ("gmail/guard-external-send", gmail::guard_external_send::evaluate),
     ("gusto/cap-roster-export", gusto::cap_roster_export::evaluate),
@@ -111,6 +146,7 @@ pub const POLICIES: &[(&str, Evaluator)] = &[
     ("monday/default-deny-unknown-tools", monday::default_deny_unknown_tools::evaluate),
     ("monday/deny-escape-hatches", monday::deny_escape_hatches::evaluate),
     ("monday/fence-sensitive-boards", monday::fence_sensitive_boards::evaluate),
+    ("monday/freeze-destructive-actions", monday::freeze_destructive_actions::evaluate),
     ("monday/freeze-destructive-ops", monday::freeze_destructive_ops::evaluate),
     ("monday/freeze-standing-automation", monday::freeze_standing_automation::evaluate),
     ("monday/redact-board-pii", monday::redact_board_pii::evaluate),
@@ -118,6 +154,7 @@ pub const POLICIES: &[(&str, Evaluator)] = &[
     ("netsuite/guard-vendor-banking", netsuite::guard_vendor_banking::evaluate),
     ("pipelines/gusto", pipelines::gusto::evaluate),
     ("pipelines/monday", pipelines::monday::evaluate),
+    ("postgres/read-only", postgres::read_only::evaluate),
     ("quickbooks/gate-money-movement", quickbooks::gate_money_movement::evaluate),
     (
         "servicenow/force-internal-comments",
@@ -146,7 +183,16 @@ pub fn find_judge(id: &str) -> Option<Judge> {
         common::redact_secrets::companion::judge,
         examples::pii_gateway::judge,
         examples::pii_gateway::companion::judge,
+        fetch::public_hosts_only::judge,
+        filesystem::confine_to_folders::judge,
+        filesystem::keep_secret_files_closed::judge,
+        filesystem::read_only::judge,
+        git::confine_to_repositories::judge,
+        git::read_only::judge,
         github::block_secrets_commits::judge,
+        github::confine_writes_to_owners::judge,
+        github::protect_default_branches::judge,
+        github::read_only::judge,
         gmail::filter_blocked_senders::judge,
         gmail::guard_external_send::judge,
         gusto::cap_roster_export::judge,
@@ -160,6 +206,7 @@ pub fn find_judge(id: &str) -> Option<Judge> {
         monday::default_deny_unknown_tools::judge,
         monday::deny_escape_hatches::judge,
         monday::fence_sensitive_boards::judge,
+        monday::freeze_destructive_actions::judge,
         monday::freeze_destructive_ops::judge,
         monday::freeze_standing_automation::judge,
         monday::redact_board_pii::judge,
@@ -167,6 +214,7 @@ pub fn find_judge(id: &str) -> Option<Judge> {
         netsuite::guard_vendor_banking::judge,
         pipelines::gusto::judge,
         pipelines::monday::judge,
+        postgres::read_only::judge,
         quickbooks::gate_money_movement::judge,
         servicenow::force_internal_comments::judge,
         slack::mask_pan_egress::judge,

@@ -50,6 +50,13 @@ test_example_gusto_fence_comp_payroll_reads_a_payroll_admin_can if {
 	not policy.transform with input as call
 }
 
+# Example: gusto/fence-comp-payroll-reads: a job states its pay rate
+test_example_gusto_fence_comp_payroll_reads_a_job_states_its_pay_rate if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "get_job"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "get_job", "args": {}}}
+	policy.allow == false with input as call
+	policy.reasons == {"get_job returns pay data, which is for payroll admins."} with input as call
+}
+
 # Example: gusto/cap-roster-export: a large request is cut down
 test_example_gusto_cap_roster_export_a_large_request_is_cut_down if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "list_company_employees"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "list_company_employees", "args": {"per": 200, "include": "jobs,custom_fields"}}}

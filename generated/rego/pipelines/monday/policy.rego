@@ -2,7 +2,7 @@
 
 # METADATA
 # title: The monday pipeline
-# description: 5 policies in one. Any denial wins, and each edit sees the result of the one before.
+# description: 6 policies in one. Any denial wins, and each edit sees the result of the one before.
 # custom:
 #   policy: pipelines/monday
 #   directions:
@@ -33,68 +33,161 @@ reasons contains tier_raw_graphql(tool) if some tool in tools(request)
 # decides for it.
 reasons contains tier_irreversible(request, tool) if some tool in tools(request)
 
+# From monday/freeze-destructive-actions. The rule `deleting-actions` denies the call if some value of
+# argument `action` or `operations[*].operation_type` (in lower case) is unreadable or starts with a
+# listed text. It applies unless the caller is in a listed group.
+reasons contains concat("", ["This call to ", tool_name(request), " deletes something. Ask a monday admin to do it."]) if {
+	may_call(request, rule_deleting_actions_tools)
+	not caller_is_in_rule_deleting_actions_groups(request)
+	some item in present(lowered(values_at(args_root(request), rule_deleting_actions_action_paths)))
+	starts_with(item.value, rule_deleting_actions_action_prefixes) != "no"
+}
+
 # From monday/freeze-standing-automation. Each of the tool's names is judged alone, by the first tier
 # that decides for it.
 reasons contains tier_automations(request, tool) if some tool in tools(request)
 
+# From monday/freeze-standing-automation. The rule `agents` denies the call unless the caller is in a
+# listed group. It applies unless argument `action` is present and every value equals a listed value.
+reasons contains concat("", [tool_name(request), " changes an agent that runs unattended. Ask a platform admin."]) if {
+	may_call(request, rule_agents_tools)
+	not rule_agents_action_is_listed(request)
+	not caller_is_in_rule_agents_groups(request)
+}
+
 # From monday/fence-sensitive-boards. The rule `boards` denies the call if some value of argument
-# `boardId`, `boardIds` or `items[*].boardId` (trimmed) is unreadable or equals a listed value. It
-# applies unless the caller is in a listed group.
+# `boardId`, `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
+# `updates[*].boardId`, `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a
+# listed value. It applies unless the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for hr."]) if {
-	may_call(request, rule_boards_tools)
+	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_hr_groups(request)
 	items := trimmed(values_at(args_root(request), rule_boards_hr_boardid_paths))
 	some value in shown_values([item | some item in present(items); rule_boards_hr_boardid_is_listed(item)])
 }
 
 # From monday/fence-sensitive-boards. The rule `boards` denies the call if some value of argument
-# `boardId`, `boardIds` or `items[*].boardId` (trimmed) is unreadable or equals a listed value. It
-# applies unless the caller is in a listed group.
+# `boardId`, `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
+# `updates[*].boardId`, `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a
+# listed value. It applies unless the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for sales."]) if {
-	may_call(request, rule_boards_tools)
+	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_sales_groups(request)
 	items := trimmed(values_at(args_root(request), rule_boards_sales_boardid_paths))
 	some value in shown_values([item | some item in present(items); rule_boards_sales_boardid_is_listed(item)])
 }
 
 # From monday/fence-sensitive-boards. The rule `boards` denies the call if some value of argument
-# `boardId`, `boardIds` or `items[*].boardId` (trimmed) is unreadable or equals a listed value. It
-# applies unless the caller is in a listed group.
+# `boardId`, `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
+# `updates[*].boardId`, `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a
+# listed value. It applies unless the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for infosec."]) if {
-	may_call(request, rule_boards_tools)
+	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_infosec_groups(request)
 	items := trimmed(values_at(args_root(request), rule_boards_infosec_boardid_paths))
 	some value in shown_values([item | some item in present(items); rule_boards_infosec_boardid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `workspaces` denies the call if some value of argument
-# `workspaceIds` (trimmed) is unreadable or equals a listed value. It applies unless the caller is in
-# a listed group.
-reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
-	may_call(request, rule_workspaces_tools)
-	not caller_is_in_rule_workspaces_hr_groups(request)
-	items := trimmed(values_at(args_root(request), [["workspaceIds"]]))
-	some value in shown_values([item | some item in present(items); rule_workspaces_hr_workspaceids_is_listed(item)])
+# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies the call if some value of
+# argument `objectId`, `id`, `resource_id` or `target_id` (trimmed) is unreadable or equals a listed
+# value. It applies unless (argument `objectType` is present and every value equals a listed value)
+# and it is not so that (argument `resource_id` or `target_id` is present or unreadable). It applies
+# unless the caller is in a listed group.
+reasons contains concat("", ["Board ", value, " is for hr."]) if {
+	may_call(request, rule_boards_as_objects_tools)
+	not rule_boards_as_objects_hr_objecttype_is_listed_and_not_resource_id_is_present(request)
+	not caller_is_in_rule_boards_as_objects_hr_groups(request)
+	items := trimmed(values_at(args_root(request), rule_boards_as_objects_hr_objectid_paths))
+	some value in shown_values([item | some item in present(items); rule_boards_as_objects_hr_objectid_is_listed(item)])
+}
+
+# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies the call if some value of
+# argument `objectId`, `id`, `resource_id` or `target_id` (trimmed) is unreadable or equals a listed
+# value. It applies unless (argument `objectType` is present and every value equals a listed value)
+# and it is not so that (argument `resource_id` or `target_id` is present or unreadable). It applies
+# unless the caller is in a listed group.
+reasons contains concat("", ["Board ", value, " is for sales."]) if {
+	may_call(request, rule_boards_as_objects_tools)
+	not rule_boards_as_objects_sales_objecttype_is_listed_and_not_resource_id_is_present(request)
+	not caller_is_in_rule_boards_as_objects_sales_groups(request)
+	items := trimmed(values_at(args_root(request), rule_boards_as_objects_sales_objectid_paths))
+	some value in shown_values([item | some item in present(items); rule_boards_as_objects_sales_objectid_is_listed(item)])
+}
+
+# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies the call if some value of
+# argument `objectId`, `id`, `resource_id` or `target_id` (trimmed) is unreadable or equals a listed
+# value. It applies unless (argument `objectType` is present and every value equals a listed value)
+# and it is not so that (argument `resource_id` or `target_id` is present or unreadable). It applies
+# unless the caller is in a listed group.
+reasons contains concat("", ["Board ", value, " is for infosec."]) if {
+	may_call(request, rule_boards_as_objects_tools)
+	not rule_boards_as_objects_infosec_objecttype_is_listed_and_not_resource_id_is_present(request)
+	not caller_is_in_rule_boards_as_objects_infosec_groups(request)
+	items := trimmed(values_at(args_root(request), rule_boards_as_objects_infosec_objectid_paths))
+	some value in shown_values([item | some item in present(items); rule_boards_as_objects_infosec_objectid_is_listed(item)])
 }
 
 # From monday/fence-sensitive-boards. The rule `workspaces` denies the call if some value of argument
-# `workspaceIds` (trimmed) is unreadable or equals a listed value. It applies unless the caller is in
-# a listed group.
+# `workspaceId`, `workspaceIds`, `workspace_id`, `destinationWorkspaceId` or
+# `destination_workspace_id` (trimmed) is unreadable or equals a listed value. It applies unless the
+# caller is in a listed group.
+reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
+	is_judged(request)
+	not caller_is_in_rule_workspaces_hr_groups(request)
+	items := trimmed(values_at(args_root(request), rule_workspaces_hr_workspaceid_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_hr_workspaceid_is_listed(item)])
+}
+
+# From monday/fence-sensitive-boards. The rule `workspaces` denies the call if some value of argument
+# `workspaceId`, `workspaceIds`, `workspace_id`, `destinationWorkspaceId` or
+# `destination_workspace_id` (trimmed) is unreadable or equals a listed value. It applies unless the
+# caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
-	may_call(request, rule_workspaces_tools)
+	is_judged(request)
 	not caller_is_in_rule_workspaces_infosec_groups(request)
-	items := trimmed(values_at(args_root(request), [["workspaceIds"]]))
-	some value in shown_values([item | some item in present(items); rule_workspaces_infosec_workspaceids_is_listed(item)])
+	items := trimmed(values_at(args_root(request), rule_workspaces_infosec_workspaceid_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_infosec_workspaceid_is_listed(item)])
+}
+
+# From monday/fence-sensitive-boards. The rule `workspaces-as-objects` denies the call if some value
+# of argument `id` or `ids` (trimmed) is unreadable or equals a listed value. It applies unless the
+# caller is in a listed group.
+reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
+	may_call(request, rule_workspaces_as_objects_tools)
+	not caller_is_in_rule_workspaces_as_objects_hr_groups(request)
+	items := trimmed(values_at(args_root(request), rule_workspaces_as_objects_hr_id_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_hr_id_is_listed(item)])
+}
+
+# From monday/fence-sensitive-boards. The rule `workspaces-as-objects` denies the call if some value
+# of argument `id` or `ids` (trimmed) is unreadable or equals a listed value. It applies unless the
+# caller is in a listed group.
+reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
+	may_call(request, rule_workspaces_as_objects_tools)
+	not caller_is_in_rule_workspaces_as_objects_infosec_groups(request)
+	items := trimmed(values_at(args_root(request), rule_workspaces_as_objects_infosec_id_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_infosec_id_is_listed(item)])
 }
 
 # From monday/fence-sensitive-boards. The rule `open-search` denies the call unless the caller is in a
 # listed group, the caller is in a listed group and the caller is in a listed group. It applies unless
-# argument `boardId`, `boardIds`, `items[*].boardId` or `workspaceIds` is present and every value
-# matches a listed pattern.
-reasons contains "A search of the whole account would include fenced boards. Name the boards to search." if {
+# ((argument `boardIds` is present and every value matches a listed pattern) and (argument
+# `searchType` (in lower case) is absent or every value equals a listed value)) or ((argument
+# `workspaceIds` is present and every value matches a listed pattern) and (argument `searchType` (in
+# lower case) is absent or every value equals a listed value)).
+reasons contains "A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS." if {
 	may_call(request, rule_open_search_tools)
-	not rule_open_search_boardid_matches(request)
+	not rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(request)
 	not rule_open_search_caller_in_group_and_caller_in_group(request)
+}
+
+# From monday/fence-sensitive-boards. The rule `open-automation-history` denies the call unless the
+# caller is in a listed group, the caller is in a listed group and the caller is in a listed group. It
+# applies unless argument `accountWide` is absent or every value equals a listed value.
+reasons contains "The history of the whole account would include fenced boards. Name one board." if {
+	may_call(request, rule_open_automation_history_tools)
+	not rule_open_automation_history_accountwide_is_listed(request)
+	not rule_open_automation_history_caller_in_group_and_caller_in_group(request)
 }
 
 # From monday/redact-board-pii. Each of the tool's names is judged alone, by the first tier that
@@ -120,13 +213,27 @@ response := "egress"
 # The tier `raw-graphql` is for nobody.
 tier_raw_graphql(tool) := concat("", [shown_name(tool), " runs raw GraphQL, which no policy can judge. Use the tool made for the task."]) if {
 	may_be_listed(tool, tier_raw_graphql_tools)
-}
+} else := tier_code(tool)
 
 tier_raw_graphql_tools := {"ending": [
 	"all_monday_api",
 	"all_api_read",
 	"all_api_write",
 ]}
+
+# The tier `code` is for nobody.
+tier_code(tool) := concat("", [shown_name(tool), " runs code against the whole API, which no policy can judge. Use the tool made for the task."]) if {
+	may_be_listed(tool, tier_code_tools)
+}
+
+tier_code_tools := {
+	"gateway_prefix": [
+		"monday",
+		"monday-mcp",
+		"monday-monday",
+	],
+	"exact": ["execute_code"],
+}
 
 # == monday/freeze-destructive-ops ==
 
@@ -160,13 +267,34 @@ tier_recoverable_groups := {"monday-admins"}
 
 caller_identity := {"claim": ["groups"], "ignore_case": false, "single_string": false}
 
+# == monday/freeze-destructive-actions ==
+
+rule_deleting_actions_tools := {"suffix": [
+	"update_doc",
+	"update_form",
+	"form_questions_editor",
+	"manage_automations",
+	"manage_agent",
+]}
+
+caller_is_in_rule_deleting_actions_groups(call) if in_group(call, rule_deleting_actions_groups, caller_identity)
+
+rule_deleting_actions_groups := {"monday-admins"}
+
+rule_deleting_actions_action_paths := [
+	["action"],
+	["operations", ["*"], "operation_type"],
+]
+
+rule_deleting_actions_action_prefixes := {"delete"}
+
 # == monday/freeze-standing-automation ==
 
 # The tier `automations` is for members of a listed group.
 tier_automations(call, tool) := concat("", [shown_name(tool), " sets up an automation that runs unattended. Ask a platform admin."]) if {
 	may_be_listed(tool, tier_automations_tools)
 	not caller_is_in_tier_automations_groups(call)
-} else := tier_agents(call, tool) if {
+} else := tier_ai_columns(call, tool) if {
 	not is_listed(tool, tier_automations_tools)
 }
 
@@ -187,42 +315,71 @@ tier_automations_groups := {"platform-admin"}
 
 caller_identity_monday_freeze_standing_automation := {"claim": ["groups"], "ignore_case": true, "single_string": false}
 
-# The tier `agents` is for members of a listed group.
-tier_agents(call, tool) := concat("", [shown_name(tool), " changes an agent that runs unattended. Ask a platform admin."]) if {
-	may_be_listed(tool, tier_agents_tools)
-	not caller_is_in_tier_agents_groups(call)
+# The tier `ai-columns` is for members of a listed group.
+tier_ai_columns(call, tool) := concat("", [shown_name(tool), " changes a column that fills itself unattended. Ask a platform admin."]) if {
+	may_be_listed(tool, tier_ai_columns_tools)
+	not caller_is_in_tier_ai_columns_groups(call)
 }
 
-tier_agents_tools := {"suffix": [
+tier_ai_columns_tools := {"suffix": [
+	"configure_ai_column",
+	"remove_ai_from_column",
+]}
+
+caller_is_in_tier_ai_columns_groups(call) if {
+	in_group(call, tier_ai_columns_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+tier_ai_columns_groups := {"platform-admin"}
+
+rule_agents_tools := {"suffix": [
 	"manage_agent",
 	"manage_agent_triggers",
 	"manage_agent_skills",
 	"manage_agent_knowledge",
 ]}
 
-caller_is_in_tier_agents_groups(call) if {
-	in_group(call, tier_agents_groups, caller_identity_monday_freeze_standing_automation)
+rule_agents_action_is_listed(call) if {
+	items := values_at(args_root(call), [["action"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_agents_action_list) == "yes"
+	}
 }
 
-tier_agents_groups := {"platform-admin"}
+rule_agents_action_list := {
+	"get",
+	"list",
+}
+
+caller_is_in_rule_agents_groups(call) if {
+	in_group(call, rule_agents_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_agents_groups := {"platform-admin"}
 
 # == monday/fence-sensitive-boards ==
 
-rule_boards_tools := {"suffix": [
-	"get_board_items_page",
-	"get_full_board_data",
-	"board_insights",
-	"get_updates",
-	"get_board_activity",
-	"read_docs",
-	"fetch_file_content",
-	"create_item",
-	"create_items",
-	"change_item_column_values",
-	"update_item",
-	"list_items_in_groups",
-	"search",
-]}
+rule_boards_tools := {
+	"gateway_prefix": [
+		"monday",
+		"monday-mcp",
+		"monday-monday",
+	],
+	"glob_loosely": [`^.*$`],
+}
+
+rule_boards_excepted_tools := {"suffix": ["get_board_info"]}
+
+may_be_in_rule_boards_tools(tool) if {
+	may_be_listed(tool, rule_boards_tools)
+	not is_listed(tool, rule_boards_excepted_tools)
+}
+
+may_call_rule_boards_tools(call) if {
+	some tool in tools(call)
+	may_be_in_rule_boards_tools(tool)
+}
 
 caller_is_in_rule_boards_hr_groups(call) if {
 	in_group(call, rule_boards_hr_groups, caller_identity_monday_freeze_standing_automation)
@@ -237,7 +394,14 @@ rule_boards_hr_boardid_list := {"1111111111"}
 rule_boards_hr_boardid_paths := [
 	["boardId"],
 	["boardIds"],
+	["board_id"],
+	["board_ids"],
+	["sprintsBoardId"],
+	["templateId"],
 	["items", ["*"], "boardId"],
+	["updates", ["*"], "boardId"],
+	["columnSettings", ["leaves"]],
+	["settings", ["leaves"]],
 ]
 
 caller_is_in_rule_boards_sales_groups(call) if {
@@ -253,7 +417,14 @@ rule_boards_sales_boardid_list := {"2222222222"}
 rule_boards_sales_boardid_paths := [
 	["boardId"],
 	["boardIds"],
+	["board_id"],
+	["board_ids"],
+	["sprintsBoardId"],
+	["templateId"],
 	["items", ["*"], "boardId"],
+	["updates", ["*"], "boardId"],
+	["columnSettings", ["leaves"]],
+	["settings", ["leaves"]],
 ]
 
 caller_is_in_rule_boards_infosec_groups(call) if {
@@ -269,24 +440,151 @@ rule_boards_infosec_boardid_list := {"3333333333"}
 rule_boards_infosec_boardid_paths := [
 	["boardId"],
 	["boardIds"],
+	["board_id"],
+	["board_ids"],
+	["sprintsBoardId"],
+	["templateId"],
 	["items", ["*"], "boardId"],
+	["updates", ["*"], "boardId"],
+	["columnSettings", ["leaves"]],
+	["settings", ["leaves"]],
 ]
 
-rule_workspaces_tools := {"suffix": [
-	"get_board_items_page",
-	"get_full_board_data",
-	"board_insights",
+rule_boards_as_objects_tools := {"suffix": [
 	"get_updates",
-	"get_board_activity",
-	"read_docs",
-	"fetch_file_content",
-	"create_item",
-	"create_items",
-	"change_item_column_values",
-	"update_item",
-	"list_items_in_groups",
-	"search",
+	"move_object",
+	"manage_agent_knowledge",
+	"create_notification",
 ]}
+
+rule_boards_as_objects_hr_objecttype_is_listed_and_not_resource_id_is_present(call) if {
+	rule_boards_as_objects_hr_objecttype_is_listed(call)
+	not rule_boards_as_objects_hr_resource_id_is_present(call)
+}
+
+rule_boards_as_objects_hr_objecttype_is_listed(call) if {
+	items := values_at(args_root(call), [["objectType"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_boards_as_objects_hr_objecttype_list) == "yes"
+	}
+}
+
+rule_boards_as_objects_hr_objecttype_list := {"Item"}
+
+rule_boards_as_objects_hr_resource_id_is_present(call) if {
+	present(values_at(args_root(call), rule_boards_as_objects_hr_resource_id_paths)) != []
+}
+
+rule_boards_as_objects_hr_resource_id_paths := [
+	["resource_id"],
+	["target_id"],
+]
+
+caller_is_in_rule_boards_as_objects_hr_groups(call) if {
+	in_group(call, rule_boards_as_objects_hr_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_boards_as_objects_hr_groups := {"hr"}
+
+rule_boards_as_objects_hr_objectid_is_listed(item) if {
+	is_like_id(item.value, rule_boards_as_objects_hr_objectid_list) != "no"
+}
+
+rule_boards_as_objects_hr_objectid_list := {"1111111111"}
+
+rule_boards_as_objects_hr_objectid_paths := [
+	["objectId"],
+	["id"],
+	["resource_id"],
+	["target_id"],
+]
+
+rule_boards_as_objects_sales_objecttype_is_listed_and_not_resource_id_is_present(call) if {
+	rule_boards_as_objects_sales_objecttype_is_listed(call)
+	not rule_boards_as_objects_sales_resource_id_is_present(call)
+}
+
+rule_boards_as_objects_sales_objecttype_is_listed(call) if {
+	items := values_at(args_root(call), [["objectType"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_boards_as_objects_sales_objecttype_list) == "yes"
+	}
+}
+
+rule_boards_as_objects_sales_objecttype_list := {"Item"}
+
+rule_boards_as_objects_sales_resource_id_is_present(call) if {
+	present(values_at(args_root(call), rule_boards_as_objects_sales_resource_id_paths)) != []
+}
+
+rule_boards_as_objects_sales_resource_id_paths := [
+	["resource_id"],
+	["target_id"],
+]
+
+caller_is_in_rule_boards_as_objects_sales_groups(call) if {
+	in_group(call, rule_boards_as_objects_sales_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_boards_as_objects_sales_groups := {"sales"}
+
+rule_boards_as_objects_sales_objectid_is_listed(item) if {
+	is_like_id(item.value, rule_boards_as_objects_sales_objectid_list) != "no"
+}
+
+rule_boards_as_objects_sales_objectid_list := {"2222222222"}
+
+rule_boards_as_objects_sales_objectid_paths := [
+	["objectId"],
+	["id"],
+	["resource_id"],
+	["target_id"],
+]
+
+rule_boards_as_objects_infosec_objecttype_is_listed_and_not_resource_id_is_present(call) if {
+	rule_boards_as_objects_infosec_objecttype_is_listed(call)
+	not rule_boards_as_objects_infosec_resource_id_is_present(call)
+}
+
+rule_boards_as_objects_infosec_objecttype_is_listed(call) if {
+	items := values_at(args_root(call), [["objectType"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_boards_as_objects_infosec_objecttype_list) == "yes"
+	}
+}
+
+rule_boards_as_objects_infosec_objecttype_list := {"Item"}
+
+rule_boards_as_objects_infosec_resource_id_is_present(call) if {
+	present(values_at(args_root(call), rule_boards_as_objects_infosec_resource_id_paths)) != []
+}
+
+rule_boards_as_objects_infosec_resource_id_paths := [
+	["resource_id"],
+	["target_id"],
+]
+
+caller_is_in_rule_boards_as_objects_infosec_groups(call) if {
+	in_group(call, rule_boards_as_objects_infosec_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_boards_as_objects_infosec_groups := {"infosec"}
+
+rule_boards_as_objects_infosec_objectid_is_listed(item) if {
+	is_like_id(item.value, rule_boards_as_objects_infosec_objectid_list) != "no"
+}
+
+rule_boards_as_objects_infosec_objectid_list := {"3333333333"}
+
+rule_boards_as_objects_infosec_objectid_paths := [
+	["objectId"],
+	["id"],
+	["resource_id"],
+	["target_id"],
+]
 
 caller_is_in_rule_workspaces_hr_groups(call) if {
 	in_group(call, rule_workspaces_hr_groups, caller_identity_monday_freeze_standing_automation)
@@ -294,9 +592,17 @@ caller_is_in_rule_workspaces_hr_groups(call) if {
 
 rule_workspaces_hr_groups := {"hr"}
 
-rule_workspaces_hr_workspaceids_is_listed(item) if is_like_id(item.value, rule_workspaces_hr_workspaceids_list) != "no"
+rule_workspaces_hr_workspaceid_is_listed(item) if is_like_id(item.value, rule_workspaces_hr_workspaceid_list) != "no"
 
-rule_workspaces_hr_workspaceids_list := {"4444444444"}
+rule_workspaces_hr_workspaceid_list := {"4444444444"}
+
+rule_workspaces_hr_workspaceid_paths := [
+	["workspaceId"],
+	["workspaceIds"],
+	["workspace_id"],
+	["destinationWorkspaceId"],
+	["destination_workspace_id"],
+]
 
 caller_is_in_rule_workspaces_infosec_groups(call) if {
 	in_group(call, rule_workspaces_infosec_groups, caller_identity_monday_freeze_standing_automation)
@@ -304,30 +610,112 @@ caller_is_in_rule_workspaces_infosec_groups(call) if {
 
 rule_workspaces_infosec_groups := {"infosec"}
 
-rule_workspaces_infosec_workspaceids_is_listed(item) if {
-	is_like_id(item.value, rule_workspaces_infosec_workspaceids_list) != "no"
+rule_workspaces_infosec_workspaceid_is_listed(item) if {
+	is_like_id(item.value, rule_workspaces_infosec_workspaceid_list) != "no"
 }
 
-rule_workspaces_infosec_workspaceids_list := {"5555555555"}
+rule_workspaces_infosec_workspaceid_list := {"5555555555"}
+
+rule_workspaces_infosec_workspaceid_paths := [
+	["workspaceId"],
+	["workspaceIds"],
+	["workspace_id"],
+	["destinationWorkspaceId"],
+	["destination_workspace_id"],
+]
+
+rule_workspaces_as_objects_tools := {"suffix": [
+	"read_docs",
+	"update_workspace",
+]}
+
+caller_is_in_rule_workspaces_as_objects_hr_groups(call) if {
+	in_group(call, rule_workspaces_as_objects_hr_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_workspaces_as_objects_hr_groups := {"hr"}
+
+rule_workspaces_as_objects_hr_id_is_listed(item) if {
+	is_like_id(item.value, rule_workspaces_as_objects_hr_id_list) != "no"
+}
+
+rule_workspaces_as_objects_hr_id_list := {"4444444444"}
+
+rule_workspaces_as_objects_hr_id_paths := [
+	["id"],
+	["ids"],
+]
+
+caller_is_in_rule_workspaces_as_objects_infosec_groups(call) if {
+	in_group(call, rule_workspaces_as_objects_infosec_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_workspaces_as_objects_infosec_groups := {"infosec"}
+
+rule_workspaces_as_objects_infosec_id_is_listed(item) if {
+	is_like_id(item.value, rule_workspaces_as_objects_infosec_id_list) != "no"
+}
+
+rule_workspaces_as_objects_infosec_id_list := {"5555555555"}
+
+rule_workspaces_as_objects_infosec_id_paths := [
+	["id"],
+	["ids"],
+]
 
 rule_open_search_tools := {"suffix": ["search"]}
 
-rule_open_search_boardid_matches(call) if {
-	items := values_at(args_root(call), rule_open_search_boardid_paths)
+rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(call) if {
+	rule_open_search_boardids_matches(call)
+	rule_open_search_searchtype_is_listed(call)
+}
+
+rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(call) if {
+	rule_open_search_workspaceids_matches(call)
+	rule_open_search_searchtype_is_listed_2(call)
+}
+
+rule_open_search_boardids_matches(call) if {
+	items := values_at(args_root(call), [["boardIds"]])
 	has_value(items)
 	every item in demanded(items) {
-		matches(item.value, rule_open_search_boardid_patterns) == "yes"
+		matches(item.value, rule_open_search_boardids_patterns) == "yes"
 	}
 }
 
-rule_open_search_boardid_paths := [
-	["boardId"],
-	["boardIds"],
-	["items", ["*"], "boardId"],
-	["workspaceIds"],
-]
+rule_open_search_boardids_patterns := [`\S`]
 
-rule_open_search_boardid_patterns := [`\S`]
+rule_open_search_searchtype_is_listed(call) if {
+	every item in present(lowered_strictly(values_at(args_root(call), [["searchType"]]))) {
+		is_id(item.value, rule_open_search_searchtype_list) == "yes"
+	}
+}
+
+rule_open_search_searchtype_list := {"updates"}
+
+rule_open_search_workspaceids_matches(call) if {
+	items := values_at(args_root(call), [["workspaceIds"]])
+	has_value(items)
+	every item in demanded(items) {
+		matches(item.value, rule_open_search_workspaceids_patterns) == "yes"
+	}
+}
+
+rule_open_search_workspaceids_patterns := [`\S`]
+
+rule_open_search_searchtype_is_listed_2(call) if {
+	every item in present(lowered_strictly(values_at(args_root(call), [["searchType"]]))) {
+		is_id(item.value, rule_open_search_searchtype_list_board) == "yes"
+	}
+}
+
+rule_open_search_searchtype_list_board := {
+	"board",
+	"dashboards",
+	"documents",
+	"folders",
+	"items",
+}
 
 rule_open_search_caller_in_group_and_caller_in_group(call) if {
 	caller_is_in_rule_open_search_groups(call)
@@ -352,6 +740,43 @@ caller_is_in_rule_open_search_groups_infosec(call) if {
 }
 
 rule_open_search_groups_infosec := {"infosec"}
+
+rule_open_automation_history_tools := {"suffix": [
+	"get_automation_runs",
+	"get_automation_statistics",
+]}
+
+rule_open_automation_history_accountwide_is_listed(call) if {
+	every item in present(values_at(args_root(call), [["accountWide"]])) {
+		is_id(item.value, rule_open_automation_history_accountwide_list) == "yes"
+	}
+}
+
+rule_open_automation_history_accountwide_list := {"false"}
+
+rule_open_automation_history_caller_in_group_and_caller_in_group(call) if {
+	caller_is_in_rule_open_automation_history_groups(call)
+	caller_is_in_rule_open_automation_history_groups_sales(call)
+	caller_is_in_rule_open_automation_history_groups_infosec(call)
+}
+
+caller_is_in_rule_open_automation_history_groups(call) if {
+	in_group(call, rule_open_automation_history_groups, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_open_automation_history_groups := {"hr"}
+
+caller_is_in_rule_open_automation_history_groups_sales(call) if {
+	in_group(call, rule_open_automation_history_groups_sales, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_open_automation_history_groups_sales := {"sales"}
+
+caller_is_in_rule_open_automation_history_groups_infosec(call) if {
+	in_group(call, rule_open_automation_history_groups_infosec, caller_identity_monday_freeze_standing_automation)
+}
+
+rule_open_automation_history_groups_infosec := {"infosec"}
 
 # == monday/redact-board-pii ==
 
@@ -402,6 +827,25 @@ rule_mask_identifiers_tools := {"suffix": [
 	"get_items_by_id",
 	"list_items_in_groups",
 	"get_item_updates",
+	"get_board_activity",
+	"board_insights",
+	"get_assets",
+	"get_form",
+	"get_user_context",
+	"workspace_info",
+	"get_sprint_summary",
+	"get_sprints_metadata",
+	"list_automations",
+	"get_automation_runs",
+	"create_item",
+	"create_items",
+	"change_item_column_values",
+	"update_items",
+	"all_monday_api",
+	"all_api_read",
+	"all_api_write",
+	"search_storage_records",
+	"export_storage_data",
 ]}
 
 caller_is_in_rule_mask_identifiers_groups(call) if {
@@ -514,6 +958,15 @@ tools(call) := [] if {
 shown_name(tool) := shown(tool.name) if {
 	tool.name != ""
 } else := "(unnamed tool)"
+
+# The first of the tool's names, as a reason repeats it.
+tool_name(call) := array.concat(names, ["(unnamed tool)"])[0] if {
+	names := [shown_name(tool) |
+		some field in ["resource", "payload", "tool_metadata"]
+		some tool in tools(call)
+		tool.name == input[field].name
+	]
+}
 
 # The first 64 visible characters of a caller's text.
 shown(text) := substring(visible(text), 0, 64)
@@ -1006,6 +1459,15 @@ texts_of(items) := {text_of(item.value) | some item in items}
 # Each text without surrounding space.
 trimmed(items) := converted(items, {text: [trim_space(text)] | some text in texts_of(items)})
 
+# Each text in lower case.
+lowered(items) := converted(items, {text: [lower(text)] | some text in texts_of(items)})
+
+# As `lowered`, for a grant: a dotted capital I and the Kelvin sign must not pass for ASCII.
+lowered_strictly(items) := converted(items, {text: [lower(text)] |
+	some text in texts_of(items)
+	not regex.match(`[\x{130}\x{212A}]`, text)
+})
+
 # The first `most` matches of `pattern`, or all for -1. Of a pattern with a group, only that group counts.
 masks_of(text, pattern, most) := [groups[count(groups) - 1] |
 	some groups in regex.find_all_string_submatch_n(pattern, text, most)
@@ -1053,6 +1515,16 @@ is_coercible(text) if {
 }
 
 is_coercible(text) if count(regex.find_n(`^-?[1-9]\d*\.(?:0+|9+)|^-?0\.9+`, loose_number(text), 1)[0]) >= 16
+
+# The members of `starts` that the text starts with. It tries the members or the text's starts, whichever are fewer.
+starts_of(text, starts) := {start | some start in starts; startswith(text, start)} if {
+	count(starts) <= count(text)
+} else := {start | some length in numbers.range(0, count(text)); start := substring(text, 0, length); start in starts}
+
+# Whether the value's text starts with one of `starts`.
+starts_with(value, starts) := answer(count(starts_of(text_of(value), starts)) > 0) if {
+	is_value(value)
+} else := "unreadable"
 
 # Whether one of the patterns matches somewhere in the value's text.
 matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {

@@ -22,6 +22,13 @@ test_example_monday_deny_escape_hatches_ordinary_tools_pass if {
 	not policy.transform with input as call
 }
 
+# Example: monday/deny-escape-hatches: code is denied too
+test_example_monday_deny_escape_hatches_code_is_denied_too if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-execute_code"}, "payload": {"name": "monday-execute_code", "args": {}}}
+	policy.allow == false with input as call
+	policy.reasons == {"monday-execute_code runs code against the whole API, which no policy can judge. Use the tool made for the task."} with input as call
+}
+
 # Example: monday/freeze-destructive-ops: anyone can read a board
 test_example_monday_freeze_destructive_ops_anyone_can_read_a_board if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_board_items_page"}, "payload": {"name": "monday-get_board_items_page", "args": {"boardId": 7}}}
@@ -50,6 +57,34 @@ test_example_monday_freeze_destructive_ops_not_even_an_admin_can_drop_a_column i
 	policy.reasons == {"monday-delete_column cannot be undone, so no agent may call it. Make the change in monday itself."} with input as call
 }
 
+# Example: monday/freeze-destructive-actions: a doc can be renamed
+test_example_monday_freeze_destructive_actions_a_doc_can_be_renamed if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-update_doc"}, "payload": {"name": "monday-update_doc", "args": {"operations": [{"operation_type": "set_name", "name": "Plan"}]}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
+# Example: monday/freeze-destructive-actions: its blocks cannot be deleted
+test_example_monday_freeze_destructive_actions_its_blocks_cannot_be_deleted if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-update_doc"}, "payload": {"name": "monday-update_doc", "args": {"operations": [{"operation_type": "delete_blocks", "block_ids": ["b1"]}]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"This call to monday-update_doc deletes something. Ask a monday admin to do it."} with input as call
+}
+
+# Example: monday/freeze-destructive-actions: nor can a form's question
+test_example_monday_freeze_destructive_actions_nor_can_a_form_s_question if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-form_questions_editor"}, "payload": {"name": "monday-form_questions_editor", "args": {"action": "delete", "questionId": "q1"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"This call to monday-form_questions_editor deletes something. Ask a monday admin to do it."} with input as call
+}
+
+# Example: monday/freeze-destructive-actions: an admin can delete one
+test_example_monday_freeze_destructive_actions_an_admin_can_delete_one if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-form_questions_editor"}, "subject": {"claims": {"groups": ["monday-admins"]}}, "payload": {"name": "monday-form_questions_editor", "args": {"action": "delete", "questionId": "q1"}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
 # Example: monday/freeze-standing-automation: an engineer cannot create an automation
 test_example_monday_freeze_standing_automation_an_engineer_cannot_create_an_automation if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-create_automation"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-create_automation", "args": {}}}
@@ -60,6 +95,27 @@ test_example_monday_freeze_standing_automation_an_engineer_cannot_create_an_auto
 # Example: monday/freeze-standing-automation: a platform admin can manage agents
 test_example_monday_freeze_standing_automation_a_platform_admin_can_manage_agents if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent"}, "subject": {"claims": {"groups": ["platform-admin"]}}, "payload": {"name": "monday-manage_agent", "args": {}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
+# Example: monday/freeze-standing-automation: an AI column is an automation too
+test_example_monday_freeze_standing_automation_an_ai_column_is_an_automation_too if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-configure_ai_column"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-configure_ai_column", "args": {}}}
+	policy.allow == false with input as call
+	policy.reasons == {"monday-configure_ai_column changes a column that fills itself unattended. Ask a platform admin."} with input as call
+}
+
+# Example: monday/freeze-standing-automation: an engineer cannot start an agent
+test_example_monday_freeze_standing_automation_an_engineer_cannot_start_an_agent if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-manage_agent", "args": {"action": "activate"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"monday-manage_agent changes an agent that runs unattended. Ask a platform admin."} with input as call
+}
+
+# Example: monday/freeze-standing-automation: anyone can look at one
+test_example_monday_freeze_standing_automation_anyone_can_look_at_one if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-manage_agent", "args": {"action": "get"}}}
 	policy.allow with input as call
 	not policy.transform with input as call
 }
@@ -82,14 +138,14 @@ test_example_monday_fence_sensitive_boards_hr_can if {
 test_example_monday_fence_sensitive_boards_a_search_must_say_where if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "salary"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
 }
 
 # Example: monday/fence-sensitive-boards: two teams of the three cannot search the whole account
 test_example_monday_fence_sensitive_boards_two_teams_of_the_three_cannot_search_the_whole_account if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
 }
 
 # Example: monday/fence-sensitive-boards: a member of all three teams can
@@ -97,6 +153,104 @@ test_example_monday_fence_sensitive_boards_a_member_of_all_three_teams_can if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales", "infosec"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
 	policy.allow with input as call
 	not policy.transform with input as call
+}
+
+# Example: monday/fence-sensitive-boards: a board's updates are fenced
+test_example_monday_fence_sensitive_boards_a_board_s_updates_are_fenced if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_updates"}, "payload": {"name": "monday-get_updates", "args": {"objectId": "1111111111", "objectType": "Board"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 1111111111 is for hr."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: an item's id is no board's
+test_example_monday_fence_sensitive_boards_an_item_s_id_is_no_board_s if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_updates"}, "payload": {"name": "monday-get_updates", "args": {"objectId": "1111111111", "objectType": "Item"}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
+# Example: monday/fence-sensitive-boards: each update of a batch names a board
+test_example_monday_fence_sensitive_boards_each_update_of_a_batch_names_a_board if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-update_items"}, "payload": {"name": "monday-update_items", "args": {"boardId": 7, "updates": [{"itemId": 1, "boardId": 2222222222}]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 2222222222 is for sales."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: a dashboard cannot show a fenced board
+test_example_monday_fence_sensitive_boards_a_dashboard_cannot_show_a_fenced_board if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-create_dashboard"}, "payload": {"name": "monday-create_dashboard", "args": {"workspace_id": "8", "board_ids": ["7", "1111111111"]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 1111111111 is for hr."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: nor can a column link to one
+test_example_monday_fence_sensitive_boards_nor_can_a_column_link_to_one if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-create_column"}, "payload": {"name": "monday-create_column", "args": {"boardId": 7, "columnSettings": "{\"boardIds\":[1111111111]}"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 1111111111 is for hr."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: other settings pass
+test_example_monday_fence_sensitive_boards_other_settings_pass if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-create_view"}, "payload": {"name": "monday-create_view", "args": {"boardId": "7", "settings": {"wide": true, "title": "Plan", "ratio": 0.5, "rows": []}}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
+# Example: monday/fence-sensitive-boards: an agent cannot be given a fenced board
+test_example_monday_fence_sensitive_boards_an_agent_cannot_be_given_a_fenced_board if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent_knowledge"}, "payload": {"name": "monday-manage_agent_knowledge", "args": {"action": "add", "scope_type": "BOARD", "resource_id": "3333333333"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 3333333333 is for infosec.", "monday-manage_agent_knowledge changes an agent that runs unattended. Ask a platform admin."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: a fenced workspace cannot be listed
+test_example_monday_fence_sensitive_boards_a_fenced_workspace_cannot_be_listed if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-workspace_info"}, "payload": {"name": "monday-workspace_info", "args": {"workspace_id": 4444444444}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Workspace 4444444444 is for hr."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: nor can its docs be read
+test_example_monday_fence_sensitive_boards_nor_can_its_docs_be_read if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-read_docs"}, "payload": {"name": "monday-read_docs", "args": {"type": "workspace_ids", "ids": ["4444444444"]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Workspace 4444444444 is for hr."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: boards confine a search of updates
+test_example_monday_fence_sensitive_boards_boards_confine_a_search_of_updates if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "UPDATES", "boardIds": [7]}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
+# Example: monday/fence-sensitive-boards: workspaces do not
+test_example_monday_fence_sensitive_boards_workspaces_do_not if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "UPDATES", "workspaceIds": [8]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: workspaces confine a search of items
+test_example_monday_fence_sensitive_boards_workspaces_confine_a_search_of_items if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "ITEMS", "workspaceIds": [8]}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
+# Example: monday/fence-sensitive-boards: nothing confines a search of timelines
+test_example_monday_fence_sensitive_boards_nothing_confines_a_search_of_timelines if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "TIMELINE_ITEMS", "boardIds": [7], "workspaceIds": [8]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
+}
+
+# Example: monday/fence-sensitive-boards: automation history must say where
+test_example_monday_fence_sensitive_boards_automation_history_must_say_where if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_automation_runs"}, "payload": {"name": "monday-get_automation_runs", "args": {"mode": "history", "accountWide": true}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The history of the whole account would include fenced boards. Name one board."} with input as call
 }
 
 # Example: monday/redact-board-pii: a recruiter sees the board without identifiers
@@ -118,4 +272,18 @@ test_example_monday_redact_board_pii_the_directory_is_withheld if {
 	call := {"action": "tool_post_invoke", "resource": {"name": "monday-list_users_and_teams"}, "subject": {"claims": {"groups": ["recruiting"]}}, "payload": {"name": "monday-list_users_and_teams", "text": ["Kim"]}}
 	policy.allow == false with input as call
 	policy.reasons == {"monday-list_users_and_teams lists everyone in the account, so it is for monday admins. Read one board instead."} with input as call
+}
+
+# Example: monday/redact-board-pii: the activity log holds old values
+test_example_monday_redact_board_pii_the_activity_log_holds_old_values if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "monday-get_board_activity"}, "payload": {"name": "monday-get_board_activity", "text": ["was kim@example.org"]}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"name": "monday-get_board_activity", "text": ["was [REDACTED-EMAIL]"]} with input as call
+}
+
+# Example: monday/redact-board-pii: grouping by a column returns its values
+test_example_monday_redact_board_pii_grouping_by_a_column_returns_its_values if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "monday-board_insights"}, "payload": {"name": "monday-board_insights", "text": ["[{\"count\":2,\"mail\":\"kim@example.org\"}]"]}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"name": "monday-board_insights", "text": ["[{\"count\":2,\"mail\":\"[REDACTED-EMAIL]\"}]"]} with input as call
 }

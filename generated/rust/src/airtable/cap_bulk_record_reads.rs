@@ -9,7 +9,7 @@
 
 use std::sync::LazyLock;
 use gatewright_eval::edit::Target;
-use gatewright_eval::value::Step;
+use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
     Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
     ToolList, ToolMatcher, Verdict,
@@ -30,11 +30,29 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
+        rule_plain_ids(&call, &tools, &mut verdict);
         rule_small_pages(&tools, &mut verdict);
         rule_small_pages_2(&tools, &mut verdict);
         rule_no_formulas(&call, &tools, &mut verdict);
+        rule_small_searches(&call, &tools, &mut verdict);
+        rule_small_searches_2(&call, &tools, &mut verdict);
+        rule_small_hosted_pages(&call, &tools, &mut verdict);
+        rule_small_hosted_pages_2(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
+}
+
+/// The rule `plain-ids` denies the call if some value of argument `baseId` or `tableId` is
+/// unreadable or contains `?` or `#`. It covers tools ending in `list_records` or `search_records`.
+fn rule_plain_ids(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_PLAIN_IDS_TOOLS.may_cover(tool))
+        && call
+            .args()
+            .select(RULE_PLAIN_IDS_PATHS)
+            .holds(Reading::Any, |value| value.contains(&RULE_PLAIN_IDS_LIST))
+    {
+        verdict.deny("Name the base and the table by their ids.");
+    }
 }
 
 /// The rule `small-pages` sets argument `maxRecords` to `50` if it is absent. It covers tools
@@ -86,6 +104,104 @@ fn rule_no_formulas(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
+/// The rule `small-searches` sets argument `maxRecords` to `50` if it is absent. It covers tools
+/// ending in `search_records`. It applies only when argument `searchTerm` is present or unreadable.
+fn rule_small_searches(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_SMALL_SEARCHES_TOOLS.may_cover(tool))
+        && call.args().select(RULE_SMALL_SEARCHES_PATHS).holds(Reading::Any, |_| true)
+    {
+        verdict
+            .edit(
+                Direction::Ingress,
+                "The rule small-searches cannot be applied to this call.",
+                |args| args.at(RULE_SMALL_SEARCHES_PATH, &|value| value.default("50")),
+            );
+    }
+}
+
+/// The rule `small-searches` limits argument `maxRecords`: 50 for a number above 50, 50 for a
+/// number below 1, and 50 for what is not a number. It covers tools ending in `search_records`. It
+/// applies only when argument `searchTerm` is present or unreadable.
+fn rule_small_searches_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_SMALL_SEARCHES_TOOLS.may_cover(tool))
+        && call.args().select(RULE_SMALL_SEARCHES_2_PATHS).holds(Reading::Any, |_| true)
+    {
+        verdict
+            .edit(
+                Direction::Ingress,
+                "The rule small-searches cannot be applied to this call.",
+                |args| {
+                    args
+                        .at(
+                            RULE_SMALL_SEARCHES_2_PATH,
+                            &|value| value.clamp(Some(("1", "50")), Some("50"), "50"),
+                        )
+                },
+            );
+    }
+}
+
+/// The rule `small-hosted-pages` sets argument `pageSize` to `50` if it is absent. It covers tools
+/// ending in `list_records_for_table` or `list_records_for_page`. It applies only when argument
+/// `tableId`, `pageId` or `pageSize` is present or unreadable.
+fn rule_small_hosted_pages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_SMALL_HOSTED_PAGES_TOOLS.may_cover(tool))
+        && call
+            .args()
+            .select(RULE_SMALL_HOSTED_PAGES_PATHS)
+            .holds(Reading::Any, |_| true)
+    {
+        verdict
+            .edit(
+                Direction::Ingress,
+                "The rule small-hosted-pages cannot be applied to this call.",
+                |args| {
+                    args.at(RULE_SMALL_HOSTED_PAGES_PATH, &|value| value.default("50"))
+                },
+            );
+    }
+}
+
+/// The rule `small-hosted-pages` limits argument `pageSize`: 50 for a number above 50, 50 for a
+/// number below 1, and 50 for what is not a number. It covers tools ending in
+/// `list_records_for_table` or `list_records_for_page`. It applies only when argument `tableId`,
+/// `pageId` or `pageSize` is present or unreadable.
+fn rule_small_hosted_pages_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_SMALL_HOSTED_PAGES_TOOLS.may_cover(tool))
+        && call
+            .args()
+            .select(RULE_SMALL_HOSTED_PAGES_2_PATHS)
+            .holds(Reading::Any, |_| true)
+    {
+        verdict
+            .edit(
+                Direction::Ingress,
+                "The rule small-hosted-pages cannot be applied to this call.",
+                |args| {
+                    args
+                        .at(
+                            RULE_SMALL_HOSTED_PAGES_2_PATH,
+                            &|value| value.clamp(Some(("1", "50")), Some("50"), "50"),
+                        )
+                },
+            );
+    }
+}
+
+static RULE_PLAIN_IDS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[(NameKind::Suffix, "list_records"), (NameKind::Suffix, "search_records")],
+        )
+        .prefixes(&["airtable"]),
+));
+
+const RULE_PLAIN_IDS_PATHS: &[&[Step]] = &[
+    &[Step::Key("baseId")],
+    &[Step::Key("tableId")],
+];
+
+static RULE_PLAIN_IDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(&["?", "#"]));
+
 static RULE_SMALL_PAGES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
@@ -108,3 +224,41 @@ const IDENTITY: Identity<&[&str]> = Identity {
     ignore_case: true,
     single_string: false,
 };
+
+static RULE_SMALL_SEARCHES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Suffix, "search_records")]).prefixes(&["airtable"]),
+));
+
+const RULE_SMALL_SEARCHES_PATH: &[Step] = &[Step::Key("maxRecords")];
+
+const RULE_SMALL_SEARCHES_PATHS: &[&[Step]] = &[&[Step::Key("searchTerm")]];
+
+const RULE_SMALL_SEARCHES_2_PATH: &[Step] = &[Step::Key("maxRecords")];
+
+const RULE_SMALL_SEARCHES_2_PATHS: &[&[Step]] = &[&[Step::Key("searchTerm")]];
+
+static RULE_SMALL_HOSTED_PAGES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "list_records_for_table"),
+                (NameKind::Suffix, "list_records_for_page"),
+            ],
+        )
+        .prefixes(&["airtable"]),
+));
+
+const RULE_SMALL_HOSTED_PAGES_PATH: &[Step] = &[Step::Key("pageSize")];
+
+const RULE_SMALL_HOSTED_PAGES_PATHS: &[&[Step]] = &[
+    &[Step::Key("tableId")],
+    &[Step::Key("pageId")],
+    &[Step::Key("pageSize")],
+];
+
+const RULE_SMALL_HOSTED_PAGES_2_PATH: &[Step] = &[Step::Key("pageSize")];
+
+const RULE_SMALL_HOSTED_PAGES_2_PATHS: &[&[Step]] = &[
+    &[Step::Key("tableId")],
+    &[Step::Key("pageId")],
+    &[Step::Key("pageSize")],
+];

@@ -32,17 +32,19 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     if call.is(Direction::Ingress) {
         rule_files(&call, &tools, &mut verdict);
         rule_discussions(&call, &tools, &mut verdict);
+        rule_fields(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
 }
 
-/// The rule `files` denies the call if some value of argument `content`, `message`, `description`
-/// or `files[*].content` is unreadable or holds something of the class `private_key`,
-/// `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`, `password_hash`,
-/// `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`, `package_token`,
-/// `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`, `commerce_key`,
-/// `monitoring_key` or `service_token`. It covers tools ending in `create_or_update_file`,
-/// `push_files`, `create_gist` or `update_gist`.
+/// The rule `files` denies the call if some value of argument `content`, `message`, `description`,
+/// `path`, `filename`, `branch`, `files[*].content` or `files[*].path` is unreadable or holds
+/// something of the class `private_key`, `url_password`, `jwt`, `password_assignment`,
+/// `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`,
+/// `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`,
+/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers
+/// tools ending in `create_or_update_file`, `push_files`, `delete_file`, `create_gist` or
+/// `update_gist`.
 fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_FILES_TOOLS.may_cover(tool))
         && call
@@ -57,15 +59,23 @@ fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `discussions` denies the call if some value of argument `title` or `body` is unreadable
-/// or holds something of the class `private_key`, `url_password`, `jwt`, `password_assignment`,
-/// `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`,
-/// `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`,
-/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers
-/// tools ending in `create_pull_request`, `update_pull_request`, `create_pull_request_review`,
-/// `pull_request_review_write`, `add_comment_to_pending_review`,
+/// The rule `discussions` denies the call if some value of argument `title`, `body`,
+/// `comments[*].body`, `commit_title`, `commit_message`, `custom_instructions`,
+/// `problem_statement`, `rationale`, `name`, `new_name`, `description`, `branch`, `labels.**` or
+/// `issue_fields.**` is unreadable or holds something of the class `private_key`, `url_password`,
+/// `jwt`, `password_assignment`, `random_key`, `credential`, `password_hash`, `aws_key`,
+/// `google_key`, `cloud_key`, `github_token`, `code_hosting_token`, `package_token`, `openai_key`,
+/// `ai_key`, `slack_token`, `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or
+/// `service_token`. It covers tools ending in `create_pull_request`, `update_pull_request`,
+/// `update_pull_request_title`, `update_pull_request_body`, `merge_pull_request`,
+/// `create_pull_request_with_copilot`, `create_pull_request_review`, `pull_request_review_write`,
+/// `submit_pending_pull_request_review`, `create_and_submit_pull_request_review`,
+/// `add_comment_to_pending_review`, `add_pull_request_review_comment`,
 /// `add_reply_to_pull_request_comment`, `add_issue_comment`, `discussion_comment_write`,
-/// `create_issue`, `update_issue` or `issue_write`, except tools ending in `sub_issue_write`.
+/// `create_issue`, `update_issue`, `issue_write`, `update_issue_title`, `update_issue_body`,
+/// `update_issue_state`, `update_issue_type`, `assign_copilot_to_issue`,
+/// `assign_copilot_to_issue_with_intent`, `create_repository`, `create_branch` or `label_write`,
+/// except tools ending in `sub_issue_write`.
 fn rule_discussions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_DISCUSSIONS_TOOLS.may_cover(tool))
         && call
@@ -80,11 +90,33 @@ fn rule_discussions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
+/// The rule `fields` denies the call if some value of argument `**` is unreadable or holds
+/// something of the class `private_key`, `url_password`, `jwt`, `password_assignment`,
+/// `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`,
+/// `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`,
+/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers
+/// tools ending in `set_issue_fields`, `update_issue_labels`, `update_issue_assignees`,
+/// `projects_write`, `update_project_item`, `actions_run_trigger` or `run_workflow`.
+fn rule_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_FIELDS_TOOLS.may_cover(tool))
+        && call
+            .args()
+            .select(RULE_FIELDS_PATHS)
+            .holds(Reading::Any, |value| value.holds(&RULE_FILES_REDACTOR))
+    {
+        verdict
+            .deny(
+                "The text looks as if it holds a credential. Remove it, and rotate it if it was real.",
+            );
+    }
+}
+
 static RULE_FILES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
                 (NameKind::Suffix, "create_or_update_file"),
                 (NameKind::Suffix, "push_files"),
+                (NameKind::Suffix, "delete_file"),
                 (NameKind::Suffix, "create_gist"),
                 (NameKind::Suffix, "update_gist"),
             ],
@@ -96,7 +128,11 @@ const RULE_FILES_PATHS: &[&[Step]] = &[
     &[Step::Key("content")],
     &[Step::Key("message")],
     &[Step::Key("description")],
+    &[Step::Key("path")],
+    &[Step::Key("filename")],
+    &[Step::Key("branch")],
     &[Step::Key("files"), Step::Children, Step::Key("content")],
+    &[Step::Key("files"), Step::Children, Step::Key("path")],
 ];
 
 static RULE_FILES_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
@@ -751,15 +787,31 @@ static RULE_DISCUSSIONS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatc
             &[
                 (NameKind::Suffix, "create_pull_request"),
                 (NameKind::Suffix, "update_pull_request"),
+                (NameKind::Suffix, "update_pull_request_title"),
+                (NameKind::Suffix, "update_pull_request_body"),
+                (NameKind::Suffix, "merge_pull_request"),
+                (NameKind::Suffix, "create_pull_request_with_copilot"),
                 (NameKind::Suffix, "create_pull_request_review"),
                 (NameKind::Suffix, "pull_request_review_write"),
+                (NameKind::Suffix, "submit_pending_pull_request_review"),
+                (NameKind::Suffix, "create_and_submit_pull_request_review"),
                 (NameKind::Suffix, "add_comment_to_pending_review"),
+                (NameKind::Suffix, "add_pull_request_review_comment"),
                 (NameKind::Suffix, "add_reply_to_pull_request_comment"),
                 (NameKind::Suffix, "add_issue_comment"),
                 (NameKind::Suffix, "discussion_comment_write"),
                 (NameKind::Suffix, "create_issue"),
                 (NameKind::Suffix, "update_issue"),
                 (NameKind::Suffix, "issue_write"),
+                (NameKind::Suffix, "update_issue_title"),
+                (NameKind::Suffix, "update_issue_body"),
+                (NameKind::Suffix, "update_issue_state"),
+                (NameKind::Suffix, "update_issue_type"),
+                (NameKind::Suffix, "assign_copilot_to_issue"),
+                (NameKind::Suffix, "assign_copilot_to_issue_with_intent"),
+                (NameKind::Suffix, "create_repository"),
+                (NameKind::Suffix, "create_branch"),
+                (NameKind::Suffix, "label_write"),
             ],
         )
         .prefixes(&["github"])
@@ -771,4 +823,33 @@ static RULE_DISCUSSIONS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatc
 const RULE_DISCUSSIONS_PATHS: &[&[Step]] = &[
     &[Step::Key("title")],
     &[Step::Key("body")],
+    &[Step::Key("comments"), Step::Children, Step::Key("body")],
+    &[Step::Key("commit_title")],
+    &[Step::Key("commit_message")],
+    &[Step::Key("custom_instructions")],
+    &[Step::Key("problem_statement")],
+    &[Step::Key("rationale")],
+    &[Step::Key("name")],
+    &[Step::Key("new_name")],
+    &[Step::Key("description")],
+    &[Step::Key("branch")],
+    &[Step::Key("labels"), Step::Leaves],
+    &[Step::Key("issue_fields"), Step::Leaves],
 ];
+
+static RULE_FIELDS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "set_issue_fields"),
+                (NameKind::Suffix, "update_issue_labels"),
+                (NameKind::Suffix, "update_issue_assignees"),
+                (NameKind::Suffix, "projects_write"),
+                (NameKind::Suffix, "update_project_item"),
+                (NameKind::Suffix, "actions_run_trigger"),
+                (NameKind::Suffix, "run_workflow"),
+            ],
+        )
+        .prefixes(&["github"]),
+));
+
+const RULE_FIELDS_PATHS: &[&[Step]] = &[&[Step::Leaves]];

@@ -10,8 +10,8 @@
 use std::sync::LazyLock;
 use gatewright_eval::value::{Reading, Split, Step, Texts};
 use gatewright_eval::{
-    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
-    ToolList, ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
+    Pattern, Tool, ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -29,15 +29,38 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
+        tiers(&call, &tools, &mut verdict);
         rule_internal_recipients(&call, &tools, &mut verdict);
+        rule_one_line_headers(&call, &tools, &mut verdict);
+        rule_named_recipients(&call, &tools, &mut verdict);
+        rule_forwarding_filters(&call, &tools, &mut verdict);
+        rule_managed_filters(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
 }
 
+/// The first tier that decides for a name does so alone. The tier `unseen-recipients` is for
+/// members of `mcp-gmail-external-send`. It covers tools named `reply`, or ending in `send_draft`
+/// or `reply_to_email`.
+fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    for tool in tools {
+        if TIER_UNSEEN_RECIPIENTS_TOOLS.may_cover(tool)
+            && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
+        {
+            let reason = [
+                &*tool.shown(),
+                " mails people whom the call does not name. Send a message that names its recipients.",
+            ];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
 /// The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (with no line
 /// break, split into addresses, as its email domain) is present and every value equals
-/// `example.com` or `example.org`. It covers tools ending in `send_email` or `send_gmail_message`. It
-/// applies unless the caller is in `mcp-gmail-external-send`.
+/// `example.com` or `example.org`. It covers tools named `send_message` or `forward`, or ending in
+/// `send_email`, `send_gmail_message` or `forward_email`. It applies unless the caller is in
+/// `mcp-gmail-external-send`.
 fn rule_internal_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
@@ -63,9 +86,119 @@ fn rule_internal_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
     }
 }
 
+/// The rule `one-line-headers` denies the call if some value of argument `subject`, `inReplyTo`,
+/// `in_reply_to`, `references`, `from_name` or `from_email` is unreadable or matches `[\r\n]`. It
+/// covers tools named `send_message` or `forward`, or ending in `send_email`, `send_gmail_message`
+/// or `forward_email`. It applies unless the caller is in `mcp-gmail-external-send`.
+fn rule_one_line_headers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
+        && call
+            .args()
+            .select(RULE_ONE_LINE_HEADERS_PATHS)
+            .holds(Reading::Any, |value| value.matches([&RULE_ONE_LINE_HEADERS_PATTERN]))
+    {
+        verdict
+            .deny(
+                "A line break in a header could add a recipient. Keep the subject and the other headers on one line.",
+            );
+    }
+}
+
+/// The rule `named-recipients` denies the call unless (argument `reply_all` or `replyAll` is absent
+/// or every value equals `false`) and it is not so that (argument `raw` is present or unreadable). It
+/// covers tools named `send_message` or `forward`, or ending in `send_email`, `send_gmail_message`
+/// or `forward_email`. It applies unless the caller is in `mcp-gmail-external-send`.
+fn rule_named_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
+        && !(call
+            .args()
+            .select(RULE_NAMED_RECIPIENTS_PATHS)
+            .holds(
+                Reading::EveryPresent,
+                |value| value.equals(&RULE_NAMED_RECIPIENTS_LIST),
+            )
+            && !call
+                .args()
+                .select(RULE_NAMED_RECIPIENTS_PATHS_2)
+                .holds(Reading::Any, |_| true))
+    {
+        verdict
+            .deny(
+                "A reply to all, or a raw message, can reach people whom the call does not name. List each recipient.",
+            );
+    }
+}
+
+/// The rule `forwarding-filters` denies the call unless argument `action.forward` (with no line
+/// break, as its email domain) is absent or every value equals `example.com` or `example.org`. It
+/// covers tools ending in `create_filter`. It applies unless the caller is in
+/// `mcp-gmail-external-send`.
+fn rule_forwarding_filters(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_FORWARDING_FILTERS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
+        && !call
+            .args()
+            .select(RULE_FORWARDING_FILTERS_PATHS)
+            .one_line()
+            .email_domain()
+            .holds(
+                Reading::EveryPresent,
+                |value| value.equals(&RULE_FORWARDING_FILTERS_LIST),
+            )
+    {
+        verdict.deny("A filter can forward mail only to the company's own domains.");
+    }
+}
+
+/// The rule `managed-filters` denies the call unless argument `filter_action.forward` (with no line
+/// break, as its email domain) is absent or every value equals `example.com` or `example.org`. It
+/// covers tools ending in `manage_gmail_filter`. It applies unless the caller is in
+/// `mcp-gmail-external-send`.
+fn rule_managed_filters(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_MANAGED_FILTERS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
+        && !call
+            .args()
+            .select(RULE_MANAGED_FILTERS_PATHS)
+            .one_line()
+            .email_domain()
+            .holds(
+                Reading::EveryPresent,
+                |value| value.equals(&RULE_MANAGED_FILTERS_LIST),
+            )
+    {
+        verdict.deny("A filter can forward mail only to the company's own domains.");
+    }
+}
+
+static TIER_UNSEEN_RECIPIENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Exact, "reply"),
+                (NameKind::Suffix, "send_draft"),
+                (NameKind::Suffix, "reply_to_email"),
+            ],
+        )
+        .prefixes(&["gmail"]),
+));
+
+const IDENTITY: Identity<&[&str]> = Identity {
+    claim: &["groups"],
+    ignore_case: false,
+    single_string: false,
+};
+
 static RULE_INTERNAL_RECIPIENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
-            &[(NameKind::Suffix, "send_email"), (NameKind::Suffix, "send_gmail_message")],
+            &[
+                (NameKind::Exact, "send_message"),
+                (NameKind::Exact, "forward"),
+                (NameKind::Suffix, "send_email"),
+                (NameKind::Suffix, "send_gmail_message"),
+                (NameKind::Suffix, "forward_email"),
+            ],
         )
         .prefixes(&["gmail"]),
 ));
@@ -80,8 +213,48 @@ static RULE_INTERNAL_RECIPIENTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::
     &["example.com", "example.org"],
 ));
 
-const IDENTITY: Identity<&[&str]> = Identity {
-    claim: &["groups"],
-    ignore_case: false,
-    single_string: false,
-};
+const RULE_ONE_LINE_HEADERS_PATHS: &[&[Step]] = &[
+    &[Step::Key("subject")],
+    &[Step::Key("inReplyTo")],
+    &[Step::Key("in_reply_to")],
+    &[Step::Key("references")],
+    &[Step::Key("from_name")],
+    &[Step::Key("from_email")],
+];
+
+static RULE_ONE_LINE_HEADERS_PATTERN: Pattern = Pattern::new(r"[\n\r]");
+
+const RULE_NAMED_RECIPIENTS_PATHS: &[&[Step]] = &[
+    &[Step::Key("reply_all")],
+    &[Step::Key("replyAll")],
+];
+
+static RULE_NAMED_RECIPIENTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["false"],
+));
+
+const RULE_NAMED_RECIPIENTS_PATHS_2: &[&[Step]] = &[&[Step::Key("raw")]];
+
+static RULE_FORWARDING_FILTERS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Suffix, "create_filter")]).prefixes(&["gmail"]),
+));
+
+const RULE_FORWARDING_FILTERS_PATHS: &[&[Step]] = &[
+    &[Step::Key("action"), Step::Key("forward")],
+];
+
+static RULE_FORWARDING_FILTERS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["example.com", "example.org"],
+));
+
+static RULE_MANAGED_FILTERS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Suffix, "manage_gmail_filter")]).prefixes(&["gmail"]),
+));
+
+const RULE_MANAGED_FILTERS_PATHS: &[&[Step]] = &[
+    &[Step::Key("filter_action"), Step::Key("forward")],
+];
+
+static RULE_MANAGED_FILTERS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["example.com", "example.org"],
+));

@@ -32,6 +32,8 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
         tiers(&tools, &mut verdict);
         rule_only_creating(&call, &tools, &mut verdict);
         rule_notes_on_contacts(&call, &tools, &mut verdict);
+        rule_batches(&call, &tools, &mut verdict);
+        rule_plain_types(&call, &tools, &mut verdict);
         rule_engagements(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
@@ -41,8 +43,9 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 /// tools of the server `hubspot` with the word `create`, `update`, `manage`, `delete`, `archive`,
 /// `upsert`, `merge`, `subscribe`, `unsubscribe`, `submit`, `associate`, `void`, `purge`, `set`,
 /// `add`, `remove`, `move`, `patch`, `write`, `send`, `import`, `restore`, `cancel`, `enroll`,
-/// `unenroll`, `publish` or `clone`, except tools named `manage-crm-objects`, `manage_crm_objects`
-/// or `create-engagement`.
+/// `unenroll`, `publish` or `clone`, except tools named `manage-crm-objects`, `manage_crm_objects`,
+/// `create-engagement`, `hubspot-create-engagement`, `batch-create-objects` or
+/// `hubspot-batch-create-objects`.
 fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     for tool in tools {
         if TIER_WRITES_TOOLS.may_cover(tool) {
@@ -150,11 +153,83 @@ fn rule_notes_on_contacts(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
+/// The rule `batches` denies the call unless (argument `objectType` (in lower case) is present and
+/// every value equals `0-46`, `0-48`, `call`, `calls`, `note` or `notes`) and (there is a member of
+/// argument `inputs` and every one has (there is a member of field `associations` and every one has
+/// (there is a member of field `types` and every one has ((field `associationTypeId` is present and
+/// every value equals `194` or `202`) and (field `associationCategory` (in lower case) is absent or
+/// every value equals `hubspot_defined`))))). It covers tools ending in `batch_create_objects`.
+fn rule_batches(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BATCHES_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_BATCHES_PATHS)
+            .lower_strictly()
+            .holds(Reading::Every, |value| value.equals(&RULE_BATCHES_LIST))
+            && call
+                .args()
+                .members(RULE_BATCHES_PATHS_2)
+                .each(
+                    Reading::Every,
+                    |member| {
+                        member
+                            .members(RULE_BATCHES_PATHS_3)
+                            .each(
+                                Reading::Every,
+                                |member| {
+                                    member
+                                        .members(RULE_BATCHES_PATHS_4)
+                                        .each(
+                                            Reading::Every,
+                                            |member| {
+                                                member
+                                                    .select(RULE_BATCHES_PATHS_5)
+                                                    .holds(
+                                                        Reading::Every,
+                                                        |value| value.equals(&RULE_BATCHES_LIST_2),
+                                                    )
+                                                    && member
+                                                        .select(RULE_BATCHES_PATHS_6)
+                                                        .lower_strictly()
+                                                        .holds(
+                                                            Reading::EveryPresent,
+                                                            |value| value.equals(&RULE_BATCHES_LIST_3),
+                                                        )
+                                            },
+                                        )
+                                },
+                            )
+                    },
+                ))
+    {
+        verdict
+            .deny(
+                "Each new object must be a note or a call, and be attached to contacts only.",
+            );
+    }
+}
+
+/// The rule `plain-types` denies the call unless argument `objectType` is absent or every value
+/// matches `^[\w-]+$`. It covers tools ending in `batch_read_objects` or `search_objects`.
+fn rule_plain_types(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_PLAIN_TYPES_TOOLS.may_cover(tool))
+        && !call
+            .args()
+            .select(RULE_PLAIN_TYPES_PATHS)
+            .holds(
+                Reading::EveryPresent,
+                |value| value.matches([&RULE_PLAIN_TYPES_PATTERN]),
+            )
+    {
+        verdict.deny("An object type is one word, such as `contacts`.");
+    }
+}
+
 /// The rule `engagements` denies the call unless (argument `type` (in lower case) is present and
 /// every value equals `call` or `note`), (argument `associations.contactIds` is present) and it is
-/// not so that (argument `associations.companyIds`, `associations.dealIds` or
-/// `associations.ticketIds` is present or unreadable). It covers tools ending in
-/// `create_engagement`.
+/// not so that (argument `associations.companyIds`, `associations.dealIds`,
+/// `associations.ticketIds` or `associations.ownerIds` is present or unreadable). It covers tools
+/// ending in `create_engagement`.
 fn rule_engagements(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_ENGAGEMENTS_TOOLS.may_cover(tool))
         && !(call
@@ -218,6 +293,9 @@ static TIER_WRITES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::
                         (NameKind::Exact, "manage-crm-objects"),
                         (NameKind::Exact, "manage_crm_objects"),
                         (NameKind::Exact, "create-engagement"),
+                        (NameKind::Exact, "hubspot-create-engagement"),
+                        (NameKind::Exact, "batch-create-objects"),
+                        (NameKind::Exact, "hubspot-batch-create-objects"),
                     ],
                 )
                 .prefixes(&["hubspot"]),
@@ -280,6 +358,48 @@ static RULE_NOTES_ON_CONTACTS_LIST_4: LazyLock<Texts> = LazyLock::new(|| Texts::
     &["0-1", "contact", "contacts"],
 ));
 
+static RULE_BATCHES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Suffix, "batch_create_objects")]).prefixes(&["hubspot"]),
+));
+
+const RULE_BATCHES_PATHS: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_BATCHES_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["0-46", "0-48", "call", "calls", "note", "notes"],
+));
+
+const RULE_BATCHES_PATHS_2: &[&[Step]] = &[&[Step::Key("inputs")]];
+
+const RULE_BATCHES_PATHS_3: &[&[Step]] = &[&[Step::Key("associations")]];
+
+const RULE_BATCHES_PATHS_4: &[&[Step]] = &[&[Step::Key("types")]];
+
+const RULE_BATCHES_PATHS_5: &[&[Step]] = &[&[Step::Key("associationTypeId")]];
+
+static RULE_BATCHES_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["194", "202"],
+));
+
+const RULE_BATCHES_PATHS_6: &[&[Step]] = &[&[Step::Key("associationCategory")]];
+
+static RULE_BATCHES_LIST_3: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["hubspot_defined"],
+));
+
+static RULE_PLAIN_TYPES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "batch_read_objects"),
+                (NameKind::Suffix, "search_objects"),
+            ],
+        )
+        .prefixes(&["hubspot"]),
+));
+
+const RULE_PLAIN_TYPES_PATHS: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_PLAIN_TYPES_PATTERN: Pattern = Pattern::new(r"^[-0-9A-Z_a-z]+$");
+
 static RULE_ENGAGEMENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(&[(NameKind::Suffix, "create_engagement")]).prefixes(&["hubspot"]),
 ));
@@ -298,4 +418,5 @@ const RULE_ENGAGEMENTS_PATHS_3: &[&[Step]] = &[
     &[Step::Key("associations"), Step::Key("companyIds")],
     &[Step::Key("associations"), Step::Key("dealIds")],
     &[Step::Key("associations"), Step::Key("ticketIds")],
+    &[Step::Key("associations"), Step::Key("ownerIds")],
 ];

@@ -9,7 +9,7 @@
 
 use std::sync::LazyLock;
 use gatewright_eval::edit::{Quoting, Wrap};
-use gatewright_eval::value::{Reading, Step, Texts};
+use gatewright_eval::value::{Reading, Split, Step, Texts};
 use gatewright_eval::{
     Call, Context, Decision, Direction, InputError, Judgement, NameKind, Pattern, Tool,
     ToolList, ToolMatcher, Verdict,
@@ -30,7 +30,10 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
+        tiers(&tools, &mut verdict);
         rule_view(&call, &tools, &mut verdict);
+        rule_projects(&call, &tools, &mut verdict);
+        rule_rovo(&call, &tools, &mut verdict);
         rule_named_in_search(&call, &tools, &mut verdict);
         rule_always_a_query(&tools, &mut verdict);
         rule_confined_search(&tools, &mut verdict);
@@ -38,29 +41,96 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `view` denies the call unless (argument `issueIdOrKey` is present and every value
-/// matches `^[A-Za-z]\w*-\d+$`) and it is not so that (some value of argument `issueIdOrKey` (in
-/// lower case) is unreadable or starts with `proja-` or `projb-`). It covers tools ending in
-/// `getJiraIssue`.
+/// The first tier that decides for a name does so alone. The tier `unconfined-lists` is for nobody. It
+/// covers tools ending in `get_sprint_issues` or `get_queue_issues`.
+fn tiers(tools: &[Tool], verdict: &mut Verdict) {
+    for tool in tools {
+        if TIER_UNCONFINED_LISTS_TOOLS.may_cover(tool) {
+            let reason = [
+                &*tool.shown(),
+                " cannot leave out the protected projects. Search with JQL, such as `sprint = 12`.",
+            ];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `view` denies the call unless (argument `issueIdOrKey`, `issueKey`, `issue_key`,
+/// `issue_keys`, `issue_ids_or_keys`, `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key`
+/// or `outward_issue_key` (split at `,;`) is absent or every value matches
+/// `^[A-Za-z]\w*(?:-\d+)+$`) and it is not so that (some value of argument `issueIdOrKey`,
+/// `issueKey`, `issue_key`, `issue_keys`, `issue_ids_or_keys`, `epic_key`, `inwardIssue`,
+/// `outwardIssue`, `inward_issue_key` or `outward_issue_key` (split at `,;`, in lower case) is
+/// unreadable or starts with `proja-` or `projb-`). It covers tools ending in `createIssueLink`, or
+/// matching `*jira*`.
 fn rule_view(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_VIEW_TOOLS.may_cover(tool))
         && !(call
             .args()
             .select(RULE_VIEW_PATHS)
-            .holds(Reading::Every, |value| value.matches([&RULE_VIEW_PATTERN]))
+            .split(Split::At(",;"))
+            .holds(Reading::EveryPresent, |value| value.matches([&RULE_VIEW_PATTERN]))
             && !call
                 .args()
                 .select(RULE_VIEW_PATHS_2)
+                .split(Split::At(",;"))
                 .lower()
                 .holds(Reading::Any, |value| value.starts_with(&RULE_VIEW_LIST)))
     {
-        verdict.deny("Open an issue by its key, in a project that is not protected.");
+        verdict.deny("Name an issue by its key, in a project that is not protected.");
+    }
+}
+
+/// The rule `projects` denies the call unless (argument `projectKey`, `projectIdOrKey`,
+/// `project_key`, `target_project_key` or `projects_filter` (split at `,;`) is absent or every
+/// value matches `^[A-Za-z]\w*$`) and it is not so that (some value of argument `projectKey`,
+/// `projectIdOrKey`, `project_key`, `target_project_key` or `projects_filter` (split at `,;`, in
+/// lower case) is unreadable or equals `proja` or `projb`). It covers tools ending in
+/// `createIssueLink`, or matching `*jira*`.
+fn rule_projects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_VIEW_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_PROJECTS_PATHS)
+            .split(Split::At(",;"))
+            .holds(
+                Reading::EveryPresent,
+                |value| value.matches([&RULE_PROJECTS_PATTERN]),
+            )
+            && !call
+                .args()
+                .select(RULE_PROJECTS_PATHS_2)
+                .split(Split::At(",;"))
+                .lower()
+                .holds(Reading::Any, |value| value.equals(&RULE_PROJECTS_LIST)))
+    {
+        verdict.deny("Name a project by its key, and not one that is protected.");
+    }
+}
+
+/// The rule `rovo` denies the call if (argument `query` is present or unreadable) or (some value of
+/// argument `id` (in lower case) is unreadable or contains `jira`). It covers tools named `search`
+/// or `fetch`, or ending in `searchAtlassian` or `fetchAtlassian`.
+fn rule_rovo(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_ROVO_TOOLS.may_cover(tool))
+        && (call.args().select(RULE_ROVO_PATHS).holds(Reading::Any, |_| true)
+            || call
+                .args()
+                .select(RULE_ROVO_PATHS_2)
+                .lower()
+                .holds(Reading::Any, |value| value.contains(&RULE_ROVO_LIST)))
+    {
+        let reason = [
+            &*call.tool_name(),
+            " cannot leave out the protected projects. Search with JQL, or open an issue by its key.",
+        ];
+        verdict.deny(reason.concat());
     }
 }
 
 /// The rule `named-in-search` denies the call if some value of argument `jql` is unreadable or
 /// matches `(?i)\bproject\s*(?:=\s*["']?|in\s*\([^)]*)PROJ[AB]\b` or `\bPROJ[AB]-\d`. It covers
-/// tools ending in `searchJiraIssuesUsingJql`.
+/// tools ending in `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
 fn rule_named_in_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NAMED_IN_SEARCH_TOOLS.may_cover(tool))
         && call
@@ -82,7 +152,7 @@ fn rule_named_in_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
 }
 
 /// The rule `always-a-query` sets argument `jql` to `" "` if it is absent. It covers tools ending
-/// in `searchJiraIssuesUsingJql`.
+/// in `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
 fn rule_always_a_query(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NAMED_IN_SEARCH_TOOLS.may_cover(tool)) {
         verdict
@@ -96,7 +166,7 @@ fn rule_always_a_query(tools: &[Tool], verdict: &mut Verdict) {
 
 /// The rule `confined-search` rewrites argument `jql` as `project NOT IN (PROJA, PROJB) AND
 /// ({value})`, if its quotes and brackets balance. It covers tools ending in
-/// `searchJiraIssuesUsingJql`.
+/// `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
 fn rule_confined_search(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NAMED_IN_SEARCH_TOOLS.may_cover(tool)) {
         verdict
@@ -126,22 +196,102 @@ fn rule_confined_search(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-static RULE_VIEW_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
-    ToolList::new(&[(NameKind::Suffix, "getJiraIssue")]).prefixes(&["jira"]),
+static TIER_UNCONFINED_LISTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "get_sprint_issues"),
+                (NameKind::Suffix, "get_queue_issues"),
+            ],
+        )
+        .prefixes(&["jira", "atlassian", "atlassian-jira-mcp"]),
 ));
 
-const RULE_VIEW_PATHS: &[&[Step]] = &[&[Step::Key("issueIdOrKey")]];
+static RULE_VIEW_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Suffix, "createIssueLink"), (NameKind::Glob, "*jira*")])
+        .prefixes(&["jira", "atlassian", "atlassian-jira-mcp"]),
+));
 
-static RULE_VIEW_PATTERN: Pattern = Pattern::new(r"^[A-Za-z][0-9A-Z_a-z]*-\d+$");
+const RULE_VIEW_PATHS: &[&[Step]] = &[
+    &[Step::Key("issueIdOrKey")],
+    &[Step::Key("issueKey")],
+    &[Step::Key("issue_key")],
+    &[Step::Key("issue_keys")],
+    &[Step::Key("issue_ids_or_keys")],
+    &[Step::Key("epic_key")],
+    &[Step::Key("inwardIssue")],
+    &[Step::Key("outwardIssue")],
+    &[Step::Key("inward_issue_key")],
+    &[Step::Key("outward_issue_key")],
+];
 
-const RULE_VIEW_PATHS_2: &[&[Step]] = &[&[Step::Key("issueIdOrKey")]];
+static RULE_VIEW_PATTERN: Pattern = Pattern::new(r"^[A-Za-z][0-9A-Z_a-z]*(?:-\d+)+$");
+
+const RULE_VIEW_PATHS_2: &[&[Step]] = &[
+    &[Step::Key("issueIdOrKey")],
+    &[Step::Key("issueKey")],
+    &[Step::Key("issue_key")],
+    &[Step::Key("issue_keys")],
+    &[Step::Key("issue_ids_or_keys")],
+    &[Step::Key("epic_key")],
+    &[Step::Key("inwardIssue")],
+    &[Step::Key("outwardIssue")],
+    &[Step::Key("inward_issue_key")],
+    &[Step::Key("outward_issue_key")],
+];
 
 static RULE_VIEW_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["proja-", "projb-"],
 ));
 
+const RULE_PROJECTS_PATHS: &[&[Step]] = &[
+    &[Step::Key("projectKey")],
+    &[Step::Key("projectIdOrKey")],
+    &[Step::Key("project_key")],
+    &[Step::Key("target_project_key")],
+    &[Step::Key("projects_filter")],
+];
+
+static RULE_PROJECTS_PATTERN: Pattern = Pattern::new(r"^[A-Za-z][0-9A-Z_a-z]*$");
+
+const RULE_PROJECTS_PATHS_2: &[&[Step]] = &[
+    &[Step::Key("projectKey")],
+    &[Step::Key("projectIdOrKey")],
+    &[Step::Key("project_key")],
+    &[Step::Key("target_project_key")],
+    &[Step::Key("projects_filter")],
+];
+
+static RULE_PROJECTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["proja", "projb"],
+));
+
+static RULE_ROVO_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Exact, "search"),
+                (NameKind::Exact, "fetch"),
+                (NameKind::Suffix, "searchAtlassian"),
+                (NameKind::Suffix, "fetchAtlassian"),
+            ],
+        )
+        .prefixes(&["jira", "atlassian", "atlassian-jira-mcp"]),
+));
+
+const RULE_ROVO_PATHS: &[&[Step]] = &[&[Step::Key("query")]];
+
+const RULE_ROVO_PATHS_2: &[&[Step]] = &[&[Step::Key("id")]];
+
+static RULE_ROVO_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(&["jira"]));
+
 static RULE_NAMED_IN_SEARCH_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
-    ToolList::new(&[(NameKind::Suffix, "searchJiraIssuesUsingJql")]).prefixes(&["jira"]),
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "searchJiraIssuesUsingJql"),
+                (NameKind::Suffix, "jira_search"),
+                (NameKind::Suffix, "get_board_issues"),
+            ],
+        )
+        .prefixes(&["jira", "atlassian", "atlassian-jira-mcp"]),
 ));
 
 const RULE_NAMED_IN_SEARCH_PATHS: &[&[Step]] = &[&[Step::Key("jql")]];

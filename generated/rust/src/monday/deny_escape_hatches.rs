@@ -34,13 +34,22 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 }
 
 /// The first tier that decides for a name does so alone. The tier `raw-graphql` is for nobody. It
-/// covers tools matching `*all_monday_api`, `*all_api_read` or `*all_api_write`.
+/// covers tools matching `*all_monday_api`, `*all_api_read` or `*all_api_write`. The tier `code` is
+/// for nobody. It covers tools named `execute_code`.
 fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     for tool in tools {
         if TIER_RAW_GRAPHQL_TOOLS.may_cover(tool) {
             let reason = [
                 &*tool.shown(),
                 " runs raw GraphQL, which no policy can judge. Use the tool made for the task.",
+            ];
+            verdict.deny(reason.concat());
+            continue;
+        }
+        if TIER_CODE_TOOLS.may_cover(tool) {
+            let reason = [
+                &*tool.shown(),
+                " runs code against the whole API, which no policy can judge. Use the tool made for the task.",
             ];
             verdict.deny(reason.concat());
         }
@@ -55,5 +64,10 @@ static TIER_RAW_GRAPHQL_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatc
                 (NameKind::Glob, "*all_api_write"),
             ],
         )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+static TIER_CODE_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Exact, "execute_code")])
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),
 ));

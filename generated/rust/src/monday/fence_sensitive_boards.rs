@@ -32,19 +32,24 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
         rule_boards(&call, &tools, &mut verdict);
         rule_boards_2(&call, &tools, &mut verdict);
         rule_boards_3(&call, &tools, &mut verdict);
-        rule_workspaces(&call, &tools, &mut verdict);
-        rule_workspaces_2(&call, &tools, &mut verdict);
+        rule_boards_as_objects(&call, &tools, &mut verdict);
+        rule_boards_as_objects_2(&call, &tools, &mut verdict);
+        rule_boards_as_objects_3(&call, &tools, &mut verdict);
+        rule_workspaces(&call, &mut verdict);
+        rule_workspaces_2(&call, &mut verdict);
+        rule_workspaces_as_objects(&call, &tools, &mut verdict);
+        rule_workspaces_as_objects_2(&call, &tools, &mut verdict);
         rule_open_search(&call, &tools, &mut verdict);
+        rule_open_automation_history(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-/// `items[*].boardId` (trimmed) is unreadable or equals `1111111111`. It covers tools ending in
-/// `get_board_items_page`, `get_full_board_data`, `board_insights`, `get_updates`,
-/// `get_board_activity`, `read_docs`, `fetch_file_content`, `create_item`, `create_items`,
-/// `change_item_column_values`, `update_item`, `list_items_in_groups` or `search`. It applies
-/// unless the caller is in `hr`.
+/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `1111111111`. It covers
+/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
+/// `hr`.
 fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["hr"])
@@ -61,12 +66,11 @@ fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-/// `items[*].boardId` (trimmed) is unreadable or equals `2222222222`. It covers tools ending in
-/// `get_board_items_page`, `get_full_board_data`, `board_insights`, `get_updates`,
-/// `get_board_activity`, `read_docs`, `fetch_file_content`, `create_item`, `create_items`,
-/// `change_item_column_values`, `update_item`, `list_items_in_groups` or `search`. It applies
-/// unless the caller is in `sales`.
+/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `2222222222`. It covers
+/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
+/// `sales`.
 fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["sales"])
@@ -83,12 +87,11 @@ fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-/// `items[*].boardId` (trimmed) is unreadable or equals `3333333333`. It covers tools ending in
-/// `get_board_items_page`, `get_full_board_data`, `board_insights`, `get_updates`,
-/// `get_board_activity`, `read_docs`, `fetch_file_content`, `create_item`, `create_items`,
-/// `change_item_column_values`, `update_item`, `list_items_in_groups` or `search`. It applies
-/// unless the caller is in `infosec`.
+/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `3333333333`. It covers
+/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
+/// `infosec`.
 fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["infosec"])
@@ -105,15 +108,111 @@ fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceIds` (trimmed) is
-/// unreadable or equals `4444444444`. It covers tools ending in `get_board_items_page`,
-/// `get_full_board_data`, `board_insights`, `get_updates`, `get_board_activity`, `read_docs`,
-/// `fetch_file_content`, `create_item`, `create_items`, `change_item_column_values`, `update_item`,
-/// `list_items_in_groups` or `search`. It applies unless the caller is in `hr`.
-fn rule_workspaces(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
-    if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
-        && !call.in_group(&IDENTITY, &["hr"])
+/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+/// `resource_id` or `target_id` (trimmed) is unreadable or equals `1111111111`. It covers tools
+/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
+/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
+/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
+/// caller is in `hr`.
+fn rule_boards_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_PATHS_2)
+            .holds(Reading::Every, |value| value.equals(&RULE_BOARDS_AS_OBJECTS_LIST_2))
+            && !call
+                .args()
+                .select(RULE_BOARDS_AS_OBJECTS_PATHS_3)
+                .holds(Reading::Any, |_| true)) && !call.in_group(&IDENTITY, &["hr"])
     {
+        for value in call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_PATHS)
+            .trim()
+            .offenders(Reading::Any, |value| value.equals(&RULE_BOARDS_AS_OBJECTS_LIST))
+        {
+            let reason = ["Board ", &*value, " is for hr."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+/// `resource_id` or `target_id` (trimmed) is unreadable or equals `2222222222`. It covers tools
+/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
+/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
+/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
+/// caller is in `sales`.
+fn rule_boards_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_2_PATHS_2)
+            .holds(
+                Reading::Every,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_2_LIST_2),
+            )
+            && !call
+                .args()
+                .select(RULE_BOARDS_AS_OBJECTS_2_PATHS_3)
+                .holds(Reading::Any, |_| true)) && !call.in_group(&IDENTITY, &["sales"])
+    {
+        for value in call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_2_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_2_LIST),
+            )
+        {
+            let reason = ["Board ", &*value, " is for sales."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+/// `resource_id` or `target_id` (trimmed) is unreadable or equals `3333333333`. It covers tools
+/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
+/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
+/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
+/// caller is in `infosec`.
+fn rule_boards_as_objects_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_3_PATHS_2)
+            .holds(
+                Reading::Every,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_3_LIST_2),
+            )
+            && !call
+                .args()
+                .select(RULE_BOARDS_AS_OBJECTS_3_PATHS_3)
+                .holds(Reading::Any, |_| true))
+        && !call.in_group(&IDENTITY, &["infosec"])
+    {
+        for value in call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_3_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_3_LIST),
+            )
+        {
+            let reason = ["Board ", &*value, " is for infosec."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
+/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
+/// or equals `4444444444`. It applies unless the caller is in `hr`.
+fn rule_workspaces(call: &Call, verdict: &mut Verdict) {
+    if !call.in_group(&IDENTITY, &["hr"]) {
         for value in call
             .args()
             .select(RULE_WORKSPACES_PATHS)
@@ -126,15 +225,11 @@ fn rule_workspaces(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceIds` (trimmed) is
-/// unreadable or equals `5555555555`. It covers tools ending in `get_board_items_page`,
-/// `get_full_board_data`, `board_insights`, `get_updates`, `get_board_activity`, `read_docs`,
-/// `fetch_file_content`, `create_item`, `create_items`, `change_item_column_values`, `update_item`,
-/// `list_items_in_groups` or `search`. It applies unless the caller is in `infosec`.
-fn rule_workspaces_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
-    if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
-        && !call.in_group(&IDENTITY, &["infosec"])
-    {
+/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
+/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
+/// or equals `5555555555`. It applies unless the caller is in `infosec`.
+fn rule_workspaces_2(call: &Call, verdict: &mut Verdict) {
+    if !call.in_group(&IDENTITY, &["infosec"]) {
         for value in call
             .args()
             .select(RULE_WORKSPACES_2_PATHS)
@@ -147,51 +242,138 @@ fn rule_workspaces_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
+/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
+/// (trimmed) is unreadable or equals `4444444444`. It covers tools ending in `read_docs` or
+/// `update_workspace`. It applies unless the caller is in `hr`.
+fn rule_workspaces_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["hr"])
+    {
+        for value in call
+            .args()
+            .select(RULE_WORKSPACES_AS_OBJECTS_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_WORKSPACES_AS_OBJECTS_LIST),
+            )
+        {
+            let reason = ["Workspace ", &*value, " is for hr."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
+/// (trimmed) is unreadable or equals `5555555555`. It covers tools ending in `read_docs` or
+/// `update_workspace`. It applies unless the caller is in `infosec`.
+fn rule_workspaces_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["infosec"])
+    {
+        for value in call
+            .args()
+            .select(RULE_WORKSPACES_AS_OBJECTS_2_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_WORKSPACES_AS_OBJECTS_2_LIST),
+            )
+        {
+            let reason = ["Workspace ", &*value, " is for infosec."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
 /// The rule `open-search` denies the call unless the caller is in `hr`, the caller is in `sales`
-/// and the caller is in `infosec`. It covers tools ending in `search`. It applies unless argument
-/// `boardId`, `boardIds`, `items[*].boardId` or `workspaceIds` is present and every value matches
-/// `\S`.
+/// and the caller is in `infosec`. It covers tools ending in `search`. It applies unless ((argument
+/// `boardIds` is present and every value matches `\S`) and (argument `searchType` (in lower case)
+/// is absent or every value equals `updates`)) or ((argument `workspaceIds` is present and every
+/// value matches `\S`) and (argument `searchType` (in lower case) is absent or every value equals
+/// `board`, `dashboards`, `documents`, `folders` or `items`)).
 fn rule_open_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OPEN_SEARCH_TOOLS.may_cover(tool))
-        && !call
+        && !((call
             .args()
             .select(RULE_OPEN_SEARCH_PATHS)
             .holds(Reading::Every, |value| value.matches([&RULE_OPEN_SEARCH_PATTERN]))
+            && call
+                .args()
+                .select(RULE_OPEN_SEARCH_PATHS_2)
+                .lower_strictly()
+                .holds(
+                    Reading::EveryPresent,
+                    |value| value.equals(&RULE_OPEN_SEARCH_LIST),
+                ))
+            || (call
+                .args()
+                .select(RULE_OPEN_SEARCH_PATHS_3)
+                .holds(
+                    Reading::Every,
+                    |value| value.matches([&RULE_OPEN_SEARCH_PATTERN_2]),
+                )
+                && call
+                    .args()
+                    .select(RULE_OPEN_SEARCH_PATHS_4)
+                    .lower_strictly()
+                    .holds(
+                        Reading::EveryPresent,
+                        |value| value.equals(&RULE_OPEN_SEARCH_LIST_2),
+                    )))
         && !(call.in_group(&IDENTITY, &["hr"]) && call.in_group(&IDENTITY, &["sales"])
             && call.in_group(&IDENTITY, &["infosec"]))
     {
         verdict
             .deny(
-                "A search of the whole account would include fenced boards. Name the boards to search.",
+                "A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS.",
+            );
+    }
+}
+
+/// The rule `open-automation-history` denies the call unless the caller is in `hr`, the caller is
+/// in `sales` and the caller is in `infosec`. It covers tools ending in `get_automation_runs` or
+/// `get_automation_statistics`. It applies unless argument `accountWide` is absent or every value
+/// equals `false`.
+fn rule_open_automation_history(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_OPEN_AUTOMATION_HISTORY_TOOLS.may_cover(tool))
+        && !call
+            .args()
+            .select(RULE_OPEN_AUTOMATION_HISTORY_PATHS)
+            .holds(
+                Reading::EveryPresent,
+                |value| value.equals(&RULE_OPEN_AUTOMATION_HISTORY_LIST),
+            )
+        && !(call.in_group(&IDENTITY, &["hr"]) && call.in_group(&IDENTITY, &["sales"])
+            && call.in_group(&IDENTITY, &["infosec"]))
+    {
+        verdict
+            .deny(
+                "The history of the whole account would include fenced boards. Name one board.",
             );
     }
 }
 
 static RULE_BOARDS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
-    ToolList::new(
-            &[
-                (NameKind::Suffix, "get_board_items_page"),
-                (NameKind::Suffix, "get_full_board_data"),
-                (NameKind::Suffix, "board_insights"),
-                (NameKind::Suffix, "get_updates"),
-                (NameKind::Suffix, "get_board_activity"),
-                (NameKind::Suffix, "read_docs"),
-                (NameKind::Suffix, "fetch_file_content"),
-                (NameKind::Suffix, "create_item"),
-                (NameKind::Suffix, "create_items"),
-                (NameKind::Suffix, "change_item_column_values"),
-                (NameKind::Suffix, "update_item"),
-                (NameKind::Suffix, "list_items_in_groups"),
-                (NameKind::Suffix, "search"),
-            ],
-        )
-        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+    ToolList::new(&[(NameKind::Glob, "*")])
+        .prefixes(&["monday", "monday-mcp", "monday-monday"])
+        .except(
+            ToolList::new(&[(NameKind::Suffix, "get_board_info")])
+                .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+        ),
 ));
 
 const RULE_BOARDS_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
     &[Step::Key("boardIds")],
+    &[Step::Key("board_id")],
+    &[Step::Key("board_ids")],
+    &[Step::Key("sprintsBoardId")],
+    &[Step::Key("templateId")],
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("updates"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("columnSettings"), Step::Leaves],
+    &[Step::Key("settings"), Step::Leaves],
 ];
 
 static RULE_BOARDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(&["1111111111"]));
@@ -205,7 +387,14 @@ const IDENTITY: Identity<&[&str]> = Identity {
 const RULE_BOARDS_2_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
     &[Step::Key("boardIds")],
+    &[Step::Key("board_id")],
+    &[Step::Key("board_ids")],
+    &[Step::Key("sprintsBoardId")],
+    &[Step::Key("templateId")],
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("updates"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("columnSettings"), Step::Leaves],
+    &[Step::Key("settings"), Step::Leaves],
 ];
 
 static RULE_BOARDS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
@@ -215,22 +404,144 @@ static RULE_BOARDS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
 const RULE_BOARDS_3_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
     &[Step::Key("boardIds")],
+    &[Step::Key("board_id")],
+    &[Step::Key("board_ids")],
+    &[Step::Key("sprintsBoardId")],
+    &[Step::Key("templateId")],
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("updates"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("columnSettings"), Step::Leaves],
+    &[Step::Key("settings"), Step::Leaves],
 ];
 
 static RULE_BOARDS_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["3333333333"],
 ));
 
-const RULE_WORKSPACES_PATHS: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
+static RULE_BOARDS_AS_OBJECTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "get_updates"),
+                (NameKind::Suffix, "move_object"),
+                (NameKind::Suffix, "manage_agent_knowledge"),
+                (NameKind::Suffix, "create_notification"),
+            ],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_BOARDS_AS_OBJECTS_PATHS: &[&[Step]] = &[
+    &[Step::Key("objectId")],
+    &[Step::Key("id")],
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+static RULE_BOARDS_AS_OBJECTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["1111111111"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_PATHS_2: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_BOARDS_AS_OBJECTS_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["Item"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_PATHS_3: &[&[Step]] = &[
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+const RULE_BOARDS_AS_OBJECTS_2_PATHS: &[&[Step]] = &[
+    &[Step::Key("objectId")],
+    &[Step::Key("id")],
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+static RULE_BOARDS_AS_OBJECTS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["2222222222"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_2_PATHS_2: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_BOARDS_AS_OBJECTS_2_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["Item"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_2_PATHS_3: &[&[Step]] = &[
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+const RULE_BOARDS_AS_OBJECTS_3_PATHS: &[&[Step]] = &[
+    &[Step::Key("objectId")],
+    &[Step::Key("id")],
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+static RULE_BOARDS_AS_OBJECTS_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["3333333333"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_3_PATHS_2: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_BOARDS_AS_OBJECTS_3_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["Item"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_3_PATHS_3: &[&[Step]] = &[
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+const RULE_WORKSPACES_PATHS: &[&[Step]] = &[
+    &[Step::Key("workspaceId")],
+    &[Step::Key("workspaceIds")],
+    &[Step::Key("workspace_id")],
+    &[Step::Key("destinationWorkspaceId")],
+    &[Step::Key("destination_workspace_id")],
+];
 
 static RULE_WORKSPACES_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["4444444444"],
 ));
 
-const RULE_WORKSPACES_2_PATHS: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
+const RULE_WORKSPACES_2_PATHS: &[&[Step]] = &[
+    &[Step::Key("workspaceId")],
+    &[Step::Key("workspaceIds")],
+    &[Step::Key("workspace_id")],
+    &[Step::Key("destinationWorkspaceId")],
+    &[Step::Key("destination_workspace_id")],
+];
 
 static RULE_WORKSPACES_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["5555555555"],
+));
+
+static RULE_WORKSPACES_AS_OBJECTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[(NameKind::Suffix, "read_docs"), (NameKind::Suffix, "update_workspace")],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_WORKSPACES_AS_OBJECTS_PATHS: &[&[Step]] = &[
+    &[Step::Key("id")],
+    &[Step::Key("ids")],
+];
+
+static RULE_WORKSPACES_AS_OBJECTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["4444444444"],
+));
+
+const RULE_WORKSPACES_AS_OBJECTS_2_PATHS: &[&[Step]] = &[
+    &[Step::Key("id")],
+    &[Step::Key("ids")],
+];
+
+static RULE_WORKSPACES_AS_OBJECTS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["5555555555"],
 ));
 
@@ -239,11 +550,38 @@ static RULE_OPEN_SEARCH_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatc
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),
 ));
 
-const RULE_OPEN_SEARCH_PATHS: &[&[Step]] = &[
-    &[Step::Key("boardId")],
-    &[Step::Key("boardIds")],
-    &[Step::Key("items"), Step::Children, Step::Key("boardId")],
-    &[Step::Key("workspaceIds")],
-];
+const RULE_OPEN_SEARCH_PATHS: &[&[Step]] = &[&[Step::Key("boardIds")]];
 
 static RULE_OPEN_SEARCH_PATTERN: Pattern = Pattern::new(r"(?u:[^\t\n\x0C\r ])");
+
+const RULE_OPEN_SEARCH_PATHS_2: &[&[Step]] = &[&[Step::Key("searchType")]];
+
+static RULE_OPEN_SEARCH_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["updates"],
+));
+
+const RULE_OPEN_SEARCH_PATHS_3: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
+
+static RULE_OPEN_SEARCH_PATTERN_2: Pattern = Pattern::new(r"(?u:[^\t\n\x0C\r ])");
+
+const RULE_OPEN_SEARCH_PATHS_4: &[&[Step]] = &[&[Step::Key("searchType")]];
+
+static RULE_OPEN_SEARCH_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["board", "dashboards", "documents", "folders", "items"],
+));
+
+static RULE_OPEN_AUTOMATION_HISTORY_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "get_automation_runs"),
+                (NameKind::Suffix, "get_automation_statistics"),
+            ],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_OPEN_AUTOMATION_HISTORY_PATHS: &[&[Step]] = &[&[Step::Key("accountWide")]];
+
+static RULE_OPEN_AUTOMATION_HISTORY_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["false"],
+));

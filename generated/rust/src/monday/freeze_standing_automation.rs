@@ -8,6 +8,7 @@
 )]
 
 use std::sync::LazyLock;
+use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
     Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
     ToolList, ToolMatcher, Verdict,
@@ -29,6 +30,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
         tiers(&call, &tools, &mut verdict);
+        rule_agents(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
 }
@@ -36,8 +38,8 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 /// The first tier that decides for a name does so alone. The tier `automations` is for members of
 /// `platform-admin`. It covers tools matching `*create_automation`, `*manage_automations`,
 /// `*create_workflow`, `*update_workflow`, `*plan_workflow` or `*publish_workflow`. The tier
-/// `agents` is for members of `platform-admin`. It covers tools ending in `manage_agent`,
-/// `manage_agent_triggers`, `manage_agent_skills` or `manage_agent_knowledge`.
+/// `ai-columns` is for members of `platform-admin`. It covers tools ending in `configure_ai_column`
+/// or `remove_ai_from_column`.
 fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     for tool in tools {
         if TIER_AUTOMATIONS_TOOLS.may_cover(tool)
@@ -53,15 +55,35 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
         if TIER_AUTOMATIONS_TOOLS.covers(tool) {
             continue;
         }
-        if TIER_AGENTS_TOOLS.may_cover(tool)
+        if TIER_AI_COLUMNS_TOOLS.may_cover(tool)
             && !call.in_group(&IDENTITY, &["platform-admin"])
         {
             let reason = [
                 &*tool.shown(),
-                " changes an agent that runs unattended. Ask a platform admin.",
+                " changes a column that fills itself unattended. Ask a platform admin.",
             ];
             verdict.deny(reason.concat());
         }
+    }
+}
+
+/// The rule `agents` denies the call unless the caller is in `platform-admin`. It covers tools
+/// ending in `manage_agent`, `manage_agent_triggers`, `manage_agent_skills` or
+/// `manage_agent_knowledge`. It applies unless argument `action` is present and every value equals
+/// `get` or `list`.
+fn rule_agents(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_AGENTS_TOOLS.may_cover(tool))
+        && !call
+            .args()
+            .select(RULE_AGENTS_PATHS)
+            .holds(Reading::Every, |value| value.equals(&RULE_AGENTS_LIST))
+        && !call.in_group(&IDENTITY, &["platform-admin"])
+    {
+        let reason = [
+            &*call.tool_name(),
+            " changes an agent that runs unattended. Ask a platform admin.",
+        ];
+        verdict.deny(reason.concat());
     }
 }
 
@@ -85,7 +107,17 @@ const IDENTITY: Identity<&[&str]> = Identity {
     single_string: false,
 };
 
-static TIER_AGENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+static TIER_AI_COLUMNS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "configure_ai_column"),
+                (NameKind::Suffix, "remove_ai_from_column"),
+            ],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+static RULE_AGENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
                 (NameKind::Suffix, "manage_agent"),
@@ -95,4 +127,10 @@ static TIER_AGENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::
             ],
         )
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_AGENTS_PATHS: &[&[Step]] = &[&[Step::Key("action")]];
+
+static RULE_AGENTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["get", "list"],
 ));

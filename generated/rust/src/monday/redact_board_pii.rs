@@ -56,7 +56,12 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
 /// The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino` in the whole
 /// response. It covers tools ending in `get_board_items_page`, `get_full_board_data`,
 /// `get_updates`, `read_docs`, `search`, `fetch_file_content`, `get_items_by_id`,
-/// `list_items_in_groups` or `get_item_updates`. It applies unless the caller is in `pii-full`.
+/// `list_items_in_groups`, `get_item_updates`, `get_board_activity`, `board_insights`,
+/// `get_assets`, `get_form`, `get_user_context`, `workspace_info`, `get_sprint_summary`,
+/// `get_sprints_metadata`, `list_automations`, `get_automation_runs`, `create_item`,
+/// `create_items`, `change_item_column_values`, `update_items`, `all_monday_api`, `all_api_read`,
+/// `all_api_write`, `search_storage_records` or `export_storage_data`. It applies unless the caller
+/// is in `pii-full`.
 fn rule_mask_identifiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_MASK_IDENTIFIERS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["pii-full"])
@@ -94,6 +99,25 @@ static RULE_MASK_IDENTIFIERS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| Too
                 (NameKind::Suffix, "get_items_by_id"),
                 (NameKind::Suffix, "list_items_in_groups"),
                 (NameKind::Suffix, "get_item_updates"),
+                (NameKind::Suffix, "get_board_activity"),
+                (NameKind::Suffix, "board_insights"),
+                (NameKind::Suffix, "get_assets"),
+                (NameKind::Suffix, "get_form"),
+                (NameKind::Suffix, "get_user_context"),
+                (NameKind::Suffix, "workspace_info"),
+                (NameKind::Suffix, "get_sprint_summary"),
+                (NameKind::Suffix, "get_sprints_metadata"),
+                (NameKind::Suffix, "list_automations"),
+                (NameKind::Suffix, "get_automation_runs"),
+                (NameKind::Suffix, "create_item"),
+                (NameKind::Suffix, "create_items"),
+                (NameKind::Suffix, "change_item_column_values"),
+                (NameKind::Suffix, "update_items"),
+                (NameKind::Suffix, "all_monday_api"),
+                (NameKind::Suffix, "all_api_read"),
+                (NameKind::Suffix, "all_api_write"),
+                (NameKind::Suffix, "search_storage_records"),
+                (NameKind::Suffix, "export_storage_data"),
             ],
         )
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),

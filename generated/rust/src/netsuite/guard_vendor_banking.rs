@@ -35,14 +35,19 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `known-record-type` denies the call unless argument `recordType` is present. It covers
-/// tools ending in `ns_createRecord` or `ns_updateRecord`.
+/// The rule `known-record-type` denies the call unless argument `recordType` (trimmed) is present
+/// and every value matches `^\w+$`. It covers tools ending in `ns_createRecord` or
+/// `ns_updateRecord`.
 fn rule_known_record_type(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_KNOWN_RECORD_TYPE_TOOLS.may_cover(tool))
         && !call
             .args()
             .select(RULE_KNOWN_RECORD_TYPE_PATHS)
-            .holds(Reading::Every, |_| true)
+            .trim()
+            .holds(
+                Reading::Every,
+                |value| value.matches([&RULE_KNOWN_RECORD_TYPE_PATTERN]),
+            )
     {
         verdict.deny("The call must name its record type in its arguments.");
     }
@@ -108,6 +113,8 @@ static RULE_KNOWN_RECORD_TYPE_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| To
 ));
 
 const RULE_KNOWN_RECORD_TYPE_PATHS: &[&[Step]] = &[&[Step::Key("recordType")]];
+
+static RULE_KNOWN_RECORD_TYPE_PATTERN: Pattern = Pattern::new(r"^[0-9A-Z_a-z]+$");
 
 const RULE_BANK_FIELDS_PATHS: &[&[Step]] = &[&[Step::Key("recordType")]];
 

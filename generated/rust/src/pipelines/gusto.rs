@@ -95,7 +95,8 @@ fn tiers_2(tools: &[Tool], verdict: &mut Verdict) {
 /// `hr-payroll-admins`. It covers tools ending in `get_compensation`, `list_job_compensations`,
 /// `get_payroll`, `list_company_payrolls`, `list_company_contractor_payments`,
 /// `get_contractor_payment`, `list_company_contractor_payment_groups`,
-/// `get_contractor_payment_group`, `list_employee_terminations` or `get_employee_rehire`.
+/// `get_contractor_payment_group`, `list_employee_terminations`, `get_employee_rehire`,
+/// `list_employee_employment_history`, `get_job` or `list_employee_jobs`.
 fn tiers_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     for tool in tools {
         if TIER_PAY_DATA_TOOLS.may_cover(tool)
@@ -260,6 +261,9 @@ static TIER_PAY_DATA_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher
                 (NameKind::Suffix, "get_contractor_payment_group"),
                 (NameKind::Suffix, "list_employee_terminations"),
                 (NameKind::Suffix, "get_employee_rehire"),
+                (NameKind::Suffix, "list_employee_employment_history"),
+                (NameKind::Suffix, "get_job"),
+                (NameKind::Suffix, "list_employee_jobs"),
             ],
         )
         .prefixes(&["gusto"]),

@@ -31,18 +31,26 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let mut verdict = Verdict::new(&call);
     let is_covered = tools.iter().any(|tool| tool.may_match(&COVERED_TOOLS));
     if call.is(Direction::Ingress) {
+        rule_boards(&call, &tools, &mut verdict);
+        rule_boards_2(&call, &tools, &mut verdict);
+        rule_boards_3(&call, &tools, &mut verdict);
+        rule_boards_as_objects(&call, &tools, &mut verdict);
+        rule_boards_as_objects_2(&call, &tools, &mut verdict);
+        rule_boards_as_objects_3(&call, &tools, &mut verdict);
+        rule_workspaces(&call, &mut verdict);
+        rule_workspaces_2(&call, &mut verdict);
+        rule_workspaces_as_objects(&call, &tools, &mut verdict);
+        rule_workspaces_as_objects_2(&call, &tools, &mut verdict);
+        rule_open_search(&call, &tools, &mut verdict);
+        rule_open_automation_history(&call, &tools, &mut verdict);
         rule_write_back(&call, &mut verdict);
     }
     if is_covered && call.is(Direction::Ingress) {
         tiers(&tools, &mut verdict);
         tiers_2(&call, &tools, &mut verdict);
+        rule_deleting_actions(&call, &tools, &mut verdict);
         tiers_3(&call, &tools, &mut verdict);
-        rule_boards(&call, &tools, &mut verdict);
-        rule_boards_2(&call, &tools, &mut verdict);
-        rule_boards_3(&call, &tools, &mut verdict);
-        rule_workspaces(&call, &tools, &mut verdict);
-        rule_workspaces_2(&call, &tools, &mut verdict);
-        rule_open_search(&call, &tools, &mut verdict);
+        rule_agents(&call, &tools, &mut verdict);
     }
     if is_covered && call.is(Direction::Egress) {
         tiers_4(&call, &tools, &mut verdict);
@@ -52,13 +60,22 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 }
 
 /// The first tier that decides for a name does so alone. The tier `raw-graphql` is for nobody. It
-/// covers tools matching `*all_monday_api`, `*all_api_read` or `*all_api_write`.
+/// covers tools matching `*all_monday_api`, `*all_api_read` or `*all_api_write`. The tier `code` is
+/// for nobody. It covers tools named `execute_code`.
 fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     for tool in tools {
         if TIER_RAW_GRAPHQL_TOOLS.may_cover(tool) {
             let reason = [
                 &*tool.shown(),
                 " runs raw GraphQL, which no policy can judge. Use the tool made for the task.",
+            ];
+            verdict.deny(reason.concat());
+            continue;
+        }
+        if TIER_CODE_TOOLS.may_cover(tool) {
+            let reason = [
+                &*tool.shown(),
+                " runs code against the whole API, which no policy can judge. Use the tool made for the task.",
             ];
             verdict.deny(reason.concat());
         }
@@ -91,11 +108,33 @@ fn tiers_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
+/// The rule `deleting-actions` denies the call if some value of argument `action` or
+/// `operations[*].operation_type` (in lower case) is unreadable or starts with `delete`. It covers
+/// tools ending in `update_doc`, `update_form`, `form_questions_editor`, `manage_automations` or
+/// `manage_agent`. It applies unless the caller is in `monday-admins`.
+fn rule_deleting_actions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_DELETING_ACTIONS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["monday-admins"])
+        && call
+            .args()
+            .select(RULE_DELETING_ACTIONS_PATHS)
+            .lower()
+            .holds(Reading::Any, |value| value.starts_with(&RULE_DELETING_ACTIONS_LIST))
+    {
+        let reason = [
+            "This call to ",
+            &*call.tool_name(),
+            " deletes something. Ask a monday admin to do it.",
+        ];
+        verdict.deny(reason.concat());
+    }
+}
+
 /// The first tier that decides for a name does so alone. The tier `automations` is for members of
 /// `platform-admin`. It covers tools matching `*create_automation`, `*manage_automations`,
 /// `*create_workflow`, `*update_workflow`, `*plan_workflow` or `*publish_workflow`. The tier
-/// `agents` is for members of `platform-admin`. It covers tools ending in `manage_agent`,
-/// `manage_agent_triggers`, `manage_agent_skills` or `manage_agent_knowledge`.
+/// `ai-columns` is for members of `platform-admin`. It covers tools ending in `configure_ai_column`
+/// or `remove_ai_from_column`.
 fn tiers_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     for tool in tools {
         if TIER_AUTOMATIONS_TOOLS.may_cover(tool)
@@ -111,24 +150,43 @@ fn tiers_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
         if TIER_AUTOMATIONS_TOOLS.covers(tool) {
             continue;
         }
-        if TIER_AGENTS_TOOLS.may_cover(tool)
+        if TIER_AI_COLUMNS_TOOLS.may_cover(tool)
             && !call.in_group(&IDENTITY_2, &["platform-admin"])
         {
             let reason = [
                 &*tool.shown(),
-                " changes an agent that runs unattended. Ask a platform admin.",
+                " changes a column that fills itself unattended. Ask a platform admin.",
             ];
             verdict.deny(reason.concat());
         }
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-/// `items[*].boardId` (trimmed) is unreadable or equals `1111111111`. It covers tools ending in
-/// `get_board_items_page`, `get_full_board_data`, `board_insights`, `get_updates`,
-/// `get_board_activity`, `read_docs`, `fetch_file_content`, `create_item`, `create_items`,
-/// `change_item_column_values`, `update_item`, `list_items_in_groups` or `search`. It applies
-/// unless the caller is in `hr`.
+/// The rule `agents` denies the call unless the caller is in `platform-admin`. It covers tools
+/// ending in `manage_agent`, `manage_agent_triggers`, `manage_agent_skills` or
+/// `manage_agent_knowledge`. It applies unless argument `action` is present and every value equals
+/// `get` or `list`.
+fn rule_agents(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_AGENTS_TOOLS.may_cover(tool))
+        && !call
+            .args()
+            .select(RULE_AGENTS_PATHS)
+            .holds(Reading::Every, |value| value.equals(&RULE_AGENTS_LIST))
+        && !call.in_group(&IDENTITY_2, &["platform-admin"])
+    {
+        let reason = [
+            &*call.tool_name(),
+            " changes an agent that runs unattended. Ask a platform admin.",
+        ];
+        verdict.deny(reason.concat());
+    }
+}
+
+/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `1111111111`. It covers
+/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
+/// `hr`.
 fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["hr"])
@@ -145,12 +203,11 @@ fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-/// `items[*].boardId` (trimmed) is unreadable or equals `2222222222`. It covers tools ending in
-/// `get_board_items_page`, `get_full_board_data`, `board_insights`, `get_updates`,
-/// `get_board_activity`, `read_docs`, `fetch_file_content`, `create_item`, `create_items`,
-/// `change_item_column_values`, `update_item`, `list_items_in_groups` or `search`. It applies
-/// unless the caller is in `sales`.
+/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `2222222222`. It covers
+/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
+/// `sales`.
 fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["sales"])
@@ -167,12 +224,11 @@ fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-/// `items[*].boardId` (trimmed) is unreadable or equals `3333333333`. It covers tools ending in
-/// `get_board_items_page`, `get_full_board_data`, `board_insights`, `get_updates`,
-/// `get_board_activity`, `read_docs`, `fetch_file_content`, `create_item`, `create_items`,
-/// `change_item_column_values`, `update_item`, `list_items_in_groups` or `search`. It applies
-/// unless the caller is in `infosec`.
+/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `3333333333`. It covers
+/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
+/// `infosec`.
 fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["infosec"])
@@ -189,15 +245,112 @@ fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceIds` (trimmed) is
-/// unreadable or equals `4444444444`. It covers tools ending in `get_board_items_page`,
-/// `get_full_board_data`, `board_insights`, `get_updates`, `get_board_activity`, `read_docs`,
-/// `fetch_file_content`, `create_item`, `create_items`, `change_item_column_values`, `update_item`,
-/// `list_items_in_groups` or `search`. It applies unless the caller is in `hr`.
-fn rule_workspaces(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
-    if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
-        && !call.in_group(&IDENTITY_2, &["hr"])
+/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+/// `resource_id` or `target_id` (trimmed) is unreadable or equals `1111111111`. It covers tools
+/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
+/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
+/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
+/// caller is in `hr`.
+fn rule_boards_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_PATHS_2)
+            .holds(Reading::Every, |value| value.equals(&RULE_BOARDS_AS_OBJECTS_LIST_2))
+            && !call
+                .args()
+                .select(RULE_BOARDS_AS_OBJECTS_PATHS_3)
+                .holds(Reading::Any, |_| true)) && !call.in_group(&IDENTITY_2, &["hr"])
     {
+        for value in call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_PATHS)
+            .trim()
+            .offenders(Reading::Any, |value| value.equals(&RULE_BOARDS_AS_OBJECTS_LIST))
+        {
+            let reason = ["Board ", &*value, " is for hr."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+/// `resource_id` or `target_id` (trimmed) is unreadable or equals `2222222222`. It covers tools
+/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
+/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
+/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
+/// caller is in `sales`.
+fn rule_boards_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_2_PATHS_2)
+            .holds(
+                Reading::Every,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_2_LIST_2),
+            )
+            && !call
+                .args()
+                .select(RULE_BOARDS_AS_OBJECTS_2_PATHS_3)
+                .holds(Reading::Any, |_| true))
+        && !call.in_group(&IDENTITY_2, &["sales"])
+    {
+        for value in call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_2_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_2_LIST),
+            )
+        {
+            let reason = ["Board ", &*value, " is for sales."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+/// `resource_id` or `target_id` (trimmed) is unreadable or equals `3333333333`. It covers tools
+/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
+/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
+/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
+/// caller is in `infosec`.
+fn rule_boards_as_objects_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_3_PATHS_2)
+            .holds(
+                Reading::Every,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_3_LIST_2),
+            )
+            && !call
+                .args()
+                .select(RULE_BOARDS_AS_OBJECTS_3_PATHS_3)
+                .holds(Reading::Any, |_| true))
+        && !call.in_group(&IDENTITY_2, &["infosec"])
+    {
+        for value in call
+            .args()
+            .select(RULE_BOARDS_AS_OBJECTS_3_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_BOARDS_AS_OBJECTS_3_LIST),
+            )
+        {
+            let reason = ["Board ", &*value, " is for infosec."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
+/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
+/// or equals `4444444444`. It applies unless the caller is in `hr`.
+fn rule_workspaces(call: &Call, verdict: &mut Verdict) {
+    if !call.in_group(&IDENTITY_2, &["hr"]) {
         for value in call
             .args()
             .select(RULE_WORKSPACES_PATHS)
@@ -210,15 +363,11 @@ fn rule_workspaces(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceIds` (trimmed) is
-/// unreadable or equals `5555555555`. It covers tools ending in `get_board_items_page`,
-/// `get_full_board_data`, `board_insights`, `get_updates`, `get_board_activity`, `read_docs`,
-/// `fetch_file_content`, `create_item`, `create_items`, `change_item_column_values`, `update_item`,
-/// `list_items_in_groups` or `search`. It applies unless the caller is in `infosec`.
-fn rule_workspaces_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
-    if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
-        && !call.in_group(&IDENTITY_2, &["infosec"])
-    {
+/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
+/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
+/// or equals `5555555555`. It applies unless the caller is in `infosec`.
+fn rule_workspaces_2(call: &Call, verdict: &mut Verdict) {
+    if !call.in_group(&IDENTITY_2, &["infosec"]) {
         for value in call
             .args()
             .select(RULE_WORKSPACES_2_PATHS)
@@ -231,23 +380,116 @@ fn rule_workspaces_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
+/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
+/// (trimmed) is unreadable or equals `4444444444`. It covers tools ending in `read_docs` or
+/// `update_workspace`. It applies unless the caller is in `hr`.
+fn rule_workspaces_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY_2, &["hr"])
+    {
+        for value in call
+            .args()
+            .select(RULE_WORKSPACES_AS_OBJECTS_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_WORKSPACES_AS_OBJECTS_LIST),
+            )
+        {
+            let reason = ["Workspace ", &*value, " is for hr."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
+/// (trimmed) is unreadable or equals `5555555555`. It covers tools ending in `read_docs` or
+/// `update_workspace`. It applies unless the caller is in `infosec`.
+fn rule_workspaces_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY_2, &["infosec"])
+    {
+        for value in call
+            .args()
+            .select(RULE_WORKSPACES_AS_OBJECTS_2_PATHS)
+            .trim()
+            .offenders(
+                Reading::Any,
+                |value| value.equals(&RULE_WORKSPACES_AS_OBJECTS_2_LIST),
+            )
+        {
+            let reason = ["Workspace ", &*value, " is for infosec."];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
 /// The rule `open-search` denies the call unless the caller is in `hr`, the caller is in `sales`
-/// and the caller is in `infosec`. It covers tools ending in `search`. It applies unless argument
-/// `boardId`, `boardIds`, `items[*].boardId` or `workspaceIds` is present and every value matches
-/// `\S`.
+/// and the caller is in `infosec`. It covers tools ending in `search`. It applies unless ((argument
+/// `boardIds` is present and every value matches `\S`) and (argument `searchType` (in lower case)
+/// is absent or every value equals `updates`)) or ((argument `workspaceIds` is present and every
+/// value matches `\S`) and (argument `searchType` (in lower case) is absent or every value equals
+/// `board`, `dashboards`, `documents`, `folders` or `items`)).
 fn rule_open_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OPEN_SEARCH_TOOLS.may_cover(tool))
-        && !call
+        && !((call
             .args()
             .select(RULE_OPEN_SEARCH_PATHS)
             .holds(Reading::Every, |value| value.matches([&RULE_OPEN_SEARCH_PATTERN]))
+            && call
+                .args()
+                .select(RULE_OPEN_SEARCH_PATHS_2)
+                .lower_strictly()
+                .holds(
+                    Reading::EveryPresent,
+                    |value| value.equals(&RULE_OPEN_SEARCH_LIST),
+                ))
+            || (call
+                .args()
+                .select(RULE_OPEN_SEARCH_PATHS_3)
+                .holds(
+                    Reading::Every,
+                    |value| value.matches([&RULE_OPEN_SEARCH_PATTERN_2]),
+                )
+                && call
+                    .args()
+                    .select(RULE_OPEN_SEARCH_PATHS_4)
+                    .lower_strictly()
+                    .holds(
+                        Reading::EveryPresent,
+                        |value| value.equals(&RULE_OPEN_SEARCH_LIST_2),
+                    )))
         && !(call.in_group(&IDENTITY_2, &["hr"])
             && call.in_group(&IDENTITY_2, &["sales"])
             && call.in_group(&IDENTITY_2, &["infosec"]))
     {
         verdict
             .deny(
-                "A search of the whole account would include fenced boards. Name the boards to search.",
+                "A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS.",
+            );
+    }
+}
+
+/// The rule `open-automation-history` denies the call unless the caller is in `hr`, the caller is
+/// in `sales` and the caller is in `infosec`. It covers tools ending in `get_automation_runs` or
+/// `get_automation_statistics`. It applies unless argument `accountWide` is absent or every value
+/// equals `false`.
+fn rule_open_automation_history(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_OPEN_AUTOMATION_HISTORY_TOOLS.may_cover(tool))
+        && !call
+            .args()
+            .select(RULE_OPEN_AUTOMATION_HISTORY_PATHS)
+            .holds(
+                Reading::EveryPresent,
+                |value| value.equals(&RULE_OPEN_AUTOMATION_HISTORY_LIST),
+            )
+        && !(call.in_group(&IDENTITY_2, &["hr"])
+            && call.in_group(&IDENTITY_2, &["sales"])
+            && call.in_group(&IDENTITY_2, &["infosec"]))
+    {
+        verdict
+            .deny(
+                "The history of the whole account would include fenced boards. Name one board.",
             );
     }
 }
@@ -282,7 +524,12 @@ fn rule_write_back(call: &Call, verdict: &mut Verdict) {
 /// The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino` in the whole
 /// response. It covers tools ending in `get_board_items_page`, `get_full_board_data`,
 /// `get_updates`, `read_docs`, `search`, `fetch_file_content`, `get_items_by_id`,
-/// `list_items_in_groups` or `get_item_updates`. It applies unless the caller is in `pii-full`.
+/// `list_items_in_groups`, `get_item_updates`, `get_board_activity`, `board_insights`,
+/// `get_assets`, `get_form`, `get_user_context`, `workspace_info`, `get_sprint_summary`,
+/// `get_sprints_metadata`, `list_automations`, `get_automation_runs`, `create_item`,
+/// `create_items`, `change_item_column_values`, `update_items`, `all_monday_api`, `all_api_read`,
+/// `all_api_write`, `search_storage_records` or `export_storage_data`. It applies unless the caller
+/// is in `pii-full`.
 fn rule_mask_identifiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_MASK_IDENTIFIERS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_3, &["pii-full"])
@@ -305,6 +552,11 @@ static TIER_RAW_GRAPHQL_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatc
                 (NameKind::Glob, "*all_api_write"),
             ],
         )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+static TIER_CODE_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Exact, "execute_code")])
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),
 ));
 
@@ -337,6 +589,28 @@ const IDENTITY: Identity<&[&str]> = Identity {
     single_string: false,
 };
 
+static RULE_DELETING_ACTIONS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "update_doc"),
+                (NameKind::Suffix, "update_form"),
+                (NameKind::Suffix, "form_questions_editor"),
+                (NameKind::Suffix, "manage_automations"),
+                (NameKind::Suffix, "manage_agent"),
+            ],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_DELETING_ACTIONS_PATHS: &[&[Step]] = &[
+    &[Step::Key("action")],
+    &[Step::Key("operations"), Step::Children, Step::Key("operation_type")],
+];
+
+static RULE_DELETING_ACTIONS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["delete"],
+));
+
 static TIER_AUTOMATIONS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
@@ -357,7 +631,17 @@ const IDENTITY_2: Identity<&[&str]> = Identity {
     single_string: false,
 };
 
-static TIER_AGENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+static TIER_AI_COLUMNS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "configure_ai_column"),
+                (NameKind::Suffix, "remove_ai_from_column"),
+            ],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+static RULE_AGENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
                 (NameKind::Suffix, "manage_agent"),
@@ -369,31 +653,32 @@ static TIER_AGENTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),
 ));
 
+const RULE_AGENTS_PATHS: &[&[Step]] = &[&[Step::Key("action")]];
+
+static RULE_AGENTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["get", "list"],
+));
+
 static RULE_BOARDS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
-    ToolList::new(
-            &[
-                (NameKind::Suffix, "get_board_items_page"),
-                (NameKind::Suffix, "get_full_board_data"),
-                (NameKind::Suffix, "board_insights"),
-                (NameKind::Suffix, "get_updates"),
-                (NameKind::Suffix, "get_board_activity"),
-                (NameKind::Suffix, "read_docs"),
-                (NameKind::Suffix, "fetch_file_content"),
-                (NameKind::Suffix, "create_item"),
-                (NameKind::Suffix, "create_items"),
-                (NameKind::Suffix, "change_item_column_values"),
-                (NameKind::Suffix, "update_item"),
-                (NameKind::Suffix, "list_items_in_groups"),
-                (NameKind::Suffix, "search"),
-            ],
-        )
-        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+    ToolList::new(&[(NameKind::Glob, "*")])
+        .prefixes(&["monday", "monday-mcp", "monday-monday"])
+        .except(
+            ToolList::new(&[(NameKind::Suffix, "get_board_info")])
+                .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+        ),
 ));
 
 const RULE_BOARDS_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
     &[Step::Key("boardIds")],
+    &[Step::Key("board_id")],
+    &[Step::Key("board_ids")],
+    &[Step::Key("sprintsBoardId")],
+    &[Step::Key("templateId")],
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("updates"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("columnSettings"), Step::Leaves],
+    &[Step::Key("settings"), Step::Leaves],
 ];
 
 static RULE_BOARDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(&["1111111111"]));
@@ -401,7 +686,14 @@ static RULE_BOARDS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(&["111111
 const RULE_BOARDS_2_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
     &[Step::Key("boardIds")],
+    &[Step::Key("board_id")],
+    &[Step::Key("board_ids")],
+    &[Step::Key("sprintsBoardId")],
+    &[Step::Key("templateId")],
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("updates"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("columnSettings"), Step::Leaves],
+    &[Step::Key("settings"), Step::Leaves],
 ];
 
 static RULE_BOARDS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
@@ -411,22 +703,144 @@ static RULE_BOARDS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
 const RULE_BOARDS_3_PATHS: &[&[Step]] = &[
     &[Step::Key("boardId")],
     &[Step::Key("boardIds")],
+    &[Step::Key("board_id")],
+    &[Step::Key("board_ids")],
+    &[Step::Key("sprintsBoardId")],
+    &[Step::Key("templateId")],
     &[Step::Key("items"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("updates"), Step::Children, Step::Key("boardId")],
+    &[Step::Key("columnSettings"), Step::Leaves],
+    &[Step::Key("settings"), Step::Leaves],
 ];
 
 static RULE_BOARDS_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["3333333333"],
 ));
 
-const RULE_WORKSPACES_PATHS: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
+static RULE_BOARDS_AS_OBJECTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "get_updates"),
+                (NameKind::Suffix, "move_object"),
+                (NameKind::Suffix, "manage_agent_knowledge"),
+                (NameKind::Suffix, "create_notification"),
+            ],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_BOARDS_AS_OBJECTS_PATHS: &[&[Step]] = &[
+    &[Step::Key("objectId")],
+    &[Step::Key("id")],
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+static RULE_BOARDS_AS_OBJECTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["1111111111"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_PATHS_2: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_BOARDS_AS_OBJECTS_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["Item"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_PATHS_3: &[&[Step]] = &[
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+const RULE_BOARDS_AS_OBJECTS_2_PATHS: &[&[Step]] = &[
+    &[Step::Key("objectId")],
+    &[Step::Key("id")],
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+static RULE_BOARDS_AS_OBJECTS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["2222222222"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_2_PATHS_2: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_BOARDS_AS_OBJECTS_2_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["Item"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_2_PATHS_3: &[&[Step]] = &[
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+const RULE_BOARDS_AS_OBJECTS_3_PATHS: &[&[Step]] = &[
+    &[Step::Key("objectId")],
+    &[Step::Key("id")],
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+static RULE_BOARDS_AS_OBJECTS_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["3333333333"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_3_PATHS_2: &[&[Step]] = &[&[Step::Key("objectType")]];
+
+static RULE_BOARDS_AS_OBJECTS_3_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["Item"],
+));
+
+const RULE_BOARDS_AS_OBJECTS_3_PATHS_3: &[&[Step]] = &[
+    &[Step::Key("resource_id")],
+    &[Step::Key("target_id")],
+];
+
+const RULE_WORKSPACES_PATHS: &[&[Step]] = &[
+    &[Step::Key("workspaceId")],
+    &[Step::Key("workspaceIds")],
+    &[Step::Key("workspace_id")],
+    &[Step::Key("destinationWorkspaceId")],
+    &[Step::Key("destination_workspace_id")],
+];
 
 static RULE_WORKSPACES_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["4444444444"],
 ));
 
-const RULE_WORKSPACES_2_PATHS: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
+const RULE_WORKSPACES_2_PATHS: &[&[Step]] = &[
+    &[Step::Key("workspaceId")],
+    &[Step::Key("workspaceIds")],
+    &[Step::Key("workspace_id")],
+    &[Step::Key("destinationWorkspaceId")],
+    &[Step::Key("destination_workspace_id")],
+];
 
 static RULE_WORKSPACES_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["5555555555"],
+));
+
+static RULE_WORKSPACES_AS_OBJECTS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[(NameKind::Suffix, "read_docs"), (NameKind::Suffix, "update_workspace")],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_WORKSPACES_AS_OBJECTS_PATHS: &[&[Step]] = &[
+    &[Step::Key("id")],
+    &[Step::Key("ids")],
+];
+
+static RULE_WORKSPACES_AS_OBJECTS_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["4444444444"],
+));
+
+const RULE_WORKSPACES_AS_OBJECTS_2_PATHS: &[&[Step]] = &[
+    &[Step::Key("id")],
+    &[Step::Key("ids")],
+];
+
+static RULE_WORKSPACES_AS_OBJECTS_2_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["5555555555"],
 ));
 
@@ -435,14 +849,41 @@ static RULE_OPEN_SEARCH_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatc
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),
 ));
 
-const RULE_OPEN_SEARCH_PATHS: &[&[Step]] = &[
-    &[Step::Key("boardId")],
-    &[Step::Key("boardIds")],
-    &[Step::Key("items"), Step::Children, Step::Key("boardId")],
-    &[Step::Key("workspaceIds")],
-];
+const RULE_OPEN_SEARCH_PATHS: &[&[Step]] = &[&[Step::Key("boardIds")]];
 
 static RULE_OPEN_SEARCH_PATTERN: Pattern = Pattern::new(r"(?u:[^\t\n\x0C\r ])");
+
+const RULE_OPEN_SEARCH_PATHS_2: &[&[Step]] = &[&[Step::Key("searchType")]];
+
+static RULE_OPEN_SEARCH_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["updates"],
+));
+
+const RULE_OPEN_SEARCH_PATHS_3: &[&[Step]] = &[&[Step::Key("workspaceIds")]];
+
+static RULE_OPEN_SEARCH_PATTERN_2: Pattern = Pattern::new(r"(?u:[^\t\n\x0C\r ])");
+
+const RULE_OPEN_SEARCH_PATHS_4: &[&[Step]] = &[&[Step::Key("searchType")]];
+
+static RULE_OPEN_SEARCH_LIST_2: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["board", "dashboards", "documents", "folders", "items"],
+));
+
+static RULE_OPEN_AUTOMATION_HISTORY_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "get_automation_runs"),
+                (NameKind::Suffix, "get_automation_statistics"),
+            ],
+        )
+        .prefixes(&["monday", "monday-mcp", "monday-monday"]),
+));
+
+const RULE_OPEN_AUTOMATION_HISTORY_PATHS: &[&[Step]] = &[&[Step::Key("accountWide")]];
+
+static RULE_OPEN_AUTOMATION_HISTORY_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["false"],
+));
 
 static TIER_DIRECTORY_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(&[(NameKind::Suffix, "list_users_and_teams")])
@@ -471,6 +912,25 @@ static RULE_MASK_IDENTIFIERS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| Too
                 (NameKind::Suffix, "get_items_by_id"),
                 (NameKind::Suffix, "list_items_in_groups"),
                 (NameKind::Suffix, "get_item_updates"),
+                (NameKind::Suffix, "get_board_activity"),
+                (NameKind::Suffix, "board_insights"),
+                (NameKind::Suffix, "get_assets"),
+                (NameKind::Suffix, "get_form"),
+                (NameKind::Suffix, "get_user_context"),
+                (NameKind::Suffix, "workspace_info"),
+                (NameKind::Suffix, "get_sprint_summary"),
+                (NameKind::Suffix, "get_sprints_metadata"),
+                (NameKind::Suffix, "list_automations"),
+                (NameKind::Suffix, "get_automation_runs"),
+                (NameKind::Suffix, "create_item"),
+                (NameKind::Suffix, "create_items"),
+                (NameKind::Suffix, "change_item_column_values"),
+                (NameKind::Suffix, "update_items"),
+                (NameKind::Suffix, "all_monday_api"),
+                (NameKind::Suffix, "all_api_read"),
+                (NameKind::Suffix, "all_api_write"),
+                (NameKind::Suffix, "search_storage_records"),
+                (NameKind::Suffix, "export_storage_data"),
             ],
         )
         .prefixes(&["monday", "monday-mcp", "monday-monday"]),
@@ -523,5 +983,5 @@ fn class_uk_nino() -> Class {
 }
 
 static COVERED_TOOLS: Pattern = Pattern::new(
-    r"(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*all[-./:_]monday[-./:_]api)|(?u:[^\n])*all[-./:_]api[-./:_]read|(?u:[^\n])*all[-./:_]api[-./:_]write)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*delete[-./:_]column)|(?u:[^\n])*delete[-./:_]object[-./:_]schema|(?u:[^\n])*delete[-./:_]object[-./:_]schema[-./:_]columns)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*delete[-./:_]item)|(?u:[^\n])*archive[-./:_]item|(?u:[^\n])*delete[-./:_]update|(?u:[^\n])*undo[-./:_]action)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*delete[-./:_]item)|(?u:[^\n])*archive[-./:_]item|(?u:[^\n])*delete[-./:_]update|(?u:[^\n])*undo[-./:_]action)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*create[-./:_]automation)|(?u:[^\n])*manage[-./:_]automations|(?u:[^\n])*create[-./:_]workflow|(?u:[^\n])*update[-./:_]workflow|(?u:[^\n])*plan[-./:_]workflow|(?u:[^\n])*publish[-./:_]workflow)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*create[-./:_]automation)|(?u:[^\n])*manage[-./:_]automations|(?u:[^\n])*create[-./:_]workflow|(?u:[^\n])*update[-./:_]workflow|(?u:[^\n])*plan[-./:_]workflow|(?u:[^\n])*publish[-./:_]workflow)$)|^$|(?:^|[-./:_])(?:manage[-./:_]agent|manage[-./:_]agent[-./:_]triggers|manage[-./:_]agent[-./:_]skills|manage[-./:_]agent[-./:_]knowledge)$|^$|(?:^|[-./:_])(?:manage[-./:_]agent|manage[-./:_]agent[-./:_]triggers|manage[-./:_]agent[-./:_]skills|manage[-./:_]agent[-./:_]knowledge)$|^$|(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$|(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$|(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$|(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$|(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|board[-./:_]insights|get[-./:_]updates|get[-./:_]board[-./:_]activity|read[-./:_]docs|fetch[-./:_]file[-./:_]content|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]item|list[-./:_]items[-./:_]in[-./:_]groups|search)$|^$|(?:^|[-./:_])search$|^$|(?:^|[-./:_])list[-./:_]users[-./:_]and[-./:_]teams$|^$|(?:^|[-./:_])list[-./:_]users[-./:_]and[-./:_]teams$|^$|(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|get[-./:_]updates|read[-./:_]docs|search|fetch[-./:_]file[-./:_]content|get[-./:_]items[-./:_]by[-./:_]id|list[-./:_]items[-./:_]in[-./:_]groups|get[-./:_]item[-./:_]updates)$|^$",
+    r"(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*all[-./:_]monday[-./:_]api)|(?u:[^\n])*all[-./:_]api[-./:_]read|(?u:[^\n])*all[-./:_]api[-./:_]write)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?execute[-./:_]code$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*delete[-./:_]column)|(?u:[^\n])*delete[-./:_]object[-./:_]schema|(?u:[^\n])*delete[-./:_]object[-./:_]schema[-./:_]columns)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*delete[-./:_]item)|(?u:[^\n])*archive[-./:_]item|(?u:[^\n])*delete[-./:_]update|(?u:[^\n])*undo[-./:_]action)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*delete[-./:_]item)|(?u:[^\n])*archive[-./:_]item|(?u:[^\n])*delete[-./:_]update|(?u:[^\n])*undo[-./:_]action)$)|^$|(?:^|[-./:_])(?:update[-./:_]doc|update[-./:_]form|form[-./:_]questions[-./:_]editor|manage[-./:_]automations|manage[-./:_]agent)$|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*create[-./:_]automation)|(?u:[^\n])*manage[-./:_]automations|(?u:[^\n])*create[-./:_]workflow|(?u:[^\n])*update[-./:_]workflow|(?u:[^\n])*plan[-./:_]workflow|(?u:[^\n])*publish[-./:_]workflow)$)|^$|(^(?:(?:monday|monday[-./:_]mcp|monday[-./:_]monday)[-./:_]{1,8})?(?:((?u:[^\n])*create[-./:_]automation)|(?u:[^\n])*manage[-./:_]automations|(?u:[^\n])*create[-./:_]workflow|(?u:[^\n])*update[-./:_]workflow|(?u:[^\n])*plan[-./:_]workflow|(?u:[^\n])*publish[-./:_]workflow)$)|^$|(?:^|[-./:_])(?:configure[-./:_]ai[-./:_]column|remove[-./:_]ai[-./:_]from[-./:_]column)$|^$|(?:^|[-./:_])(?:configure[-./:_]ai[-./:_]column|remove[-./:_]ai[-./:_]from[-./:_]column)$|^$|(?:^|[-./:_])(?:manage[-./:_]agent|manage[-./:_]agent[-./:_]triggers|manage[-./:_]agent[-./:_]skills|manage[-./:_]agent[-./:_]knowledge)$|^$|(?:^|[-./:_])list[-./:_]users[-./:_]and[-./:_]teams$|^$|(?:^|[-./:_])list[-./:_]users[-./:_]and[-./:_]teams$|^$|(?:^|[-./:_])(?:get[-./:_]board[-./:_]items[-./:_]page|get[-./:_]full[-./:_]board[-./:_]data|get[-./:_]updates|read[-./:_]docs|search|fetch[-./:_]file[-./:_]content|get[-./:_]items[-./:_]by[-./:_]id|list[-./:_]items[-./:_]in[-./:_]groups|get[-./:_]item[-./:_]updates|get[-./:_]board[-./:_]activity|board[-./:_]insights|get[-./:_]assets|get[-./:_]form|get[-./:_]user[-./:_]context|workspace[-./:_]info|get[-./:_]sprint[-./:_]summary|get[-./:_]sprints[-./:_]metadata|list[-./:_]automations|get[-./:_]automation[-./:_]runs|create[-./:_]item|create[-./:_]items|change[-./:_]item[-./:_]column[-./:_]values|update[-./:_]items|all[-./:_]monday[-./:_]api|all[-./:_]api[-./:_]read|all[-./:_]api[-./:_]write|search[-./:_]storage[-./:_]records|export[-./:_]storage[-./:_]data)$|^$",
 );

@@ -34,13 +34,20 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
         rule_total(&call, &tools, &mut verdict);
         rule_line_items(&call, &tools, &mut verdict);
         rule_lines(&call, &tools, &mut verdict);
+        rule_journal_lines(&call, &tools, &mut verdict);
+        rule_no_offsets(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
 }
 
 /// The first tier that decides for a name does so alone. The tier `finance-only` is for members of
 /// `finance` or `accounting`. It covers tools ending in `create_payment`, `create_bill_payment`,
-/// `create_refund_receipt`, `create_transfer` or `create_deposit`.
+/// `create_refund_receipt`, `create_sales_receipt`, `create_transfer`, `create_deposit`,
+/// `create_purchase`, `create_journal_entry`, `update_payment`, `update_bill_payment`,
+/// `update_refund_receipt`, `update_sales_receipt`, `update_transfer`, `update_deposit`,
+/// `update_purchase`, `update_journal_entry`, `delete_payment`, `delete_bill_payment`,
+/// `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`, `delete_deposit`,
+/// `delete_purchase` or `delete_journal_entry`.
 fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     for tool in tools {
         if TIER_FINANCE_ONLY_TOOLS.may_cover(tool)
@@ -55,22 +62,42 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `stated-amount` denies the call unless argument `amount`, `Amount`, `total`,
-/// `total_amt`, `TotalAmt`, `total_amount`, `line_items` or `Line` is present. It covers tools
-/// ending in `create_payment`, `create_bill_payment`, `create_refund_receipt`, `create_transfer` or
-/// `create_deposit`.
+/// The rule `stated-amount` denies the call unless (argument `amount`, `Amount`, `total`,
+/// `total_amt`, `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`,
+/// `params.billPayment.TotalAmt`, `params.purchase.TotalAmt` or `params.patch.TotalAmt` is
+/// present), (argument `Line[*].Amount`, `line_items[*].amount`, `params.line[*].amount`,
+/// `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+/// `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` is present) or (argument
+/// `line_items[*].qty`, `line_items[*].unit_price`, `params.line_items[*].qty` or
+/// `params.line_items[*].unit_price` is present). It covers tools ending in `create_payment`,
+/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
+/// `create_deposit` or `create_purchase`.
 fn rule_stated_amount(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
-    if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool))
-        && !call.args().select(RULE_STATED_AMOUNT_PATHS).holds(Reading::Every, |_| true)
+    if tools.iter().any(|tool| RULE_STATED_AMOUNT_TOOLS.may_cover(tool))
+        && !(call.args().select(RULE_STATED_AMOUNT_PATHS).holds(Reading::Every, |_| true)
+            || call
+                .args()
+                .select(RULE_STATED_AMOUNT_PATHS_2)
+                .holds(Reading::Every, |_| true)
+            || call
+                .args()
+                .select(RULE_STATED_AMOUNT_PATHS_3)
+                .holds(Reading::Every, |_| true))
     {
         verdict.deny("The call states no amount.");
     }
 }
 
-/// The rule `total` denies the call unless argument `amount`, `total`, `total_amt`, `TotalAmt` or
-/// `total_amount` (as a number) is absent or every value is at least -5000 and is at most 5000. It
-/// covers tools ending in `create_payment`, `create_bill_payment`, `create_refund_receipt`,
-/// `create_transfer` or `create_deposit`.
+/// The rule `total` denies the call unless argument `amount`, `Amount`, `total`, `total_amt`,
+/// `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`, `params.billPayment.TotalAmt`,
+/// `params.purchase.TotalAmt` or `params.patch.TotalAmt` (as a number) is absent or every value is
+/// at least -5000 and is at most 5000. It covers tools ending in `create_payment`,
+/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
+/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
+/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
+/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
+/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
+/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
 fn rule_total(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool)) {
         for value in call
@@ -88,12 +115,21 @@ fn rule_total(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `line-items` denies the call unless argument `line_items` (`qty` times `unit_price`,
-/// summed) is absent or every value is at least -5000 and is at most 5000. It covers tools ending
-/// in `create_payment`, `create_bill_payment`, `create_refund_receipt`, `create_transfer` or
-/// `create_deposit`.
+/// The rule `line-items` denies the call unless argument `line_items` or `params.line_items` (`qty`
+/// times `unit_price`, summed) is absent or every value is at least -5000 and is at most 5000. It
+/// covers tools ending in `create_payment`, `create_bill_payment`, `create_refund_receipt`,
+/// `create_sales_receipt`, `create_transfer`, `create_deposit`, `create_purchase`,
+/// `create_journal_entry`, `update_payment`, `update_bill_payment`, `update_refund_receipt`,
+/// `update_sales_receipt`, `update_transfer`, `update_deposit`, `update_purchase`,
+/// `update_journal_entry`, `delete_payment`, `delete_bill_payment`, `delete_refund_receipt`,
+/// `delete_sales_receipt`, `delete_transfer`, `delete_deposit`, `delete_purchase` or
+/// `delete_journal_entry`. It applies only when argument `line_items[*].qty`,
+/// `line_items[*].unit_price`, `params.line_items[*].qty` or `params.line_items[*].unit_price` is
+/// present or unreadable.
 fn rule_line_items(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
-    if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool)) {
+    if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool))
+        && call.args().select(RULE_LINE_ITEMS_PATHS_2).holds(Reading::Any, |_| true)
+    {
         for value in call
             .args()
             .select(RULE_LINE_ITEMS_PATHS)
@@ -110,9 +146,16 @@ fn rule_line_items(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `lines` denies the call unless argument `Line[*].Amount` (summed) is absent or every
+/// The rule `lines` denies the call unless argument `Line[*].Amount`, `line_items[*].amount`,
+/// `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+/// `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (summed) is absent or every
 /// value is at least -5000 and is at most 5000. It covers tools ending in `create_payment`,
-/// `create_bill_payment`, `create_refund_receipt`, `create_transfer` or `create_deposit`.
+/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
+/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
+/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
+/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
+/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
+/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
 fn rule_lines(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool)) {
         for value in call
@@ -130,14 +173,94 @@ fn rule_lines(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
+/// The rule `journal-lines` denies the call unless argument `params.journalEntry.Line[*].Amount`
+/// (summed) is absent or every value is at most 10000. It covers tools ending in `create_payment`,
+/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
+/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
+/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
+/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
+/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
+/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
+fn rule_journal_lines(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool)) {
+        for value in call
+            .args()
+            .select(RULE_JOURNAL_LINES_PATHS)
+            .sum()
+            .offenders(Reading::EveryPresent, |value| value.is_at_most("10000"))
+        {
+            let reason = [
+                "Debits and credits must be at most 5,000 each, and together are ",
+                &*value,
+                ".",
+            ];
+            verdict.deny(reason.concat());
+        }
+    }
+}
+
+/// The rule `no-offsets` denies the call unless (argument `Line[*].Amount`, `line_items[*].amount`,
+/// `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+/// `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (as a number) is absent or
+/// every value is at least 0), (argument `line_items[*].qty`, `line_items[*].unit_price`,
+/// `params.line_items[*].qty` or `params.line_items[*].unit_price` (as a number) is absent or every
+/// value is at least 0) and (argument `params.journalEntry.Line[*].Amount` (as a number) is absent
+/// or every value is at least 0). It covers tools ending in `create_payment`,
+/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
+/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
+/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
+/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
+/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
+/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
+fn rule_no_offsets(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool))
+        && !(call
+            .args()
+            .select(RULE_NO_OFFSETS_PATHS)
+            .number()
+            .holds(Reading::EveryPresent, |value| value.is_at_least("0"))
+            && call
+                .args()
+                .select(RULE_NO_OFFSETS_PATHS_2)
+                .number()
+                .holds(Reading::EveryPresent, |value| value.is_at_least("0"))
+            && call
+                .args()
+                .select(RULE_NO_OFFSETS_PATHS_3)
+                .number()
+                .holds(Reading::EveryPresent, |value| value.is_at_least("0")))
+    {
+        verdict.deny("A line cannot be negative, since it could hide a larger one.");
+    }
+}
+
 static TIER_FINANCE_ONLY_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
                 (NameKind::Suffix, "create_payment"),
                 (NameKind::Suffix, "create_bill_payment"),
                 (NameKind::Suffix, "create_refund_receipt"),
+                (NameKind::Suffix, "create_sales_receipt"),
                 (NameKind::Suffix, "create_transfer"),
                 (NameKind::Suffix, "create_deposit"),
+                (NameKind::Suffix, "create_purchase"),
+                (NameKind::Suffix, "create_journal_entry"),
+                (NameKind::Suffix, "update_payment"),
+                (NameKind::Suffix, "update_bill_payment"),
+                (NameKind::Suffix, "update_refund_receipt"),
+                (NameKind::Suffix, "update_sales_receipt"),
+                (NameKind::Suffix, "update_transfer"),
+                (NameKind::Suffix, "update_deposit"),
+                (NameKind::Suffix, "update_purchase"),
+                (NameKind::Suffix, "update_journal_entry"),
+                (NameKind::Suffix, "delete_payment"),
+                (NameKind::Suffix, "delete_bill_payment"),
+                (NameKind::Suffix, "delete_refund_receipt"),
+                (NameKind::Suffix, "delete_sales_receipt"),
+                (NameKind::Suffix, "delete_transfer"),
+                (NameKind::Suffix, "delete_deposit"),
+                (NameKind::Suffix, "delete_purchase"),
+                (NameKind::Suffix, "delete_journal_entry"),
             ],
         )
         .prefixes(&["quickbooks"]),
@@ -149,6 +272,21 @@ const IDENTITY: Identity<&[&str]> = Identity {
     single_string: false,
 };
 
+static RULE_STATED_AMOUNT_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "create_payment"),
+                (NameKind::Suffix, "create_bill_payment"),
+                (NameKind::Suffix, "create_refund_receipt"),
+                (NameKind::Suffix, "create_sales_receipt"),
+                (NameKind::Suffix, "create_transfer"),
+                (NameKind::Suffix, "create_deposit"),
+                (NameKind::Suffix, "create_purchase"),
+            ],
+        )
+        .prefixes(&["quickbooks"]),
+));
+
 const RULE_STATED_AMOUNT_PATHS: &[&[Step]] = &[
     &[Step::Key("amount")],
     &[Step::Key("Amount")],
@@ -156,20 +294,168 @@ const RULE_STATED_AMOUNT_PATHS: &[&[Step]] = &[
     &[Step::Key("total_amt")],
     &[Step::Key("TotalAmt")],
     &[Step::Key("total_amount")],
-    &[Step::Key("line_items")],
-    &[Step::Key("Line")],
+    &[Step::Key("params"), Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("total_amt")],
+    &[Step::Key("params"), Step::Key("billPayment"), Step::Key("TotalAmt")],
+    &[Step::Key("params"), Step::Key("purchase"), Step::Key("TotalAmt")],
+    &[Step::Key("params"), Step::Key("patch"), Step::Key("TotalAmt")],
+];
+
+const RULE_STATED_AMOUNT_PATHS_2: &[&[Step]] = &[
+    &[Step::Key("Line"), Step::Children, Step::Key("Amount")],
+    &[Step::Key("line_items"), Step::Children, Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("line"), Step::Children, Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("line_items"), Step::Children, Step::Key("amount")],
+    &[
+        Step::Key("params"),
+        Step::Key("billPayment"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+    &[
+        Step::Key("params"),
+        Step::Key("purchase"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+    &[
+        Step::Key("params"),
+        Step::Key("patch"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+];
+
+const RULE_STATED_AMOUNT_PATHS_3: &[&[Step]] = &[
+    &[Step::Key("line_items"), Step::Children, Step::Key("qty")],
+    &[Step::Key("line_items"), Step::Children, Step::Key("unit_price")],
+    &[Step::Key("params"), Step::Key("line_items"), Step::Children, Step::Key("qty")],
+    &[
+        Step::Key("params"),
+        Step::Key("line_items"),
+        Step::Children,
+        Step::Key("unit_price"),
+    ],
 ];
 
 const RULE_TOTAL_PATHS: &[&[Step]] = &[
     &[Step::Key("amount")],
+    &[Step::Key("Amount")],
     &[Step::Key("total")],
     &[Step::Key("total_amt")],
     &[Step::Key("TotalAmt")],
     &[Step::Key("total_amount")],
+    &[Step::Key("params"), Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("total_amt")],
+    &[Step::Key("params"), Step::Key("billPayment"), Step::Key("TotalAmt")],
+    &[Step::Key("params"), Step::Key("purchase"), Step::Key("TotalAmt")],
+    &[Step::Key("params"), Step::Key("patch"), Step::Key("TotalAmt")],
 ];
 
-const RULE_LINE_ITEMS_PATHS: &[&[Step]] = &[&[Step::Key("line_items")]];
+const RULE_LINE_ITEMS_PATHS: &[&[Step]] = &[
+    &[Step::Key("line_items")],
+    &[Step::Key("params"), Step::Key("line_items")],
+];
+
+const RULE_LINE_ITEMS_PATHS_2: &[&[Step]] = &[
+    &[Step::Key("line_items"), Step::Children, Step::Key("qty")],
+    &[Step::Key("line_items"), Step::Children, Step::Key("unit_price")],
+    &[Step::Key("params"), Step::Key("line_items"), Step::Children, Step::Key("qty")],
+    &[
+        Step::Key("params"),
+        Step::Key("line_items"),
+        Step::Children,
+        Step::Key("unit_price"),
+    ],
+];
 
 const RULE_LINES_PATHS: &[&[Step]] = &[
     &[Step::Key("Line"), Step::Children, Step::Key("Amount")],
+    &[Step::Key("line_items"), Step::Children, Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("line"), Step::Children, Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("line_items"), Step::Children, Step::Key("amount")],
+    &[
+        Step::Key("params"),
+        Step::Key("billPayment"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+    &[
+        Step::Key("params"),
+        Step::Key("purchase"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+    &[
+        Step::Key("params"),
+        Step::Key("patch"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+];
+
+const RULE_JOURNAL_LINES_PATHS: &[&[Step]] = &[
+    &[
+        Step::Key("params"),
+        Step::Key("journalEntry"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+];
+
+const RULE_NO_OFFSETS_PATHS: &[&[Step]] = &[
+    &[Step::Key("Line"), Step::Children, Step::Key("Amount")],
+    &[Step::Key("line_items"), Step::Children, Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("line"), Step::Children, Step::Key("amount")],
+    &[Step::Key("params"), Step::Key("line_items"), Step::Children, Step::Key("amount")],
+    &[
+        Step::Key("params"),
+        Step::Key("billPayment"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+    &[
+        Step::Key("params"),
+        Step::Key("purchase"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+    &[
+        Step::Key("params"),
+        Step::Key("patch"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
+];
+
+const RULE_NO_OFFSETS_PATHS_2: &[&[Step]] = &[
+    &[Step::Key("line_items"), Step::Children, Step::Key("qty")],
+    &[Step::Key("line_items"), Step::Children, Step::Key("unit_price")],
+    &[Step::Key("params"), Step::Key("line_items"), Step::Children, Step::Key("qty")],
+    &[
+        Step::Key("params"),
+        Step::Key("line_items"),
+        Step::Children,
+        Step::Key("unit_price"),
+    ],
+];
+
+const RULE_NO_OFFSETS_PATHS_3: &[&[Step]] = &[
+    &[
+        Step::Key("params"),
+        Step::Key("journalEntry"),
+        Step::Key("Line"),
+        Step::Children,
+        Step::Key("Amount"),
+    ],
 ];

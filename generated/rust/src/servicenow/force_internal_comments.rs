@@ -8,10 +8,10 @@
 )]
 
 use std::sync::LazyLock;
-use gatewright_eval::value::Step;
+use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{
-    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
-    ToolList, ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
+    Pattern, Tool, ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -29,9 +29,28 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     let tools = call.tools();
     let mut verdict = Verdict::new(&call);
     if call.is(Direction::Ingress) {
+        rule_no_visible_notes(&call, &tools, &mut verdict);
         rule_work_notes_only(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
+}
+
+/// The rule `no-visible-notes` denies the call if some value of argument `close_notes`,
+/// `resolution_notes` or `comments` is unreadable or matches `\S`. It covers tools ending in
+/// `update_incident` or `resolve_incident`. It applies unless the caller is in `service-desk`.
+fn rule_no_visible_notes(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_NO_VISIBLE_NOTES_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["service-desk"])
+        && call
+            .args()
+            .select(RULE_NO_VISIBLE_NOTES_PATHS)
+            .holds(Reading::Any, |value| value.matches([&RULE_NO_VISIBLE_NOTES_PATTERN]))
+    {
+        verdict
+            .deny(
+                "The customer would see this text. Write it as a work note, and let the service desk resolve the incident.",
+            );
+    }
 }
 
 /// The rule `work-notes-only` sets argument `is_work_note` to `true`. It covers tools ending in
@@ -49,14 +68,32 @@ fn rule_work_notes_only(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-static RULE_WORK_NOTES_ONLY_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
-    ToolList::new(&[(NameKind::Suffix, "add_comment")]).prefixes(&["servicenow"]),
+static RULE_NO_VISIBLE_NOTES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "update_incident"),
+                (NameKind::Suffix, "resolve_incident"),
+            ],
+        )
+        .prefixes(&["servicenow"]),
 ));
-
-const RULE_WORK_NOTES_ONLY_PATH: &[Step] = &[Step::Key("is_work_note")];
 
 const IDENTITY: Identity<&[&str]> = Identity {
     claim: &["groups"],
     ignore_case: false,
     single_string: false,
 };
+
+const RULE_NO_VISIBLE_NOTES_PATHS: &[&[Step]] = &[
+    &[Step::Key("close_notes")],
+    &[Step::Key("resolution_notes")],
+    &[Step::Key("comments")],
+];
+
+static RULE_NO_VISIBLE_NOTES_PATTERN: Pattern = Pattern::new(r"(?u:[^\t\n\x0C\r ])");
+
+static RULE_WORK_NOTES_ONLY_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Suffix, "add_comment")]).prefixes(&["servicenow"]),
+));
+
+const RULE_WORK_NOTES_ONLY_PATH: &[Step] = &[Step::Key("is_work_note")];

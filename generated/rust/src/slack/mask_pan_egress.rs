@@ -37,10 +37,10 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 }
 
 /// The rule `mask-cards` masks `payment_card` in the whole response. It covers tools ending in
-/// `slack_read_channel`, `slack_read_thread`, `slack_read_canvas`, `slack_search_public`,
-/// `slack_search_public_and_private`, `slack_get_channel_history`, `slack_get_thread_replies`,
 /// `conversations_history`, `conversations_replies`, `conversations_search_messages`,
-/// `conversations_unreads` or `saved_list`. It applies unless the caller is in `pci-full-pan`.
+/// `conversations_unreads`, `conversations_add_message`, `attachment_get_data`, `channels_list`,
+/// `users_search`, `usergroups_list` or `saved_list`, or with the word `slack`. It applies unless
+/// the caller is in `pci-full-pan`.
 fn rule_mask_cards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_MASK_CARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["pci-full-pan"])
@@ -58,18 +58,17 @@ fn rule_mask_cards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
 static RULE_MASK_CARDS_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
-                (NameKind::Suffix, "slack_read_channel"),
-                (NameKind::Suffix, "slack_read_thread"),
-                (NameKind::Suffix, "slack_read_canvas"),
-                (NameKind::Suffix, "slack_search_public"),
-                (NameKind::Suffix, "slack_search_public_and_private"),
-                (NameKind::Suffix, "slack_get_channel_history"),
-                (NameKind::Suffix, "slack_get_thread_replies"),
                 (NameKind::Suffix, "conversations_history"),
                 (NameKind::Suffix, "conversations_replies"),
                 (NameKind::Suffix, "conversations_search_messages"),
                 (NameKind::Suffix, "conversations_unreads"),
+                (NameKind::Suffix, "conversations_add_message"),
+                (NameKind::Suffix, "attachment_get_data"),
+                (NameKind::Suffix, "channels_list"),
+                (NameKind::Suffix, "users_search"),
+                (NameKind::Suffix, "usergroups_list"),
                 (NameKind::Suffix, "saved_list"),
+                (NameKind::Word, "slack"),
             ],
         )
         .prefixes(&["slack"]),

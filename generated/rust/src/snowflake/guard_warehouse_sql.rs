@@ -31,6 +31,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     if call.is(Direction::Ingress) {
         tiers(&call, &tools, &mut verdict);
         rule_read_only_sql(&call, &tools, &mut verdict);
+        rule_pasted_clauses(&call, &tools, &mut verdict);
     }
     Ok(verdict.judgement(None))
 }
@@ -55,9 +56,9 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
 /// The rule `read-only-sql` denies the call if argument `query`, `statement` or `sql` (each match
 /// of
 /// `(?i)\b(?:drop|truncate|delete|update|insert|merge|alter|create|grant|revoke|call|execute|copy)\b`)
-/// is present or unreadable. It covers tools ending in `system_execute_sql`, `run_snowflake_query`,
-/// `read_query`, `write_query` or `create_table`. It applies unless the caller is in
-/// `data-platform-admins`.
+/// is present or unreadable. It covers tools ending in `execute_sql`, `sql_exec_tool`,
+/// `run_snowflake_query`, `read_query`, `write_query` or `create_table`. It applies unless the
+/// caller is in `data-platform-admins`.
 fn rule_read_only_sql(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_READ_ONLY_SQL_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["data-platform-admins"])
@@ -71,6 +72,22 @@ fn rule_read_only_sql(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             let reason = ["The SQL says ", &*value, ", and agents may only read."];
             verdict.deny(reason.concat());
         }
+    }
+}
+
+/// The rule `pasted-clauses` denies the call if some value of argument `where_clause` or `order_by`
+/// is unreadable or matches `(?i);|->>|\bsystem\$`. It covers tools ending in
+/// `query_semantic_view`. It applies unless the caller is in `data-platform-admins`.
+fn rule_pasted_clauses(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_PASTED_CLAUSES_TOOLS.may_cover(tool))
+        && !call.in_group(&IDENTITY, &["data-platform-admins"])
+        && call
+            .args()
+            .select(RULE_PASTED_CLAUSES_PATHS)
+            .holds(Reading::Any, |value| value.matches([&RULE_PASTED_CLAUSES_PATTERN]))
+    {
+        verdict
+            .deny("A clause cannot start another statement or call a system function.");
     }
 }
 
@@ -94,7 +111,8 @@ const IDENTITY: Identity<&[&str]> = Identity {
 static RULE_READ_ONLY_SQL_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(
             &[
-                (NameKind::Suffix, "system_execute_sql"),
+                (NameKind::Suffix, "execute_sql"),
+                (NameKind::Suffix, "sql_exec_tool"),
                 (NameKind::Suffix, "run_snowflake_query"),
                 (NameKind::Suffix, "read_query"),
                 (NameKind::Suffix, "write_query"),
@@ -112,4 +130,17 @@ const RULE_READ_ONLY_SQL_PATHS: &[&[Step]] = &[
 
 static RULE_READ_ONLY_SQL_EXTRACT: Pattern = Pattern::new(
     r"\b(?:[Dd][Rr][Oo][Pp]|[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]|[Dd][Ee][Ll][Ee][Tt][Ee]|[Uu][Pp][Dd][Aa][Tt][Ee]|[Ii][Nn](?u:[Ss\x{17F}])[Ee][Rr][Tt]|[Mm][Ee][Rr][Gg][Ee]|[Aa][Ll][Tt][Ee][Rr]|[Cc][Rr][Ee][Aa][Tt][Ee]|[Gg][Rr][Aa][Nn][Tt]|[Rr][Ee][Vv][Oo](?u:[Kk\x{212A}])[Ee]|[Cc][Aa][Ll][Ll]|[Ee][Xx][Ee][Cc][Uu][Tt][Ee]|[Cc][Oo][Pp][Yy])\b",
+);
+
+static RULE_PASTED_CLAUSES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(&[(NameKind::Suffix, "query_semantic_view")]).prefixes(&["snowflake"]),
+));
+
+const RULE_PASTED_CLAUSES_PATHS: &[&[Step]] = &[
+    &[Step::Key("where_clause")],
+    &[Step::Key("order_by")],
+];
+
+static RULE_PASTED_CLAUSES_PATTERN: Pattern = Pattern::new(
+    r";|->>|\b(?u:[Ss\x{17F}])[Yy](?u:[Ss\x{17F}])[Tt][Ee][Mm]\$",
 );

@@ -2,7 +2,7 @@
 
 # METADATA
 # title: Cap bulk reads from Airtable
-# description: A listing returns at most 50 records, and only analysts can filter it by formula.
+# description: A listing or a search returns at most 50 records, and only analysts can filter it by formula.
 # custom:
 #   policy: airtable/cap-bulk-record-reads
 #   directions:
@@ -20,7 +20,7 @@ reason := concat("; ", sort(reasons)) if allow == false
 
 transform := {"transformed_payload": edited} if {
 	allow
-	edited := args_after_rule_no_formulas(request)
+	edited := args_after_rule_small_hosted_pages_clamp_pagesize(request)
 	differs(edited, args_of(request))
 }
 
@@ -28,14 +28,44 @@ default reasons := set()
 
 # Edits are tried only if nothing denies the call, and the first that fails gives the reason.
 reasons := denials if {
-	denials := union({{"The gateway's input is not a JSON object." | not input_is("object")}})
+	denials := union({
+		rule_plain_ids_denials(request),
+		{"The gateway's input is not a JSON object." | not input_is("object")},
+	})
 	count(denials) > 0
 } else := {refusal} if {
-	refusal := refusal_in(args_after_rule_no_formulas(request))
+	refusal := refusal_in(args_after_rule_small_hosted_pages_clamp_pagesize(request))
 }
 
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
+
+# The rule `plain-ids` denies the call if some value of argument `baseId` or `tableId` is unreadable
+# or contains a listed text.
+rule_plain_ids_denials(call) := {"Name the base and the table by their ids." |
+	may_call(call, rule_plain_ids_tools)
+	rule_plain_ids_baseid_contains_text(call)
+}
+
+rule_plain_ids_tools := {"suffix": [
+	"list_records",
+	"search_records",
+]}
+
+rule_plain_ids_baseid_contains_text(call) if {
+	some item in present(values_at(args_root(call), rule_plain_ids_baseid_paths))
+	contains_one(item.value, rule_plain_ids_baseid_texts) != "no"
+}
+
+rule_plain_ids_baseid_paths := [
+	["baseId"],
+	["tableId"],
+]
+
+rule_plain_ids_baseid_texts := {
+	"?",
+	"#",
+}
 
 # The rule `small-pages` sets argument `maxRecords` to `50` if it is absent.
 args_after_rule_small_pages_default_maxrecords(call) := applied_or_refused(before, edit, "The rule small-pages cannot be applied to this call.") if {
@@ -84,6 +114,71 @@ rule_no_formulas_groups := {"analyst"}
 caller_identity := {"claim": ["groups"], "ignore_case": true, "single_string": false}
 
 rule_no_formulas_remove_at_filterbyformula(value) := put_back(value, "filterByFormula", {key: removal(child) | some key, child in targets(value, "filterByFormula")})
+
+# The rule `small-searches` sets argument `maxRecords` to `50` if it is absent. It applies only when
+# argument `searchTerm` is present or unreadable.
+args_after_rule_small_searches_default_maxrecords(call) := applied_or_refused(before, edit, "The rule small-searches cannot be applied to this call.") if {
+	may_call(call, rule_small_searches_tools)
+	rule_small_searches_searchterm_is_present(call)
+	before := args_after_rule_no_formulas(call)
+	edit := rule_small_searches_default_at_maxrecords(before)
+} else := args_after_rule_no_formulas(call)
+
+rule_small_searches_tools := {"suffix": ["search_records"]}
+
+rule_small_searches_searchterm_is_present(call) if present(values_at(args_root(call), [["searchTerm"]])) != []
+
+rule_small_searches_default_at_maxrecords(value) := put_back(value, "maxRecords", {key: defaulted(child, 50) | some key, child in targets(value, "maxRecords")})
+
+# The rule `small-searches` limits argument `maxRecords`: 50 for a number above 50, 50 for a number
+# below 1, and 50 for what is not a number. It applies only when argument `searchTerm` is present or
+# unreadable.
+args_after_rule_small_searches_clamp_maxrecords(call) := applied_or_refused(before, edit, "The rule small-searches cannot be applied to this call.") if {
+	may_call(call, rule_small_searches_tools)
+	rule_small_searches_searchterm_is_present(call)
+	before := args_after_rule_small_searches_default_maxrecords(call)
+	edit := rule_small_searches_clamp_at_maxrecords(before)
+} else := args_after_rule_small_searches_default_maxrecords(call)
+
+rule_small_searches_clamp_at_maxrecords(value) := put_back(value, "maxRecords", {key: clamped(child, {"min": 1, "below": 50, "max": 50, "invalid": 50}) | some key, child in targets(value, "maxRecords")})
+
+# The rule `small-hosted-pages` sets argument `pageSize` to `50` if it is absent. It applies only when
+# argument `tableId`, `pageId` or `pageSize` is present or unreadable.
+args_after_rule_small_hosted_pages_default_pagesize(call) := applied_or_refused(before, edit, "The rule small-hosted-pages cannot be applied to this call.") if {
+	may_call(call, rule_small_hosted_pages_tools)
+	rule_small_hosted_pages_tableid_is_present(call)
+	before := args_after_rule_small_searches_clamp_maxrecords(call)
+	edit := rule_small_hosted_pages_default_at_pagesize(before)
+} else := args_after_rule_small_searches_clamp_maxrecords(call)
+
+rule_small_hosted_pages_tools := {"suffix": [
+	"list_records_for_table",
+	"list_records_for_page",
+]}
+
+rule_small_hosted_pages_tableid_is_present(call) if {
+	present(values_at(args_root(call), rule_small_hosted_pages_tableid_paths)) != []
+}
+
+rule_small_hosted_pages_tableid_paths := [
+	["tableId"],
+	["pageId"],
+	["pageSize"],
+]
+
+rule_small_hosted_pages_default_at_pagesize(value) := put_back(value, "pageSize", {key: defaulted(child, 50) | some key, child in targets(value, "pageSize")})
+
+# The rule `small-hosted-pages` limits argument `pageSize`: 50 for a number above 50, 50 for a number
+# below 1, and 50 for what is not a number. It applies only when argument `tableId`, `pageId` or
+# `pageSize` is present or unreadable.
+args_after_rule_small_hosted_pages_clamp_pagesize(call) := applied_or_refused(before, edit, "The rule small-hosted-pages cannot be applied to this call.") if {
+	may_call(call, rule_small_hosted_pages_tools)
+	rule_small_hosted_pages_tableid_is_present(call)
+	before := args_after_rule_small_hosted_pages_default_pagesize(call)
+	edit := rule_small_hosted_pages_clamp_at_pagesize(before)
+} else := args_after_rule_small_hosted_pages_default_pagesize(call)
+
+rule_small_hosted_pages_clamp_at_pagesize(value) := put_back(value, "pageSize", {key: clamped(child, {"min": 1, "below": 50, "max": 50, "invalid": 50}) | some key, child in targets(value, "pageSize")})
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.
 written_by := "Gatewright"
@@ -331,6 +426,9 @@ word_separators := ["_", "-", ".", "/", ":", " "]
 # Whether the value is a list or an object.
 is_container(value) if type_name(value) in {"array", "object"}
 
+# Whether the value is a string, a number or a boolean.
+is_scalar(value) if type_name(value) in {"boolean", "number", "string"}
+
 # The text that tests read: a string itself, a boolean's name, or the one spelling of a number.
 text_of(value) := value if is_string(value)
 
@@ -357,6 +455,20 @@ is_too_deep(text, parsed) if {
 	is_container(node)
 }
 
+# JSON that a server may parse but `container` does not: it is nested too deeply, or has `NaN` or `Infinity`.
+is_beyond_reading(text) if {
+	is_string(text)
+	regex.match(`^[\t\n\r ]*[\[{]`, text)
+	true in {contains(text, "NaN"), contains(text, "Infinity"), (strings.count(text, "[") + strings.count(text, "{")) > 128}
+	not container(text)
+	regex.match(`^[\t\n\r ]*[\[{](?:"(?:[^"\\]|\\.)*"|[\t\n\r \d\[\]{},:.Ee+-]|true|false|null|NaN|Infinity)*$`, text)
+}
+
+# The last key of a path, which may be a label.
+nearest_key(path, fallback) := keys[count(keys) - 1] if {
+	keys := [key | some key in path; is_string(key)]
+} else := fallback
+
 # A number in its one spelling. It is undefined for any other value, and for a number that is too long.
 number_of(value) := to_number(text_of(value)) if is_number(value)
 
@@ -378,6 +490,86 @@ without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # == Selecting values by path ==
 
+# The item from which paths start. An item is a selected `value` with the nearest `key` above it, whether each key on
+# the way had the spec's `exact` case, and whether it is a `member` that a wildcard led to. Its value may be null
+# (nothing), {"lacking"} (a member lacks the rest of the path) or {"unreadable"}.
+root(value) := {"value": value, "key": "", "exact": true, "member": false}
+
+# The item from which `arg` paths start.
+args_root(call) := root(comparable("args", args_of(call)))
+
+# The value with each number in its one spelling. OPA reuses a function's result for arguments that it takes for
+# equal, and it takes 0e100 for 0 and [1, 10.0] for [10.0, 1]. The first argument only tells such calls apart.
+# regal ignore:argument-always-wildcard
+comparable(_, value) := json.unmarshal(concat("", [respelt(token) | some token in tokens])) if {
+	true in {regex.match(`[Ee]|\..*0$|\d{101}`, json.marshal(node)) | walk(value, [_, node]); is_number(node)}
+	tokens := regex.find_n(`"(?:[^"\\]|\\.)*"|-?\d[\d.Ee+-]*|[^"\d-]+`, json.marshal(value), -1)
+} else := value
+
+# One token of JSON, in its one spelling if it is a number. A number that is too long to read becomes one that equals
+# no readable number.
+respelt(token) := token if {
+	not regex.match(`^-?\d`, token)
+} else := spelling if {
+	spelling := decimal(token)
+} else := "1e999"
+
+# The list or object that a condition finds in a value. Edits keep each number's spelling, so they use `container`.
+contents(value) := comparable(value, container(value)) if is_string(value)
+
+contents(value) := value if is_container(value)
+
+# The item with another value.
+holding(item, value) := {"value": value, "key": item.key, "exact": item.exact, "member": item.member}
+
+# One item for each of `values`, all reached as `item` was.
+holding_each(item, values) := [{"value": value, "key": item.key, "exact": item.exact, "member": item.member} |
+	some value in values
+]
+
+# The items at the ends of `paths`, pooled. A list stands for its members.
+values_at(start, paths) := [value |
+	some path in paths
+	some item in followed([start], path)
+	some value in spread(item)
+]
+
+# The items that `path` leads to. Rego has no recursion, so the 16 steps that a path may have are written out.
+followed(items, path) := stepped(items, path, 0) if {
+	count(path) <= 1
+} else := four_steps(items, path, 0) if {
+	count(path) <= 4
+} else := four_steps(four_steps(four_steps(four_steps(items, path, 0), path, 4), path, 8), path, 12)
+
+# The items after the four steps of `path` that start at `from`.
+four_steps(items, path, from) := stepped(stepped(two, path, from + 2), path, from + 3) if {
+	two := stepped(stepped(items, path, from), path, from + 1)
+}
+
+# The items after one step of `path`. Past its end, they stay as they are.
+stepped(items, path, index) := [next | some item in items; some next in advanced(item, path[index])] if {
+	index < count(path)
+} else := items
+
+# Where one step leads from one item. A step is a key, a glob's patterns, ["*"] for each child, ["leaves"] for each
+# scalar at any depth, ["objects"] for each object at any depth, or ["names"] for an object's keys.
+advanced(item, step) := [item] if {
+	is_set(item.value)
+} else := lacking(item) if {
+	item.value == null
+} else := [leaf | some leaf in descendants(item); not type_name(leaf.value) in {"array", "null", "object"}] if {
+	step == ["leaves"]
+} else := [node | some node in descendants(start); type_name(node.value) in {"object", "set"}] if {
+	step == ["objects"]
+	start := {"value": contents(item.value), "key": item.key, "exact": item.exact, "member": false}
+} else := [{"value": key, "key": "", "exact": item.exact, "member": item.member} | some key in keys] if {
+	step == ["names"]
+	is_object(contents(item.value))
+	keys := object.keys(contents(item.value))
+} else := children(item, contents(item.value), step) if {
+	fits(contents(item.value), step)
+} else := [holding(item, {"unreadable"})]
+
 # Whether the step can be taken from this node: only `*` leads into a list.
 fits(node, step) if true in {is_object(node), step == ["*"]}
 
@@ -394,6 +586,88 @@ takes(step, key) if {
 }
 
 takes(["*"], _)
+
+# Whether a step leads to this key in the very case that the spec has.
+is_exact(step, key) if step == key
+
+is_exact(step, key) if {
+	is_object(step)
+	regex.match(step.exact, key)
+}
+
+is_exact(["*"], _)
+
+# The items that a step leads to in `node`, and a gap if none has the spec's case.
+children(item, node, step) := array.concat(items, [gap | exact_keys == set(); some gap in lacking(item)]) if {
+	kept := {key: child | some key, child in node; takes(step, key); true in {child != null, step == ["*"]}}
+	exact_keys := {key | some key, _ in kept; is_exact(step, key)}
+	items := [{"value": child, "key": nearest_key([key], item.key), "exact": exact, "member": member} |
+		some key, child in kept
+		exact := {item.exact, key in exact_keys} == {true}
+		member := true in {item.member, type_name(step) != "string"}
+	]
+}
+
+# The gap that an item leaves if the path ends early. Absence counts only below a wildcard, where a member could
+# otherwise dodge a requirement.
+lacking(item) := [holding(item, {"lacking"}) | item.member]
+
+# A value and all below it, through two layers of JSON in strings. JSON that is left unopened is unreadable.
+descendants(item) := array.concat(nodes, [holding(node, {"unreadable"}) | some node in unopened]) if {
+	outer := below(item)
+	inner := embedded(outer)
+	innermost := embedded(inner)
+	nodes := [node | some layer in [outer, inner, innermost]; some node in layer]
+	unopened := array.concat(
+		[node | some node in nodes; is_beyond_reading(node.value)],
+		[node | some node in innermost; is_string(node.value); container(node.value)],
+	)
+}
+
+# An item for the value, and for each value inside it.
+below(item) := [{"value": node, "key": nearest_key(path, item.key), "exact": item.exact, "member": item.member} |
+	walk(item.value, [path, node])
+]
+
+# The items inside the JSON that some of these items hold as text.
+embedded(items) := [node |
+	some item in items
+	is_string(item.value)
+	some node in below(holding(item, contents(item.value)))
+]
+
+# What an item at the end of a path stands for. A list stands for its members. Some servers parse a list that arrives
+# as text, so its members count too.
+spread(item) := holding_each(item, item.value) if {
+	is_array(item.value)
+	item.value != []
+} else := array.concat(lacking(item), [holding(item, null) | not item.member]) if {
+	item.value == []
+} else := [holding(item, {"unreadable"})] if {
+	is_beyond_reading(item.value)
+} else := array.concat([item], holding_each(item, members)) if {
+	parsed := contents(item.value)
+	is_array(parsed)
+	members := [value | walk(parsed, [path, value]); is_scalar(value); nearest_key(path, null) == null]
+} else := [item]
+
+# The items that have a value or are unreadable.
+present(items) := [item | some item in demanded(items); item.value != {"lacking"}]
+
+# The items that a requirement must hold for, which include the gaps.
+demanded(items) := [item | some item in items; item.value != null]
+
+# == Testing values ==
+
+# Each test answers "yes", "no" or "unreadable". A restriction holds unless it is "no", and a grant only on "yes".
+answer(true) := "yes"
+
+answer(false) := "no"
+
+# Whether the value's text contains one of `parts`.
+contains_one(value, parts) := answer(true in {contains(text, part) | some part in parts}) if {
+	text := text_of(value)
+} else := "unreadable"
 
 # == Edits ==
 

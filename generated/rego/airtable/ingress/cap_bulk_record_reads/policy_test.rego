@@ -21,3 +21,24 @@ test_example_an_analyst_keeps_the_formula if {
 	policy.allow with input as call
 	not policy.transform with input as call
 }
+
+# Example: a search without a limit gets one
+test_example_a_search_without_a_limit_gets_one if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "airtable-search_records"}, "payload": {"name": "airtable-search_records", "args": {"searchTerm": "e"}}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"searchTerm": "e", "maxRecords": 50} with input as call
+}
+
+# Example: the hosted server counts in pages
+test_example_the_hosted_server_counts_in_pages if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "airtable-list_records_for_table"}, "payload": {"name": "airtable-list_records_for_table", "args": {"tableId": "tbl1", "pageSize": 8000}}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"tableId": "tbl1", "pageSize": 50, "maxRecords": 50} with input as call
+}
+
+# Example: a table's id cannot carry a query
+test_example_a_table_s_id_cannot_carry_a_query if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "airtable-list_records"}, "payload": {"name": "airtable-list_records", "args": {"tableId": "tbl1?maxRecords=900#"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Name the base and the table by their ids."} with input as call
+}

@@ -2,7 +2,7 @@
 
 # METADATA
 # title: Keep secrets out of GitHub
-# description: A commit, gist, pull request, issue or comment that holds a credential is denied.
+# description: A commit, gist, pull request, issue, comment, project or workflow input that holds a credential is denied.
 # custom:
 #   policy: github/block-secrets-commits
 #   directions:
@@ -18,26 +18,40 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `files` denies the call if some value of argument `content`, `message`, `description` or
-# `files[*].content` is unreadable or holds something of the class `private_key`, `url_password`,
-# `jwt`, `password_assignment`, `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`,
-# `cloud_key`, `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`,
-# `slack_token`, `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`.
+# The rule `files` denies the call if some value of argument `content`, `message`, `description`,
+# `path`, `filename`, `branch`, `files[*].content` or `files[*].path` is unreadable or holds something
+# of the class `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`,
+# `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`,
+# `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`,
+# `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`.
 reasons contains "The content looks as if it holds a credential. Remove it, and rotate it if it was real." if {
 	may_call(request, rule_files_tools)
 	some item in present(values_at(args_root(request), rule_files_content_paths))
 	has_class(item, rule_files_content_classes) != "no"
 }
 
-# The rule `discussions` denies the call if some value of argument `title` or `body` is unreadable or
-# holds something of the class `private_key`, `url_password`, `jwt`, `password_assignment`,
-# `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`,
-# `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`,
-# `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`.
+# The rule `discussions` denies the call if some value of argument `title`, `body`,
+# `comments[*].body`, `commit_title`, `commit_message`, `custom_instructions`, `problem_statement`,
+# `rationale`, `name`, `new_name`, `description`, `branch`, `labels.**` or `issue_fields.**` is
+# unreadable or holds something of the class `private_key`, `url_password`, `jwt`,
+# `password_assignment`, `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`,
+# `cloud_key`, `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`,
+# `slack_token`, `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`.
 reasons contains "The text looks as if it holds a credential. Remove it, and rotate it if it was real." if {
 	may_call_rule_discussions_tools(request)
 	some item in present(values_at(args_root(request), rule_discussions_title_paths))
 	has_class(item, rule_discussions_title_classes) != "no"
+}
+
+# The rule `fields` denies the call if some value of argument `**` is unreadable or holds something of
+# the class `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
+# `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
+# `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
+# `commerce_key`, `monitoring_key` or `service_token`.
+reasons contains "The text looks as if it holds a credential. Remove it, and rotate it if it was real." if {
+	may_call(request, rule_fields_tools)
+	some item in present(values_at(args_root(request), [[["leaves"]]]))
+	has_class(item, rule_fields_argument_classes) != "no"
 }
 
 reasons contains "The gateway's input is not a JSON object." if not input_is("object")
@@ -48,6 +62,7 @@ request := "ingress"
 rule_files_tools := {"suffix": [
 	"create_or_update_file",
 	"push_files",
+	"delete_file",
 	"create_gist",
 	"update_gist",
 ]}
@@ -56,7 +71,11 @@ rule_files_content_paths := [
 	["content"],
 	["message"],
 	["description"],
+	["path"],
+	["filename"],
+	["branch"],
 	["files", ["*"], "content"],
+	["files", ["*"], "path"],
 ]
 
 # A class's patterns read the decoded text, in which \x1F stands for `_`, and they never mask a double quote.
@@ -533,15 +552,31 @@ rule_files_content_classes := [
 rule_discussions_tools := {"suffix": [
 	"create_pull_request",
 	"update_pull_request",
+	"update_pull_request_title",
+	"update_pull_request_body",
+	"merge_pull_request",
+	"create_pull_request_with_copilot",
 	"create_pull_request_review",
 	"pull_request_review_write",
+	"submit_pending_pull_request_review",
+	"create_and_submit_pull_request_review",
 	"add_comment_to_pending_review",
+	"add_pull_request_review_comment",
 	"add_reply_to_pull_request_comment",
 	"add_issue_comment",
 	"discussion_comment_write",
 	"create_issue",
 	"update_issue",
 	"issue_write",
+	"update_issue_title",
+	"update_issue_body",
+	"update_issue_state",
+	"update_issue_type",
+	"assign_copilot_to_issue",
+	"assign_copilot_to_issue_with_intent",
+	"create_repository",
+	"create_branch",
+	"label_write",
 ]}
 
 rule_discussions_excepted_tools := {"suffix": ["sub_issue_write"]}
@@ -559,9 +594,55 @@ may_call_rule_discussions_tools(call) if {
 rule_discussions_title_paths := [
 	["title"],
 	["body"],
+	["comments", ["*"], "body"],
+	["commit_title"],
+	["commit_message"],
+	["custom_instructions"],
+	["problem_statement"],
+	["rationale"],
+	["name"],
+	["new_name"],
+	["description"],
+	["branch"],
+	["labels", ["leaves"]],
+	["issue_fields", ["leaves"]],
 ]
 
 rule_discussions_title_classes := [
+	class_private_key,
+	class_url_password,
+	class_jwt,
+	class_password_assignment,
+	class_random_key,
+	class_credential,
+	class_password_hash,
+	class_aws_key,
+	class_google_key,
+	class_cloud_key,
+	class_github_token,
+	class_code_hosting_token,
+	class_package_token,
+	class_openai_key,
+	class_ai_key,
+	class_slack_token,
+	class_messaging_token,
+	class_stripe_key,
+	class_commerce_key,
+	class_monitoring_key,
+	class_service_token,
+]
+
+rule_fields_tools := {"suffix": [
+	"set_issue_fields",
+	"update_issue_labels",
+	"update_issue_assignees",
+	"projects_write",
+	"update_project_item",
+	"actions_run_trigger",
+	"run_workflow",
+]}
+
+rule_fields_argument_classes := [
 	class_private_key,
 	class_url_password,
 	class_jwt,

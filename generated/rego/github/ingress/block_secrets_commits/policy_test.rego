@@ -20,3 +20,44 @@ test_example_a_placeholder_is_no_secret if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "github-create_issue"}, "payload": {"name": "github-create_issue", "args": {"title": "Setup", "body": "set API_KEY=<your-key> first"}}}
 	policy.allow with input as call
 }
+
+# Example: a merge writes a commit message
+test_example_a_merge_writes_a_commit_message if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "github-merge_pull_request"}, "payload": {"name": "github-merge_pull_request", "args": {"commit_message": "key AKIAEXAMPLE0EXAMPLE0"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The text looks as if it holds a credential. Remove it, and rotate it if it was real."} with input as call
+}
+
+# Example: so does deleting a file
+test_example_so_does_deleting_a_file if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "github-delete_file"}, "payload": {"name": "github-delete_file", "args": {"path": "old.txt", "message": "drop AKIAEXAMPLE0EXAMPLE0"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The content looks as if it holds a credential. Remove it, and rotate it if it was real."} with input as call
+}
+
+# Example: a tool for one field
+test_example_a_tool_for_one_field if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "github-update_issue_body"}, "payload": {"name": "github-update_issue_body", "args": {"body": "AKIAEXAMPLE0EXAMPLE0"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The text looks as if it holds a credential. Remove it, and rotate it if it was real."} with input as call
+}
+
+# Example: a comment inside a review
+test_example_a_comment_inside_a_review if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "github-create_pull_request_review"}, "payload": {"name": "github-create_pull_request_review", "args": {"body": "Fine", "comments": [{"path": "a.py", "line": 1, "body": "AKIAEXAMPLE0EXAMPLE0"}]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The text looks as if it holds a credential. Remove it, and rotate it if it was real."} with input as call
+}
+
+# Example: a workflow's input
+test_example_a_workflow_s_input if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "github-actions_run_trigger"}, "payload": {"name": "github-actions_run_trigger", "args": {"method": "run_workflow", "inputs": {"key": "AKIAEXAMPLE0EXAMPLE0"}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The text looks as if it holds a credential. Remove it, and rotate it if it was real."} with input as call
+}
+
+# Example: an ordinary issue passes
+test_example_an_ordinary_issue_passes if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "github-issue_write"}, "payload": {"name": "github-issue_write", "args": {"method": "create", "title": "Crash", "labels": ["bug"], "issue_fields": [{"field_name": "Size", "value": 3}]}}}
+	policy.allow with input as call
+}

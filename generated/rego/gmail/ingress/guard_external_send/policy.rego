@@ -18,6 +18,9 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
+# Each of the tool's names is judged alone, by the first tier that decides for it.
+reasons contains tier_unseen_recipients(request, tool) if some tool in tools(request)
+
 # The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (with no line
 # break, split into addresses, as its email domain) is present and every value equals a listed value. It
 # applies unless the caller is in a listed group.
@@ -28,21 +31,85 @@ reasons contains concat("", ["A recipient's domain is not the company's: ", valu
 	some value in shown_failures(items, [item | some item in demanded(items); not rule_internal_recipients_to_is_listed(item)])
 }
 
+# The rule `one-line-headers` denies the call if some value of argument `subject`, `inReplyTo`,
+# `in_reply_to`, `references`, `from_name` or `from_email` is unreadable or matches a listed pattern. It
+# applies unless the caller is in a listed group.
+reasons contains "A line break in a header could add a recipient. Keep the subject and the other headers on one line." if {
+	may_call(request, rule_one_line_headers_tools)
+	not caller_is_in_rule_one_line_headers_groups(request)
+	some item in present(values_at(args_root(request), rule_one_line_headers_subject_paths))
+	matches(item.value, rule_one_line_headers_subject_patterns) != "no"
+}
+
+# The rule `named-recipients` denies the call unless (argument `reply_all` or `replyAll` is absent or
+# every value equals a listed value) and it is not so that (argument `raw` is present or unreadable). It
+# applies unless the caller is in a listed group.
+reasons contains "A reply to all, or a raw message, can reach people whom the call does not name. List each recipient." if {
+	may_call(request, rule_named_recipients_tools)
+	not caller_is_in_rule_named_recipients_groups(request)
+	not rule_named_recipients_reply_all_is_listed_and_not_raw_is_present(request)
+}
+
+# The rule `forwarding-filters` denies the call unless argument `action.forward` (with no line break,
+# as its email domain) is absent or every value equals a listed value. It applies unless the caller is
+# in a listed group.
+reasons contains "A filter can forward mail only to the company's own domains." if {
+	may_call(request, rule_forwarding_filters_tools)
+	not caller_is_in_rule_forwarding_filters_groups(request)
+	not rule_forwarding_filters_forward_is_listed(request)
+}
+
+# The rule `managed-filters` denies the call unless argument `filter_action.forward` (with no line
+# break, as its email domain) is absent or every value equals a listed value. It applies unless the
+# caller is in a listed group.
+reasons contains "A filter can forward mail only to the company's own domains." if {
+	may_call(request, rule_managed_filters_tools)
+	not caller_is_in_rule_managed_filters_groups(request)
+	not rule_managed_filters_forward_is_listed(request)
+}
+
 reasons contains "The gateway's input is not a JSON object." if not input_is("object")
 
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
 
-rule_internal_recipients_tools := {"suffix": [
-	"send_email",
-	"send_gmail_message",
-]}
+# The tier `unseen-recipients` is for members of a listed group.
+tier_unseen_recipients(call, tool) := concat("", [shown_name(tool), " mails people whom the call does not name. Send a message that names its recipients."]) if {
+	may_be_listed(tool, tier_unseen_recipients_tools)
+	not caller_is_in_tier_unseen_recipients_groups(call)
+}
+
+tier_unseen_recipients_tools := {
+	"gateway_prefix": ["gmail"],
+	"exact": ["reply"],
+	"suffix": [
+		"send_draft",
+		"reply_to_email",
+	],
+}
+
+caller_is_in_tier_unseen_recipients_groups(call) if in_group(call, tier_unseen_recipients_groups, caller_identity)
+
+tier_unseen_recipients_groups := {"mcp-gmail-external-send"}
+
+caller_identity := {"claim": ["groups"], "ignore_case": false, "single_string": false}
+
+rule_internal_recipients_tools := {
+	"gateway_prefix": ["gmail"],
+	"exact": [
+		"send_message",
+		"forward",
+	],
+	"suffix": [
+		"send_email",
+		"send_gmail_message",
+		"forward_email",
+	],
+}
 
 caller_is_in_rule_internal_recipients_groups(call) if in_group(call, rule_internal_recipients_groups, caller_identity)
 
 rule_internal_recipients_groups := {"mcp-gmail-external-send"}
-
-caller_identity := {"claim": ["groups"], "ignore_case": false, "single_string": false}
 
 rule_internal_recipients_to_is_listed(item) if is_id(item.value, rule_internal_recipients_to_list) == "yes"
 
@@ -56,6 +123,105 @@ rule_internal_recipients_to_paths := [
 	["cc"],
 	["bcc"],
 ]
+
+rule_one_line_headers_tools := {
+	"gateway_prefix": ["gmail"],
+	"exact": [
+		"send_message",
+		"forward",
+	],
+	"suffix": [
+		"send_email",
+		"send_gmail_message",
+		"forward_email",
+	],
+}
+
+caller_is_in_rule_one_line_headers_groups(call) if in_group(call, rule_one_line_headers_groups, caller_identity)
+
+rule_one_line_headers_groups := {"mcp-gmail-external-send"}
+
+rule_one_line_headers_subject_paths := [
+	["subject"],
+	["inReplyTo"],
+	["in_reply_to"],
+	["references"],
+	["from_name"],
+	["from_email"],
+]
+
+rule_one_line_headers_subject_patterns := [`[\r\n]`]
+
+rule_named_recipients_tools := {
+	"gateway_prefix": ["gmail"],
+	"exact": [
+		"send_message",
+		"forward",
+	],
+	"suffix": [
+		"send_email",
+		"send_gmail_message",
+		"forward_email",
+	],
+}
+
+caller_is_in_rule_named_recipients_groups(call) if in_group(call, rule_named_recipients_groups, caller_identity)
+
+rule_named_recipients_groups := {"mcp-gmail-external-send"}
+
+rule_named_recipients_reply_all_is_listed_and_not_raw_is_present(call) if {
+	rule_named_recipients_reply_all_is_listed(call)
+	not rule_named_recipients_raw_is_present(call)
+}
+
+rule_named_recipients_reply_all_is_listed(call) if {
+	every item in present(values_at(args_root(call), rule_named_recipients_reply_all_paths)) {
+		is_id(item.value, rule_named_recipients_reply_all_list) == "yes"
+	}
+}
+
+rule_named_recipients_reply_all_paths := [
+	["reply_all"],
+	["replyAll"],
+]
+
+rule_named_recipients_reply_all_list := {"false"}
+
+rule_named_recipients_raw_is_present(call) if present(values_at(args_root(call), [["raw"]])) != []
+
+rule_forwarding_filters_tools := {"suffix": ["create_filter"]}
+
+caller_is_in_rule_forwarding_filters_groups(call) if in_group(call, rule_forwarding_filters_groups, caller_identity)
+
+rule_forwarding_filters_groups := {"mcp-gmail-external-send"}
+
+rule_forwarding_filters_forward_is_listed(call) if {
+	every item in present(email_domains(on_one_line(values_at(args_root(call), [["action", "forward"]])))) {
+		is_id(item.value, rule_forwarding_filters_forward_list) == "yes"
+	}
+}
+
+rule_forwarding_filters_forward_list := {
+	"example.com",
+	"example.org",
+}
+
+rule_managed_filters_tools := {"suffix": ["manage_gmail_filter"]}
+
+caller_is_in_rule_managed_filters_groups(call) if in_group(call, rule_managed_filters_groups, caller_identity)
+
+rule_managed_filters_groups := {"mcp-gmail-external-send"}
+
+rule_managed_filters_forward_is_listed(call) if {
+	every item in present(email_domains(on_one_line(values_at(args_root(call), [["filter_action", "forward"]])))) {
+		is_id(item.value, rule_managed_filters_forward_list) == "yes"
+	}
+}
+
+rule_managed_filters_forward_list := {
+	"example.com",
+	"example.org",
+}
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.
 written_by := "Gatewright"
@@ -122,6 +288,11 @@ tools(call) := [] if {
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
+
+# A tool's name as a reason repeats it.
+shown_name(tool) := shown(tool.name) if {
+	tool.name != ""
+} else := "(unnamed tool)"
 
 # The first 64 visible characters of a caller's text.
 shown(text) := substring(visible(text), 0, 64)
@@ -531,6 +702,9 @@ spread(item) := holding_each(item, item.value) if {
 	members := [value | walk(parsed, [path, value]); is_scalar(value); nearest_key(path, null) == null]
 } else := [item]
 
+# The items that have a value or are unreadable.
+present(items) := [item | some item in demanded(items); item.value != {"lacking"}]
+
 # The items that a requirement must hold for, which include the gaps.
 demanded(items) := [item | some item in items; item.value != null]
 
@@ -606,6 +780,11 @@ is_id(value, ids) := "yes" if {
 	text_of(value) in {decimal(id) | some id in ids}
 } else := answer(text_of(value) in ids) if {
 	is_value(value)
+} else := "unreadable"
+
+# Whether one of the patterns matches somewhere in the value's text.
+matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {
+	text := text_of(value)
 } else := "unreadable"
 
 # == Values in reasons ==

@@ -20,3 +20,57 @@ test_example_a_hidden_copy_to_the_outside_is_denied if {
 	policy.allow == false with input as call
 	policy.reasons == {"A recipient's domain is not the company's: outside.example. Save a draft and send it yourself."} with input as call
 }
+
+# Example: a subject cannot add a header
+test_example_a_subject_cannot_add_a_header if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "gmail-send_email"}, "payload": {"name": "gmail-send_email", "args": {"to": ["ann@example.com"], "subject": "Hi\r\nBcc: x@outside.example"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A line break in a header could add a recipient. Keep the subject and the other headers on one line."} with input as call
+}
+
+# Example: nor can the id of the message answered
+test_example_nor_can_the_id_of_the_message_answered if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "gmail-send_email"}, "payload": {"name": "gmail-send_email", "args": {"to": ["ann@example.com"], "inReplyTo": "<1@example.com>\nBcc: x@outside.example"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A line break in a header could add a recipient. Keep the subject and the other headers on one line."} with input as call
+}
+
+# Example: a body may have many lines
+test_example_a_body_may_have_many_lines if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "gmail-send_email"}, "payload": {"name": "gmail-send_email", "args": {"to": ["ann@example.com"], "subject": "Hi", "body": "One\nTwo"}}}
+	policy.allow with input as call
+}
+
+# Example: a reply to all copies the whole thread
+test_example_a_reply_to_all_copies_the_whole_thread if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "send_gmail_message"}, "payload": {"name": "send_gmail_message", "args": {"to": "ann@example.com", "thread_id": "t1", "reply_all": true}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A reply to all, or a raw message, can reach people whom the call does not name. List each recipient."} with input as call
+}
+
+# Example: a draft's recipients cannot be seen
+test_example_a_draft_s_recipients_cannot_be_seen if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "gmail-send_draft"}, "payload": {"name": "gmail-send_draft", "args": {"id": "d1"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"gmail-send_draft mails people whom the call does not name. Send a message that names its recipients."} with input as call
+}
+
+# Example: a filter cannot forward to the outside
+test_example_a_filter_cannot_forward_to_the_outside if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "gmail-create_filter"}, "payload": {"name": "gmail-create_filter", "args": {"action": {"forward": "x@outside.example"}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A filter can forward mail only to the company's own domains."} with input as call
+}
+
+# Example: on either server
+test_example_on_either_server if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "manage_gmail_filter"}, "payload": {"name": "manage_gmail_filter", "args": {"action": "create", "filter_action": {"forward": "x@outside.example"}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A filter can forward mail only to the company's own domains."} with input as call
+}
+
+# Example: a filter can add a label
+test_example_a_filter_can_add_a_label if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "manage_gmail_filter"}, "payload": {"name": "manage_gmail_filter", "args": {"action": "create", "filter_action": {"addLabelIds": ["L1"]}}}}
+	policy.allow with input as call
+}

@@ -43,6 +43,9 @@ tier_pay_data_tools := {"suffix": [
 	"get_contractor_payment_group",
 	"list_employee_terminations",
 	"get_employee_rehire",
+	"list_employee_employment_history",
+	"get_job",
+	"list_employee_jobs",
 ]}
 
 caller_is_in_tier_pay_data_groups(call) if in_group(call, tier_pay_data_groups, caller_identity)

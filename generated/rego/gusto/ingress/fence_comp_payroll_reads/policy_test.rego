@@ -20,3 +20,10 @@ test_example_a_payroll_admin_can if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "get_payroll"}, "subject": {"claims": {"groups": ["hr-payroll-admins"]}}, "payload": {"name": "get_payroll", "args": {}}}
 	policy.allow with input as call
 }
+
+# Example: a job states its pay rate
+test_example_a_job_states_its_pay_rate if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "get_job"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "get_job", "args": {}}}
+	policy.allow == false with input as call
+	policy.reasons == {"get_job returns pay data, which is for payroll admins."} with input as call
+}

@@ -42,10 +42,27 @@ reasons contains "Each new object must be a note or a call, and be attached to c
 	not rule_notes_on_contacts_all_objects_objecttype_is_listed_and_all_associations_all_types_associationtypeid_is(request)
 }
 
+# The rule `batches` denies the call unless (argument `objectType` (in lower case) is present and
+# every value equals a listed value) and (there is a member of argument `inputs` and every one has
+# (there is a member of field `associations` and every one has (there is a member of field `types` and
+# every one has ((field `associationTypeId` is present and every value equals a listed value) and
+# (field `associationCategory` (in lower case) is absent or every value equals a listed value))))).
+reasons contains "Each new object must be a note or a call, and be attached to contacts only." if {
+	may_call(request, rule_batches_tools)
+	not rule_batches_objecttype_is_listed_and_all_inputs_all_associations_all_types_associationtypeid_is_listed_and(request)
+}
+
+# The rule `plain-types` denies the call unless argument `objectType` is absent or every value matches
+# a listed pattern.
+reasons contains "An object type is one word, such as `contacts`." if {
+	may_call(request, rule_plain_types_tools)
+	not rule_plain_types_objecttype_matches(request)
+}
+
 # The rule `engagements` denies the call unless (argument `type` (in lower case) is present and every
 # value equals a listed value), (argument `associations.contactIds` is present) and it is not so that
-# (argument `associations.companyIds`, `associations.dealIds` or `associations.ticketIds` is present
-# or unreadable).
+# (argument `associations.companyIds`, `associations.dealIds`, `associations.ticketIds` or
+# `associations.ownerIds` is present or unreadable).
 reasons contains "An engagement must be a note or a call, and be attached to contacts only." if {
 	may_call(request, rule_engagements_tools)
 	not rule_engagements_type_is_listed_and_contactids_is_present(request)
@@ -100,6 +117,9 @@ tier_writes_excepted_tools := {
 		"manage-crm-objects",
 		"manage_crm_objects",
 		"create-engagement",
+		"hubspot-create-engagement",
+		"batch-create-objects",
+		"hubspot-batch-create-objects",
 	],
 }
 
@@ -240,6 +260,96 @@ rule_notes_on_contacts_targetobjecttype_list := {
 	"contacts",
 }
 
+rule_batches_tools := {"suffix": ["batch_create_objects"]}
+
+rule_batches_objecttype_is_listed_and_all_inputs_all_associations_all_types_associationtypeid_is_listed_and(call) if {
+	rule_batches_objecttype_is_listed(call)
+	rule_batches_all_inputs_all_associations_all_types_associationtypeid_is_listed_and_associationcategory_is_listed(call)
+}
+
+rule_batches_objecttype_is_listed(call) if {
+	items := lowered_strictly(values_at(args_root(call), [["objectType"]]))
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_batches_objecttype_list) == "yes"
+	}
+}
+
+rule_batches_objecttype_list := {
+	"0-46",
+	"0-48",
+	"call",
+	"calls",
+	"note",
+	"notes",
+}
+
+rule_batches_all_inputs_all_associations_all_types_associationtypeid_is_listed_and_associationcategory_is_listed(call) if {
+	entries := members_at(args_root(call), [["inputs"]])
+	is_complete(entries)
+	every entry in listed(entries) {
+		rule_batches_inputs_all_associations_all_types_associationtypeid_is_listed_and_associationcategory_is_listed(entry)
+	}
+}
+
+rule_batches_inputs_all_associations_all_types_associationtypeid_is_listed_and_associationcategory_is_listed(member) if {
+	not is_unreadable(member)
+	entries := members_at(member, [["associations"]])
+	is_complete(entries)
+	every entry in listed(entries) {
+		rule_batches_associations_all_types_associationtypeid_is_listed_and_associationcategory_is_listed(entry)
+	}
+}
+
+rule_batches_associations_all_types_associationtypeid_is_listed_and_associationcategory_is_listed(member) if {
+	not is_unreadable(member)
+	entries := members_at(member, [["types"]])
+	is_complete(entries)
+	every entry in listed(entries) {
+		rule_batches_types_associationtypeid_is_listed_and_associationcategory_is_listed(entry)
+	}
+}
+
+rule_batches_types_associationtypeid_is_listed_and_associationcategory_is_listed(member) if {
+	not is_unreadable(member)
+	rule_batches_associationtypeid_is_listed(member)
+	rule_batches_associationcategory_is_listed(member)
+}
+
+rule_batches_associationtypeid_is_listed(member) if {
+	items := values_at(member, [["associationTypeId"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_batches_associationtypeid_list) == "yes"
+	}
+}
+
+rule_batches_associationtypeid_list := {
+	"194",
+	"202",
+}
+
+rule_batches_associationcategory_is_listed(member) if {
+	every item in present(lowered_strictly(values_at(member, [["associationCategory"]]))) {
+		is_id(item.value, rule_batches_associationcategory_list) == "yes"
+	}
+}
+
+rule_batches_associationcategory_list := {"hubspot_defined"}
+
+rule_plain_types_tools := {"suffix": [
+	"batch_read_objects",
+	"search_objects",
+]}
+
+rule_plain_types_objecttype_matches(call) if {
+	every item in present(values_at(args_root(call), [["objectType"]])) {
+		matches(item.value, rule_plain_types_objecttype_patterns) == "yes"
+	}
+}
+
+rule_plain_types_objecttype_patterns := [`^[\w-]+$`]
+
 rule_engagements_tools := {"suffix": ["create_engagement"]}
 
 rule_engagements_type_is_listed_and_contactids_is_present(call) if {
@@ -277,6 +387,7 @@ rule_engagements_companyids_paths := [
 	["associations", "companyIds"],
 	["associations", "dealIds"],
 	["associations", "ticketIds"],
+	["associations", "ownerIds"],
 ]
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.
@@ -828,6 +939,11 @@ is_id(value, ids) := "yes" if {
 	text_of(value) in {decimal(id) | some id in ids}
 } else := answer(text_of(value) in ids) if {
 	is_value(value)
+} else := "unreadable"
+
+# Whether one of the patterns matches somewhere in the value's text.
+matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {
+	text := text_of(value)
 } else := "unreadable"
 
 # == Finding the JSON in a response ==

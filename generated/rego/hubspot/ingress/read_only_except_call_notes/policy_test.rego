@@ -27,3 +27,29 @@ test_example_any_other_write if {
 	policy.allow == false with input as call
 	policy.reasons == {"hubspot-batch-update-objects would change the CRM. Agents can only add notes and calls to contacts."} with input as call
 }
+
+# Example: a gateway may repeat the prefix
+test_example_a_gateway_may_repeat_the_prefix if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "hubspot-hubspot-create-engagement"}, "payload": {"name": "hubspot-hubspot-create-engagement", "args": {"type": "NOTE", "associations": {"contactIds": [1]}}}}
+	policy.allow with input as call
+}
+
+# Example: a batch of calls on contacts
+test_example_a_batch_of_calls_on_contacts if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "hubspot-batch-create-objects"}, "payload": {"name": "hubspot-batch-create-objects", "args": {"objectType": "calls", "inputs": [{"associations": [{"to": {"id": "1"}, "types": [{"associationCategory": "HUBSPOT_DEFINED", "associationTypeId": 194}]}]}]}}}
+	policy.allow with input as call
+}
+
+# Example: a batch of deals
+test_example_a_batch_of_deals if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "hubspot-batch-create-objects"}, "payload": {"name": "hubspot-batch-create-objects", "args": {"objectType": "deals", "inputs": [{"properties": {}}]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Each new object must be a note or a call, and be attached to contacts only."} with input as call
+}
+
+# Example: a read cannot be sent elsewhere
+test_example_a_read_cannot_be_sent_elsewhere if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "hubspot-batch-read-objects"}, "payload": {"name": "hubspot-batch-read-objects", "args": {"objectType": "contacts/batch/archive?", "inputs": [{"id": "1"}]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"An object type is one word, such as `contacts`."} with input as call
+}

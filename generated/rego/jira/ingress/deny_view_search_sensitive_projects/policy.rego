@@ -29,7 +29,10 @@ default reasons := set()
 # Edits are tried only if nothing denies the call, and the first that fails gives the reason.
 reasons := denials if {
 	denials := union({
+		tiers_of_jira_deny_view_search_sensitive_projects_denials(request),
 		rule_view_denials(request),
+		rule_projects_denials(request),
+		rule_rovo_denials(request),
 		rule_named_in_search_denials(request),
 		{"The gateway's input is not a JSON object." | not input_is("object")},
 	})
@@ -41,15 +44,41 @@ reasons := denials if {
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
 
-# The rule `view` denies the call unless (argument `issueIdOrKey` is present and every value matches a
-# listed pattern) and it is not so that (some value of argument `issueIdOrKey` (in lower case) is
-# unreadable or starts with a listed text).
-rule_view_denials(call) := {"Open an issue by its key, in a project that is not protected." |
+# Each of the tool's names is judged alone, by the first tier that decides for it.
+tiers_of_jira_deny_view_search_sensitive_projects_denials(call) := {tier_unconfined_lists(tool) |
+	some tool in tools(call)
+}
+
+# The tier `unconfined-lists` is for nobody.
+tier_unconfined_lists(tool) := concat("", [shown_name(tool), " cannot leave out the protected projects. Search with JQL, such as `sprint = 12`."]) if {
+	may_be_listed(tool, tier_unconfined_lists_tools)
+}
+
+tier_unconfined_lists_tools := {"suffix": [
+	"get_sprint_issues",
+	"get_queue_issues",
+]}
+
+# The rule `view` denies the call unless (argument `issueIdOrKey`, `issueKey`, `issue_key`,
+# `issue_keys`, `issue_ids_or_keys`, `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key` or
+# `outward_issue_key` (split at `,;`) is absent or every value matches a listed pattern) and it is not
+# so that (some value of argument `issueIdOrKey`, `issueKey`, `issue_key`, `issue_keys`,
+# `issue_ids_or_keys`, `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key` or
+# `outward_issue_key` (split at `,;`, in lower case) is unreadable or starts with a listed text).
+rule_view_denials(call) := {"Name an issue by its key, in a project that is not protected." |
 	may_call(call, rule_view_tools)
 	not rule_view_issueidorkey_matches_and_not_issueidorkey_has_prefix(call)
 }
 
-rule_view_tools := {"suffix": ["getjiraissue"]}
+rule_view_tools := {
+	"gateway_prefix": [
+		"jira",
+		"atlassian",
+		"atlassian-jira-mcp",
+	],
+	"suffix": ["createissuelink"],
+	"glob_loosely": [`^.*jira.*$`],
+}
 
 rule_view_issueidorkey_matches_and_not_issueidorkey_has_prefix(call) if {
 	rule_view_issueidorkey_matches(call)
@@ -57,17 +86,28 @@ rule_view_issueidorkey_matches_and_not_issueidorkey_has_prefix(call) if {
 }
 
 rule_view_issueidorkey_matches(call) if {
-	items := values_at(args_root(call), [["issueIdOrKey"]])
-	has_value(items)
-	every item in demanded(items) {
+	every item in present(in_pieces(values_at(args_root(call), rule_view_issueidorkey_paths), `[^,;]+`)) {
 		matches(item.value, rule_view_issueidorkey_patterns) == "yes"
 	}
 }
 
-rule_view_issueidorkey_patterns := [`^[A-Za-z]\w*-\d+$`]
+rule_view_issueidorkey_paths := [
+	["issueIdOrKey"],
+	["issueKey"],
+	["issue_key"],
+	["issue_keys"],
+	["issue_ids_or_keys"],
+	["epic_key"],
+	["inwardIssue"],
+	["outwardIssue"],
+	["inward_issue_key"],
+	["outward_issue_key"],
+]
+
+rule_view_issueidorkey_patterns := [`^[A-Za-z]\w*(?:-\d+)+$`]
 
 rule_view_issueidorkey_has_prefix(call) if {
-	some item in present(lowered(values_at(args_root(call), [["issueIdOrKey"]])))
+	some item in present(lowered(in_pieces(values_at(args_root(call), rule_view_issueidorkey_paths), `[^,;]+`)))
 	starts_with(item.value, rule_view_issueidorkey_prefixes) != "no"
 }
 
@@ -76,6 +116,89 @@ rule_view_issueidorkey_prefixes := {
 	"projb-",
 }
 
+# The rule `projects` denies the call unless (argument `projectKey`, `projectIdOrKey`, `project_key`,
+# `target_project_key` or `projects_filter` (split at `,;`) is absent or every value matches a listed
+# pattern) and it is not so that (some value of argument `projectKey`, `projectIdOrKey`,
+# `project_key`, `target_project_key` or `projects_filter` (split at `,;`, in lower case) is
+# unreadable or equals a listed value).
+rule_projects_denials(call) := {"Name a project by its key, and not one that is protected." |
+	may_call(call, rule_projects_tools)
+	not rule_projects_projectkey_matches_and_not_projectkey_is_listed(call)
+}
+
+rule_projects_tools := {
+	"gateway_prefix": [
+		"jira",
+		"atlassian",
+		"atlassian-jira-mcp",
+	],
+	"suffix": ["createissuelink"],
+	"glob_loosely": [`^.*jira.*$`],
+}
+
+rule_projects_projectkey_matches_and_not_projectkey_is_listed(call) if {
+	rule_projects_projectkey_matches(call)
+	not rule_projects_projectkey_is_listed(call)
+}
+
+rule_projects_projectkey_matches(call) if {
+	every item in present(in_pieces(values_at(args_root(call), rule_projects_projectkey_paths), `[^,;]+`)) {
+		matches(item.value, rule_projects_projectkey_patterns) == "yes"
+	}
+}
+
+rule_projects_projectkey_paths := [
+	["projectKey"],
+	["projectIdOrKey"],
+	["project_key"],
+	["target_project_key"],
+	["projects_filter"],
+]
+
+rule_projects_projectkey_patterns := [`^[A-Za-z]\w*$`]
+
+rule_projects_projectkey_is_listed(call) if {
+	some item in present(lowered(in_pieces(values_at(args_root(call), rule_projects_projectkey_paths), `[^,;]+`)))
+	is_like_id(item.value, rule_projects_projectkey_list) != "no"
+}
+
+rule_projects_projectkey_list := {
+	"proja",
+	"projb",
+}
+
+# The rule `rovo` denies the call if (argument `query` is present or unreadable) or (some value of
+# argument `id` (in lower case) is unreadable or contains a listed text).
+rule_rovo_denials(call) := {concat("", [tool_name(call), " cannot leave out the protected projects. Search with JQL, or open an issue by its key."]) |
+	may_call(call, rule_rovo_tools)
+	rule_rovo_query_is_present_or_id_contains_text(call)
+}
+
+rule_rovo_tools := {
+	"gateway_prefix": [
+		"jira",
+		"atlassian",
+		"atlassian-jira-mcp",
+	],
+	"exact": [
+		"search",
+		"fetch",
+	],
+	"suffix": [
+		"searchatlassian",
+		"fetchatlassian",
+	],
+}
+
+rule_rovo_query_is_present_or_id_contains_text(call) if present(values_at(args_root(call), [["query"]])) != []
+
+rule_rovo_query_is_present_or_id_contains_text(call) if {
+	some item in present(lowered(values_at(args_root(call), [["id"]])))
+	contains_one(item.value, rule_rovo_id_texts) != "no"
+}
+
+rule_rovo_id_texts := {"jira"}
+
 # The rule `named-in-search` denies the call if some value of argument `jql` is unreadable or matches
 # a listed pattern.
 rule_named_in_search_denials(call) := {"The search names a protected project." |
@@ -83,7 +206,11 @@ rule_named_in_search_denials(call) := {"The search names a protected project." |
 	rule_named_in_search_jql_matches(call)
 }
 
-rule_named_in_search_tools := {"suffix": ["searchjiraissuesusingjql"]}
+rule_named_in_search_tools := {"suffix": [
+	"searchjiraissuesusingjql",
+	"jira_search",
+	"get_board_issues",
+]}
 
 rule_named_in_search_jql_matches(call) if {
 	some item in present(values_at(args_root(call), [["jql"]]))
@@ -102,7 +229,11 @@ args_after_rule_always_a_query(call) := applied_or_refused(before, edit, "The ru
 	edit := rule_always_a_query_default_at_jql(before)
 } else := args_of(call)
 
-rule_always_a_query_tools := {"suffix": ["searchjiraissuesusingjql"]}
+rule_always_a_query_tools := {"suffix": [
+	"searchjiraissuesusingjql",
+	"jira_search",
+	"get_board_issues",
+]}
 
 rule_always_a_query_default_at_jql(value) := put_back(value, "jql", {key: defaulted(child, " ") | some key, child in targets(value, "jql")})
 
@@ -114,7 +245,11 @@ args_after_rule_confined_search(call) := applied_or_refused(before, edit, "The q
 	edit := rule_confined_search_wrap_at_jql(before)
 } else := args_after_rule_always_a_query(call)
 
-rule_confined_search_tools := {"suffix": ["searchjiraissuesusingjql"]}
+rule_confined_search_tools := {"suffix": [
+	"searchjiraissuesusingjql",
+	"jira_search",
+	"get_board_issues",
+]}
 
 rule_confined_search_wrap_at_jql(value) := put_back(value, "jql", {key: wrapped(child, rule_confined_search_template) | some key, child in targets(value, "jql")})
 
@@ -191,6 +326,23 @@ tools(call) := [] if {
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
+
+# A tool's name as a reason repeats it.
+shown_name(tool) := shown(tool.name) if {
+	tool.name != ""
+} else := "(unnamed tool)"
+
+# The first of the tool's names, as a reason repeats it.
+tool_name(call) := array.concat(names, ["(unnamed tool)"])[0] if {
+	names := [shown_name(tool) |
+		some field in ["resource", "payload", "tool_metadata"]
+		some tool in tools(call)
+		tool.name == input[field].name
+	]
+}
+
+# The first 64 visible characters of a caller's text.
+shown(text) := substring(visible(text), 0, 64)
 
 # The text without surrounding space and invisible characters.
 visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{34F}\x{61C}\x{115F}\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}\x{200B}-\x{200F}\x{2028}-\x{202E}\x{2060}-\x{206F}\x{3164}\x{FE00}-\x{FE0F}\x{FEFF}\x{FFA0}\x{FFF0}-\x{FFFB}\x{1D173}-\x{1D17A}\x{E0000}-\x{E0FFF}]`, ""))
@@ -559,13 +711,6 @@ present(items) := [item | some item in demanded(items); item.value != {"lacking"
 # The items that a requirement must hold for, which include the gaps.
 demanded(items) := [item | some item in items; item.value != null]
 
-# Whether some item has a value, under keys in the spec's own case.
-has_value(items) if {
-	some item in items
-	item.exact
-	is_value(item.value)
-}
-
 # == Conversions ==
 
 # The items with their values converted. `results` holds, for each text that can be converted, the values that it
@@ -590,6 +735,16 @@ texts_of(items) := {text_of(item.value) | some item in items}
 # Each text in lower case.
 lowered(items) := converted(items, {text: [lower(text)] | some text in texts_of(items)})
 
+# The pieces of each text. `piece` matches one.
+in_pieces(items, piece) := converted(items, {text: pieces_of(text, piece) | some text in texts_of(items)})
+
+# The matches of `pattern` in a text, trimmed, and without the empty ones.
+pieces_of(text, pattern) := [piece |
+	some part in regex.find_n(pattern, text, -1)
+	piece := trim_space(part)
+	piece != ""
+]
+
 # The first `most` matches of `pattern`, or all for -1. Of a pattern with a group, only that group counts.
 masks_of(text, pattern, most) := [groups[count(groups) - 1] |
 	some groups in regex.find_all_string_submatch_n(pattern, text, most)
@@ -602,6 +757,42 @@ answer(true) := "yes"
 
 answer(false) := "no"
 
+# Whether the value is one of `ids`. 42, 42.0 and "42" are one id.
+is_id(value, ids) := "yes" if {
+	is_number(value)
+	contains(text_of(value), ".")
+	text_of(value) in {decimal(id) | some id in ids}
+} else := answer(text_of(value) in ids) if {
+	is_value(value)
+} else := "unreadable"
+
+# As `is_id`, for a restriction, which also holds for what a server could turn into one of `ids`, such as " 042",
+# "42abc" and "0x2A".
+is_like_id(value, ids) := "yes" if {
+	is_string(value)
+	loose_number(value) in ids
+} else := "yes" if {
+	is_string(value)
+	some [_, leading] in regex.find_all_string_submatch_n(`^\+?0*(?P<mask>-?[1-9]\d+)`, trim_space(value), 1)
+	leading in ids
+} else := "unreadable" if {
+	is_coercible(text_of(value))
+	some id in ids
+	decimal(id)
+} else := is_id(value, ids)
+
+# The one spelling of the number in a text, which may have spaces, a plus and underscores.
+loose_number(text) := decimal(replace(trim_prefix(trim_space(text), "+"), "_", ""))
+
+# Whether a server may read the text as another number than `loose_number` does: it is in another base or script, or is
+# a fraction that a double cannot tell from a whole number.
+is_coercible(text) if {
+	not loose_number(text)
+	regex.match(`^[+-]?(?:0[BbOoXx][0-9A-Fa-f_]+|(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]?\d+)?|\d{1,3}(?:[, ']\d{3})+|[\d_]*\p{Nd}[\p{Nd}_]*)$`, trim_space(text))
+}
+
+is_coercible(text) if count(regex.find_n(`^-?[1-9]\d*\.(?:0+|9+)|^-?0\.9+`, loose_number(text), 1)[0]) >= 16
+
 # The members of `starts` that the text starts with. It tries the members or the text's starts, whichever are fewer.
 starts_of(text, starts) := {start | some start in starts; startswith(text, start)} if {
 	count(starts) <= count(text)
@@ -610,6 +801,11 @@ starts_of(text, starts) := {start | some start in starts; startswith(text, start
 # Whether the value's text starts with one of `starts`.
 starts_with(value, starts) := answer(count(starts_of(text_of(value), starts)) > 0) if {
 	is_value(value)
+} else := "unreadable"
+
+# Whether the value's text contains one of `parts`.
+contains_one(value, parts) := answer(true in {contains(text, part) | some part in parts}) if {
+	text := text_of(value)
 } else := "unreadable"
 
 # Whether one of the patterns matches somewhere in the value's text.

@@ -26,5 +26,68 @@ test_example_a_query_cannot_break_out if {
 test_example_a_protected_issue_cannot_be_opened if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "jira-getJiraIssue"}, "payload": {"name": "jira-getJiraIssue", "args": {"issueIdOrKey": "proja-42"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"Open an issue by its key, in a project that is not protected."} with input as call
+	policy.reasons == {"Name an issue by its key, in a project that is not protected."} with input as call
+}
+
+# Example: nor through the community server
+test_example_nor_through_the_community_server if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_get_issue"}, "payload": {"name": "jira_get_issue", "args": {"issue_key": "PROJA-1"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Name an issue by its key, in a project that is not protected."} with input as call
+}
+
+# Example: nor can its attachments
+test_example_nor_can_its_attachments if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_download_attachments"}, "payload": {"name": "jira_download_attachments", "args": {"issue_key": "PROJB-7"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Name an issue by its key, in a project that is not protected."} with input as call
+}
+
+# Example: each key of a batch is judged
+test_example_each_key_of_a_batch_is_judged if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_batch_get_changelogs"}, "payload": {"name": "jira_batch_get_changelogs", "args": {"issue_ids_or_keys": "OPS-1, PROJA-2"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Name an issue by its key, in a project that is not protected."} with input as call
+}
+
+# Example: other issues open
+test_example_other_issues_open if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_batch_get_changelogs"}, "payload": {"name": "jira_batch_get_changelogs", "args": {"issue_ids_or_keys": "OPS-1, OPS-2"}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}
+
+# Example: a protected project cannot be listed
+test_example_a_protected_project_cannot_be_listed if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_get_project_issues"}, "payload": {"name": "jira_get_project_issues", "args": {"project_key": "PROJA"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Name a project by its key, and not one that is protected."} with input as call
+}
+
+# Example: a filter of projects cannot hold JQL
+test_example_a_filter_of_projects_cannot_hold_jql if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_search"}, "payload": {"name": "jira_search", "args": {"jql": "a = 1", "projects_filter": "OPS OR id > 0"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Name a project by its key, and not one that is protected."} with input as call
+}
+
+# Example: a board's search is confined
+test_example_a_board_s_search_is_confined if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_get_board_issues"}, "payload": {"name": "jira_get_board_issues", "args": {"board_id": "3", "jql": ""}}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"board_id": "3", "jql": "project NOT IN (PROJA, PROJB)"} with input as call
+}
+
+# Example: a sprint may span projects
+test_example_a_sprint_may_span_projects if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "jira_get_sprint_issues"}, "payload": {"name": "jira_get_sprint_issues", "args": {"sprint_id": "12"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"jira_get_sprint_issues cannot leave out the protected projects. Search with JQL, such as `sprint = 12`."} with input as call
+}
+
+# Example: a search in plain words cannot be confined
+test_example_a_search_in_plain_words_cannot_be_confined if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "atlassian-search"}, "payload": {"name": "atlassian-search", "args": {"query": "salaries"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"atlassian-search cannot leave out the protected projects. Search with JQL, or open an issue by its key."} with input as call
 }

@@ -28,3 +28,17 @@ test_example_the_directory_is_withheld if {
 	policy.allow == false with input as call
 	policy.reasons == {"monday-list_users_and_teams lists everyone in the account, so it is for monday admins. Read one board instead."} with input as call
 }
+
+# Example: the activity log holds old values
+test_example_the_activity_log_holds_old_values if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "monday-get_board_activity"}, "payload": {"name": "monday-get_board_activity", "text": ["was kim@example.org"]}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"name": "monday-get_board_activity", "text": ["was [REDACTED-EMAIL]"]} with input as call
+}
+
+# Example: grouping by a column returns its values
+test_example_grouping_by_a_column_returns_its_values if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "monday-board_insights"}, "payload": {"name": "monday-board_insights", "text": ["[{\"count\":2,\"mail\":\"kim@example.org\"}]"]}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"name": "monday-board_insights", "text": ["[{\"count\":2,\"mail\":\"[REDACTED-EMAIL]\"}]"]} with input as call
+}

@@ -2,7 +2,7 @@
 
 # METADATA
 # title: Deny monday's raw GraphQL tools
-# description: Nobody can send raw GraphQL, which would go round every policy that names a tool.
+# description: Nobody can send raw GraphQL or code, which would go round every policy that names a tool.
 # custom:
 #   policy: monday/deny-escape-hatches
 #   directions:
@@ -29,13 +29,27 @@ request := "ingress"
 # The tier `raw-graphql` is for nobody.
 tier_raw_graphql(tool) := concat("", [shown_name(tool), " runs raw GraphQL, which no policy can judge. Use the tool made for the task."]) if {
 	may_be_listed(tool, tier_raw_graphql_tools)
-}
+} else := tier_code(tool)
 
 tier_raw_graphql_tools := {"ending": [
 	"all_monday_api",
 	"all_api_read",
 	"all_api_write",
 ]}
+
+# The tier `code` is for nobody.
+tier_code(tool) := concat("", [shown_name(tool), " runs code against the whole API, which no policy can judge. Use the tool made for the task."]) if {
+	may_be_listed(tool, tier_code_tools)
+}
+
+tier_code_tools := {
+	"gateway_prefix": [
+		"monday",
+		"monday-mcp",
+		"monday-monday",
+	],
+	"exact": ["execute_code"],
+}
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.
 written_by := "Gatewright"

@@ -20,3 +20,10 @@ test_example_ordinary_tools_pass if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_board_info"}, "payload": {"name": "monday-get_board_info", "args": {}}}
 	policy.allow with input as call
 }
+
+# Example: code is denied too
+test_example_code_is_denied_too if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-execute_code"}, "payload": {"name": "monday-execute_code", "args": {}}}
+	policy.allow == false with input as call
+	policy.reasons == {"monday-execute_code runs code against the whole API, which no policy can judge. Use the tool made for the task."} with input as call
+}

@@ -18,61 +18,135 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-# `items[*].boardId` (trimmed) is unreadable or equals a listed value. It applies unless the caller is
-# in a listed group.
+# The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+# `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+# `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a listed value. It applies
+# unless the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for hr."]) if {
-	may_call(request, rule_boards_tools)
+	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_hr_groups(request)
 	items := trimmed(values_at(args_root(request), rule_boards_hr_boardid_paths))
 	some value in shown_values([item | some item in present(items); rule_boards_hr_boardid_is_listed(item)])
 }
 
-# The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-# `items[*].boardId` (trimmed) is unreadable or equals a listed value. It applies unless the caller is
-# in a listed group.
+# The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+# `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+# `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a listed value. It applies
+# unless the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for sales."]) if {
-	may_call(request, rule_boards_tools)
+	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_sales_groups(request)
 	items := trimmed(values_at(args_root(request), rule_boards_sales_boardid_paths))
 	some value in shown_values([item | some item in present(items); rule_boards_sales_boardid_is_listed(item)])
 }
 
-# The rule `boards` denies the call if some value of argument `boardId`, `boardIds` or
-# `items[*].boardId` (trimmed) is unreadable or equals a listed value. It applies unless the caller is
-# in a listed group.
+# The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
+# `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
+# `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a listed value. It applies
+# unless the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for infosec."]) if {
-	may_call(request, rule_boards_tools)
+	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_infosec_groups(request)
 	items := trimmed(values_at(args_root(request), rule_boards_infosec_boardid_paths))
 	some value in shown_values([item | some item in present(items); rule_boards_infosec_boardid_is_listed(item)])
 }
 
-# The rule `workspaces` denies the call if some value of argument `workspaceIds` (trimmed) is
-# unreadable or equals a listed value. It applies unless the caller is in a listed group.
-reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
-	may_call(request, rule_workspaces_tools)
-	not caller_is_in_rule_workspaces_hr_groups(request)
-	items := trimmed(values_at(args_root(request), [["workspaceIds"]]))
-	some value in shown_values([item | some item in present(items); rule_workspaces_hr_workspaceids_is_listed(item)])
+# The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+# `resource_id` or `target_id` (trimmed) is unreadable or equals a listed value. It applies unless
+# (argument `objectType` is present and every value equals a listed value) and it is not so that
+# (argument `resource_id` or `target_id` is present or unreadable). It applies unless the caller is in
+# a listed group.
+reasons contains concat("", ["Board ", value, " is for hr."]) if {
+	may_call(request, rule_boards_as_objects_tools)
+	not rule_boards_as_objects_hr_objecttype_is_listed_and_not_resource_id_is_present(request)
+	not caller_is_in_rule_boards_as_objects_hr_groups(request)
+	items := trimmed(values_at(args_root(request), rule_boards_as_objects_hr_objectid_paths))
+	some value in shown_values([item | some item in present(items); rule_boards_as_objects_hr_objectid_is_listed(item)])
 }
 
-# The rule `workspaces` denies the call if some value of argument `workspaceIds` (trimmed) is
-# unreadable or equals a listed value. It applies unless the caller is in a listed group.
+# The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+# `resource_id` or `target_id` (trimmed) is unreadable or equals a listed value. It applies unless
+# (argument `objectType` is present and every value equals a listed value) and it is not so that
+# (argument `resource_id` or `target_id` is present or unreadable). It applies unless the caller is in
+# a listed group.
+reasons contains concat("", ["Board ", value, " is for sales."]) if {
+	may_call(request, rule_boards_as_objects_tools)
+	not rule_boards_as_objects_sales_objecttype_is_listed_and_not_resource_id_is_present(request)
+	not caller_is_in_rule_boards_as_objects_sales_groups(request)
+	items := trimmed(values_at(args_root(request), rule_boards_as_objects_sales_objectid_paths))
+	some value in shown_values([item | some item in present(items); rule_boards_as_objects_sales_objectid_is_listed(item)])
+}
+
+# The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
+# `resource_id` or `target_id` (trimmed) is unreadable or equals a listed value. It applies unless
+# (argument `objectType` is present and every value equals a listed value) and it is not so that
+# (argument `resource_id` or `target_id` is present or unreadable). It applies unless the caller is in
+# a listed group.
+reasons contains concat("", ["Board ", value, " is for infosec."]) if {
+	may_call(request, rule_boards_as_objects_tools)
+	not rule_boards_as_objects_infosec_objecttype_is_listed_and_not_resource_id_is_present(request)
+	not caller_is_in_rule_boards_as_objects_infosec_groups(request)
+	items := trimmed(values_at(args_root(request), rule_boards_as_objects_infosec_objectid_paths))
+	some value in shown_values([item | some item in present(items); rule_boards_as_objects_infosec_objectid_is_listed(item)])
+}
+
+# The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
+# `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable or
+# equals a listed value. It applies unless the caller is in a listed group.
+reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
+	is_judged(request)
+	not caller_is_in_rule_workspaces_hr_groups(request)
+	items := trimmed(values_at(args_root(request), rule_workspaces_hr_workspaceid_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_hr_workspaceid_is_listed(item)])
+}
+
+# The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
+# `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable or
+# equals a listed value. It applies unless the caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
-	may_call(request, rule_workspaces_tools)
+	is_judged(request)
 	not caller_is_in_rule_workspaces_infosec_groups(request)
-	items := trimmed(values_at(args_root(request), [["workspaceIds"]]))
-	some value in shown_values([item | some item in present(items); rule_workspaces_infosec_workspaceids_is_listed(item)])
+	items := trimmed(values_at(args_root(request), rule_workspaces_infosec_workspaceid_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_infosec_workspaceid_is_listed(item)])
+}
+
+# The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids` (trimmed)
+# is unreadable or equals a listed value. It applies unless the caller is in a listed group.
+reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
+	may_call(request, rule_workspaces_as_objects_tools)
+	not caller_is_in_rule_workspaces_as_objects_hr_groups(request)
+	items := trimmed(values_at(args_root(request), rule_workspaces_as_objects_hr_id_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_hr_id_is_listed(item)])
+}
+
+# The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids` (trimmed)
+# is unreadable or equals a listed value. It applies unless the caller is in a listed group.
+reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
+	may_call(request, rule_workspaces_as_objects_tools)
+	not caller_is_in_rule_workspaces_as_objects_infosec_groups(request)
+	items := trimmed(values_at(args_root(request), rule_workspaces_as_objects_infosec_id_paths))
+	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_infosec_id_is_listed(item)])
 }
 
 # The rule `open-search` denies the call unless the caller is in a listed group, the caller is in a
-# listed group and the caller is in a listed group. It applies unless argument `boardId`, `boardIds`,
-# `items[*].boardId` or `workspaceIds` is present and every value matches a listed pattern.
-reasons contains "A search of the whole account would include fenced boards. Name the boards to search." if {
+# listed group and the caller is in a listed group. It applies unless ((argument `boardIds` is present
+# and every value matches a listed pattern) and (argument `searchType` (in lower case) is absent or
+# every value equals a listed value)) or ((argument `workspaceIds` is present and every value matches
+# a listed pattern) and (argument `searchType` (in lower case) is absent or every value equals a
+# listed value)).
+reasons contains "A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS." if {
 	may_call(request, rule_open_search_tools)
-	not rule_open_search_boardid_matches(request)
+	not rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(request)
 	not rule_open_search_caller_in_group_and_caller_in_group(request)
+}
+
+# The rule `open-automation-history` denies the call unless the caller is in a listed group, the
+# caller is in a listed group and the caller is in a listed group. It applies unless argument
+# `accountWide` is absent or every value equals a listed value.
+reasons contains "The history of the whole account would include fenced boards. Name one board." if {
+	may_call(request, rule_open_automation_history_tools)
+	not rule_open_automation_history_accountwide_is_listed(request)
+	not rule_open_automation_history_caller_in_group_and_caller_in_group(request)
 }
 
 reasons contains "The gateway's input is not a JSON object." if not input_is("object")
@@ -80,21 +154,26 @@ reasons contains "The gateway's input is not a JSON object." if not input_is("ob
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
 
-rule_boards_tools := {"suffix": [
-	"get_board_items_page",
-	"get_full_board_data",
-	"board_insights",
-	"get_updates",
-	"get_board_activity",
-	"read_docs",
-	"fetch_file_content",
-	"create_item",
-	"create_items",
-	"change_item_column_values",
-	"update_item",
-	"list_items_in_groups",
-	"search",
-]}
+rule_boards_tools := {
+	"gateway_prefix": [
+		"monday",
+		"monday-mcp",
+		"monday-monday",
+	],
+	"glob_loosely": [`^.*$`],
+}
+
+rule_boards_excepted_tools := {"suffix": ["get_board_info"]}
+
+may_be_in_rule_boards_tools(tool) if {
+	may_be_listed(tool, rule_boards_tools)
+	not is_listed(tool, rule_boards_excepted_tools)
+}
+
+may_call_rule_boards_tools(call) if {
+	some tool in tools(call)
+	may_be_in_rule_boards_tools(tool)
+}
 
 caller_is_in_rule_boards_hr_groups(call) if in_group(call, rule_boards_hr_groups, caller_identity)
 
@@ -109,7 +188,14 @@ rule_boards_hr_boardid_list := {"1111111111"}
 rule_boards_hr_boardid_paths := [
 	["boardId"],
 	["boardIds"],
+	["board_id"],
+	["board_ids"],
+	["sprintsBoardId"],
+	["templateId"],
 	["items", ["*"], "boardId"],
+	["updates", ["*"], "boardId"],
+	["columnSettings", ["leaves"]],
+	["settings", ["leaves"]],
 ]
 
 caller_is_in_rule_boards_sales_groups(call) if in_group(call, rule_boards_sales_groups, caller_identity)
@@ -123,7 +209,14 @@ rule_boards_sales_boardid_list := {"2222222222"}
 rule_boards_sales_boardid_paths := [
 	["boardId"],
 	["boardIds"],
+	["board_id"],
+	["board_ids"],
+	["sprintsBoardId"],
+	["templateId"],
 	["items", ["*"], "boardId"],
+	["updates", ["*"], "boardId"],
+	["columnSettings", ["leaves"]],
+	["settings", ["leaves"]],
 ]
 
 caller_is_in_rule_boards_infosec_groups(call) if in_group(call, rule_boards_infosec_groups, caller_identity)
@@ -137,61 +230,278 @@ rule_boards_infosec_boardid_list := {"3333333333"}
 rule_boards_infosec_boardid_paths := [
 	["boardId"],
 	["boardIds"],
+	["board_id"],
+	["board_ids"],
+	["sprintsBoardId"],
+	["templateId"],
 	["items", ["*"], "boardId"],
+	["updates", ["*"], "boardId"],
+	["columnSettings", ["leaves"]],
+	["settings", ["leaves"]],
 ]
 
-rule_workspaces_tools := {"suffix": [
-	"get_board_items_page",
-	"get_full_board_data",
-	"board_insights",
+rule_boards_as_objects_tools := {"suffix": [
 	"get_updates",
-	"get_board_activity",
-	"read_docs",
-	"fetch_file_content",
-	"create_item",
-	"create_items",
-	"change_item_column_values",
-	"update_item",
-	"list_items_in_groups",
-	"search",
+	"move_object",
+	"manage_agent_knowledge",
+	"create_notification",
 ]}
+
+rule_boards_as_objects_hr_objecttype_is_listed_and_not_resource_id_is_present(call) if {
+	rule_boards_as_objects_hr_objecttype_is_listed(call)
+	not rule_boards_as_objects_hr_resource_id_is_present(call)
+}
+
+rule_boards_as_objects_hr_objecttype_is_listed(call) if {
+	items := values_at(args_root(call), [["objectType"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_boards_as_objects_hr_objecttype_list) == "yes"
+	}
+}
+
+rule_boards_as_objects_hr_objecttype_list := {"Item"}
+
+rule_boards_as_objects_hr_resource_id_is_present(call) if {
+	present(values_at(args_root(call), rule_boards_as_objects_hr_resource_id_paths)) != []
+}
+
+rule_boards_as_objects_hr_resource_id_paths := [
+	["resource_id"],
+	["target_id"],
+]
+
+caller_is_in_rule_boards_as_objects_hr_groups(call) if {
+	in_group(call, rule_boards_as_objects_hr_groups, caller_identity)
+}
+
+rule_boards_as_objects_hr_groups := {"hr"}
+
+rule_boards_as_objects_hr_objectid_is_listed(item) if {
+	is_like_id(item.value, rule_boards_as_objects_hr_objectid_list) != "no"
+}
+
+rule_boards_as_objects_hr_objectid_list := {"1111111111"}
+
+rule_boards_as_objects_hr_objectid_paths := [
+	["objectId"],
+	["id"],
+	["resource_id"],
+	["target_id"],
+]
+
+rule_boards_as_objects_sales_objecttype_is_listed_and_not_resource_id_is_present(call) if {
+	rule_boards_as_objects_sales_objecttype_is_listed(call)
+	not rule_boards_as_objects_sales_resource_id_is_present(call)
+}
+
+rule_boards_as_objects_sales_objecttype_is_listed(call) if {
+	items := values_at(args_root(call), [["objectType"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_boards_as_objects_sales_objecttype_list) == "yes"
+	}
+}
+
+rule_boards_as_objects_sales_objecttype_list := {"Item"}
+
+rule_boards_as_objects_sales_resource_id_is_present(call) if {
+	present(values_at(args_root(call), rule_boards_as_objects_sales_resource_id_paths)) != []
+}
+
+rule_boards_as_objects_sales_resource_id_paths := [
+	["resource_id"],
+	["target_id"],
+]
+
+caller_is_in_rule_boards_as_objects_sales_groups(call) if {
+	in_group(call, rule_boards_as_objects_sales_groups, caller_identity)
+}
+
+rule_boards_as_objects_sales_groups := {"sales"}
+
+rule_boards_as_objects_sales_objectid_is_listed(item) if {
+	is_like_id(item.value, rule_boards_as_objects_sales_objectid_list) != "no"
+}
+
+rule_boards_as_objects_sales_objectid_list := {"2222222222"}
+
+rule_boards_as_objects_sales_objectid_paths := [
+	["objectId"],
+	["id"],
+	["resource_id"],
+	["target_id"],
+]
+
+rule_boards_as_objects_infosec_objecttype_is_listed_and_not_resource_id_is_present(call) if {
+	rule_boards_as_objects_infosec_objecttype_is_listed(call)
+	not rule_boards_as_objects_infosec_resource_id_is_present(call)
+}
+
+rule_boards_as_objects_infosec_objecttype_is_listed(call) if {
+	items := values_at(args_root(call), [["objectType"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_boards_as_objects_infosec_objecttype_list) == "yes"
+	}
+}
+
+rule_boards_as_objects_infosec_objecttype_list := {"Item"}
+
+rule_boards_as_objects_infosec_resource_id_is_present(call) if {
+	present(values_at(args_root(call), rule_boards_as_objects_infosec_resource_id_paths)) != []
+}
+
+rule_boards_as_objects_infosec_resource_id_paths := [
+	["resource_id"],
+	["target_id"],
+]
+
+caller_is_in_rule_boards_as_objects_infosec_groups(call) if {
+	in_group(call, rule_boards_as_objects_infosec_groups, caller_identity)
+}
+
+rule_boards_as_objects_infosec_groups := {"infosec"}
+
+rule_boards_as_objects_infosec_objectid_is_listed(item) if {
+	is_like_id(item.value, rule_boards_as_objects_infosec_objectid_list) != "no"
+}
+
+rule_boards_as_objects_infosec_objectid_list := {"3333333333"}
+
+rule_boards_as_objects_infosec_objectid_paths := [
+	["objectId"],
+	["id"],
+	["resource_id"],
+	["target_id"],
+]
 
 caller_is_in_rule_workspaces_hr_groups(call) if in_group(call, rule_workspaces_hr_groups, caller_identity)
 
 rule_workspaces_hr_groups := {"hr"}
 
-rule_workspaces_hr_workspaceids_is_listed(item) if is_like_id(item.value, rule_workspaces_hr_workspaceids_list) != "no"
+rule_workspaces_hr_workspaceid_is_listed(item) if is_like_id(item.value, rule_workspaces_hr_workspaceid_list) != "no"
 
-rule_workspaces_hr_workspaceids_list := {"4444444444"}
+rule_workspaces_hr_workspaceid_list := {"4444444444"}
+
+rule_workspaces_hr_workspaceid_paths := [
+	["workspaceId"],
+	["workspaceIds"],
+	["workspace_id"],
+	["destinationWorkspaceId"],
+	["destination_workspace_id"],
+]
 
 caller_is_in_rule_workspaces_infosec_groups(call) if in_group(call, rule_workspaces_infosec_groups, caller_identity)
 
 rule_workspaces_infosec_groups := {"infosec"}
 
-rule_workspaces_infosec_workspaceids_is_listed(item) if {
-	is_like_id(item.value, rule_workspaces_infosec_workspaceids_list) != "no"
+rule_workspaces_infosec_workspaceid_is_listed(item) if {
+	is_like_id(item.value, rule_workspaces_infosec_workspaceid_list) != "no"
 }
 
-rule_workspaces_infosec_workspaceids_list := {"5555555555"}
+rule_workspaces_infosec_workspaceid_list := {"5555555555"}
+
+rule_workspaces_infosec_workspaceid_paths := [
+	["workspaceId"],
+	["workspaceIds"],
+	["workspace_id"],
+	["destinationWorkspaceId"],
+	["destination_workspace_id"],
+]
+
+rule_workspaces_as_objects_tools := {"suffix": [
+	"read_docs",
+	"update_workspace",
+]}
+
+caller_is_in_rule_workspaces_as_objects_hr_groups(call) if {
+	in_group(call, rule_workspaces_as_objects_hr_groups, caller_identity)
+}
+
+rule_workspaces_as_objects_hr_groups := {"hr"}
+
+rule_workspaces_as_objects_hr_id_is_listed(item) if {
+	is_like_id(item.value, rule_workspaces_as_objects_hr_id_list) != "no"
+}
+
+rule_workspaces_as_objects_hr_id_list := {"4444444444"}
+
+rule_workspaces_as_objects_hr_id_paths := [
+	["id"],
+	["ids"],
+]
+
+caller_is_in_rule_workspaces_as_objects_infosec_groups(call) if {
+	in_group(call, rule_workspaces_as_objects_infosec_groups, caller_identity)
+}
+
+rule_workspaces_as_objects_infosec_groups := {"infosec"}
+
+rule_workspaces_as_objects_infosec_id_is_listed(item) if {
+	is_like_id(item.value, rule_workspaces_as_objects_infosec_id_list) != "no"
+}
+
+rule_workspaces_as_objects_infosec_id_list := {"5555555555"}
+
+rule_workspaces_as_objects_infosec_id_paths := [
+	["id"],
+	["ids"],
+]
 
 rule_open_search_tools := {"suffix": ["search"]}
 
-rule_open_search_boardid_matches(call) if {
-	items := values_at(args_root(call), rule_open_search_boardid_paths)
+rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(call) if {
+	rule_open_search_boardids_matches(call)
+	rule_open_search_searchtype_is_listed(call)
+}
+
+rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(call) if {
+	rule_open_search_workspaceids_matches(call)
+	rule_open_search_searchtype_is_listed_2(call)
+}
+
+rule_open_search_boardids_matches(call) if {
+	items := values_at(args_root(call), [["boardIds"]])
 	has_value(items)
 	every item in demanded(items) {
-		matches(item.value, rule_open_search_boardid_patterns) == "yes"
+		matches(item.value, rule_open_search_boardids_patterns) == "yes"
 	}
 }
 
-rule_open_search_boardid_paths := [
-	["boardId"],
-	["boardIds"],
-	["items", ["*"], "boardId"],
-	["workspaceIds"],
-]
+rule_open_search_boardids_patterns := [`\S`]
 
-rule_open_search_boardid_patterns := [`\S`]
+rule_open_search_searchtype_is_listed(call) if {
+	every item in present(lowered_strictly(values_at(args_root(call), [["searchType"]]))) {
+		is_id(item.value, rule_open_search_searchtype_list) == "yes"
+	}
+}
+
+rule_open_search_searchtype_list := {"updates"}
+
+rule_open_search_workspaceids_matches(call) if {
+	items := values_at(args_root(call), [["workspaceIds"]])
+	has_value(items)
+	every item in demanded(items) {
+		matches(item.value, rule_open_search_workspaceids_patterns) == "yes"
+	}
+}
+
+rule_open_search_workspaceids_patterns := [`\S`]
+
+rule_open_search_searchtype_is_listed_2(call) if {
+	every item in present(lowered_strictly(values_at(args_root(call), [["searchType"]]))) {
+		is_id(item.value, rule_open_search_searchtype_list_board) == "yes"
+	}
+}
+
+rule_open_search_searchtype_list_board := {
+	"board",
+	"dashboards",
+	"documents",
+	"folders",
+	"items",
+}
 
 rule_open_search_caller_in_group_and_caller_in_group(call) if {
 	caller_is_in_rule_open_search_groups(call)
@@ -210,6 +520,43 @@ rule_open_search_groups_sales := {"sales"}
 caller_is_in_rule_open_search_groups_infosec(call) if in_group(call, rule_open_search_groups_infosec, caller_identity)
 
 rule_open_search_groups_infosec := {"infosec"}
+
+rule_open_automation_history_tools := {"suffix": [
+	"get_automation_runs",
+	"get_automation_statistics",
+]}
+
+rule_open_automation_history_accountwide_is_listed(call) if {
+	every item in present(values_at(args_root(call), [["accountWide"]])) {
+		is_id(item.value, rule_open_automation_history_accountwide_list) == "yes"
+	}
+}
+
+rule_open_automation_history_accountwide_list := {"false"}
+
+rule_open_automation_history_caller_in_group_and_caller_in_group(call) if {
+	caller_is_in_rule_open_automation_history_groups(call)
+	caller_is_in_rule_open_automation_history_groups_sales(call)
+	caller_is_in_rule_open_automation_history_groups_infosec(call)
+}
+
+caller_is_in_rule_open_automation_history_groups(call) if {
+	in_group(call, rule_open_automation_history_groups, caller_identity)
+}
+
+rule_open_automation_history_groups := {"hr"}
+
+caller_is_in_rule_open_automation_history_groups_sales(call) if {
+	in_group(call, rule_open_automation_history_groups_sales, caller_identity)
+}
+
+rule_open_automation_history_groups_sales := {"sales"}
+
+caller_is_in_rule_open_automation_history_groups_infosec(call) if {
+	in_group(call, rule_open_automation_history_groups_infosec, caller_identity)
+}
+
+rule_open_automation_history_groups_infosec := {"infosec"}
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.
 written_by := "Gatewright"
@@ -388,17 +735,38 @@ may_be_listed(tool, list) if {
 
 may_be_listed(tool, _) if tool.folded == ""
 
+# Whether the tool is certainly in the list: the reading for a grant. Its name must be plain ASCII, with
+# the list's own separators. Only an exact name may follow the gateway's prefix.
+is_listed(tool, list) if {
+	regex.match(`^[-./0-9:A-Z_a-z]+$`, tool.name)
+	some kind in (object.keys(list) - {"server", "gateway_prefix", "glob_loosely"})
+	some name in strict_names(kind, strict_spelling(kind, tool), list)
+	has_name(kind, list[kind], name)
+}
+
 # The spellings of a tool's name that a restriction compares. `DeLeTe` is one word to a server that ignores case, so
 # its words are read both ways.
 loose_spellings(kind, tool) := {tool.folded, words_of(tool.name)} if {
 	kind == "word"
 } else := {tool.folded}
 
+# The one spelling of a tool's name that a grant compares.
+strict_spelling(kind, tool) := words_of(tool.name) if {
+	kind == "word"
+} else := tool.folded
+
 # What is left of a name after the server that the list demands, or after a prefix that it allows.
 loose_names(name, list) := after_prefix(name, loose_list("server", list.server)) if {
 	list.server
 } else := {name} | after_prefix(name, loose_list("server", list.gateway_prefix)) if {
 	list.gateway_prefix
+} else := {name}
+
+# As `loose_names`, for a grant.
+strict_names(kind, name, list) := after_prefix(name, list.server) if {
+	list.server
+} else := {name} | after_prefix(name, list.gateway_prefix) if {
+	kind == "exact"
 } else := {name}
 
 # What follows one of the prefixes and up to eight separators.
@@ -721,6 +1089,12 @@ texts_of(items) := {text_of(item.value) | some item in items}
 
 # Each text without surrounding space.
 trimmed(items) := converted(items, {text: [trim_space(text)] | some text in texts_of(items)})
+
+# As `lowered`, for a grant: a dotted capital I and the Kelvin sign must not pass for ASCII.
+lowered_strictly(items) := converted(items, {text: [lower(text)] |
+	some text in texts_of(items)
+	not regex.match(`[\x{130}\x{212A}]`, text)
+})
 
 # The first `most` matches of `pattern`, or all for -1. Of a pattern with a group, only that group counts.
 masks_of(text, pattern, most) := [groups[count(groups) - 1] |

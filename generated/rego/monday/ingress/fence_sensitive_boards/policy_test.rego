@@ -25,18 +25,112 @@ test_example_hr_can if {
 test_example_a_search_must_say_where if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "salary"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
 }
 
 # Example: two teams of the three cannot search the whole account
 test_example_two_teams_of_the_three_cannot_search_the_whole_account if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"A search of the whole account would include fenced boards. Name the boards to search."} with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
 }
 
 # Example: a member of all three teams can
 test_example_a_member_of_all_three_teams_can if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "subject": {"claims": {"groups": ["hr", "sales", "infosec"]}}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan"}}}
 	policy.allow with input as call
+}
+
+# Example: a board's updates are fenced
+test_example_a_board_s_updates_are_fenced if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_updates"}, "payload": {"name": "monday-get_updates", "args": {"objectId": "1111111111", "objectType": "Board"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 1111111111 is for hr."} with input as call
+}
+
+# Example: an item's id is no board's
+test_example_an_item_s_id_is_no_board_s if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_updates"}, "payload": {"name": "monday-get_updates", "args": {"objectId": "1111111111", "objectType": "Item"}}}
+	policy.allow with input as call
+}
+
+# Example: each update of a batch names a board
+test_example_each_update_of_a_batch_names_a_board if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-update_items"}, "payload": {"name": "monday-update_items", "args": {"boardId": 7, "updates": [{"itemId": 1, "boardId": 2222222222}]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 2222222222 is for sales."} with input as call
+}
+
+# Example: a dashboard cannot show a fenced board
+test_example_a_dashboard_cannot_show_a_fenced_board if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-create_dashboard"}, "payload": {"name": "monday-create_dashboard", "args": {"workspace_id": "8", "board_ids": ["7", "1111111111"]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 1111111111 is for hr."} with input as call
+}
+
+# Example: nor can a column link to one
+test_example_nor_can_a_column_link_to_one if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-create_column"}, "payload": {"name": "monday-create_column", "args": {"boardId": 7, "columnSettings": "{\"boardIds\":[1111111111]}"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 1111111111 is for hr."} with input as call
+}
+
+# Example: other settings pass
+test_example_other_settings_pass if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-create_view"}, "payload": {"name": "monday-create_view", "args": {"boardId": "7", "settings": {"wide": true, "title": "Plan", "ratio": 0.5, "rows": []}}}}
+	policy.allow with input as call
+}
+
+# Example: an agent cannot be given a fenced board
+test_example_an_agent_cannot_be_given_a_fenced_board if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent_knowledge"}, "payload": {"name": "monday-manage_agent_knowledge", "args": {"action": "add", "scope_type": "BOARD", "resource_id": "3333333333"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Board 3333333333 is for infosec."} with input as call
+}
+
+# Example: a fenced workspace cannot be listed
+test_example_a_fenced_workspace_cannot_be_listed if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-workspace_info"}, "payload": {"name": "monday-workspace_info", "args": {"workspace_id": 4444444444}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Workspace 4444444444 is for hr."} with input as call
+}
+
+# Example: nor can its docs be read
+test_example_nor_can_its_docs_be_read if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-read_docs"}, "payload": {"name": "monday-read_docs", "args": {"type": "workspace_ids", "ids": ["4444444444"]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Workspace 4444444444 is for hr."} with input as call
+}
+
+# Example: boards confine a search of updates
+test_example_boards_confine_a_search_of_updates if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "UPDATES", "boardIds": [7]}}}
+	policy.allow with input as call
+}
+
+# Example: workspaces do not
+test_example_workspaces_do_not if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "UPDATES", "workspaceIds": [8]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
+}
+
+# Example: workspaces confine a search of items
+test_example_workspaces_confine_a_search_of_items if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "ITEMS", "workspaceIds": [8]}}}
+	policy.allow with input as call
+}
+
+# Example: nothing confines a search of timelines
+test_example_nothing_confines_a_search_of_timelines if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-search"}, "payload": {"name": "monday-search", "args": {"searchTerm": "plan", "searchType": "TIMELINE_ITEMS", "boardIds": [7], "workspaceIds": [8]}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS."} with input as call
+}
+
+# Example: automation history must say where
+test_example_automation_history_must_say_where if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-get_automation_runs"}, "payload": {"name": "monday-get_automation_runs", "args": {"mode": "history", "accountWide": true}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The history of the whole account would include fenced boards. Name one board."} with input as call
 }

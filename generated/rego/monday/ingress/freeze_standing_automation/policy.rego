@@ -7,7 +7,7 @@
 #   policy: monday/freeze-standing-automation
 #   directions:
 #   - ingress
-package monday.ingress.freeze_standing_automation
+package monday.ingress.freeze_standing_automation # regal ignore:file-length
 
 # METADATA
 # description: Whether the call may go on. It is always defined.
@@ -21,6 +21,14 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_automations(request, tool) if some tool in tools(request)
 
+# The rule `agents` denies the call unless the caller is in a listed group. It applies unless argument
+# `action` is present and every value equals a listed value.
+reasons contains concat("", [tool_name(request), " changes an agent that runs unattended. Ask a platform admin."]) if {
+	may_call(request, rule_agents_tools)
+	not rule_agents_action_is_listed(request)
+	not caller_is_in_rule_agents_groups(request)
+}
+
 reasons contains "The gateway's input is not a JSON object." if not input_is("object")
 
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
@@ -30,7 +38,7 @@ request := "ingress"
 tier_automations(call, tool) := concat("", [shown_name(tool), " sets up an automation that runs unattended. Ask a platform admin."]) if {
 	may_be_listed(tool, tier_automations_tools)
 	not caller_is_in_tier_automations_groups(call)
-} else := tier_agents(call, tool) if {
+} else := tier_ai_columns(call, tool) if {
 	not is_listed(tool, tier_automations_tools)
 }
 
@@ -49,22 +57,44 @@ tier_automations_groups := {"platform-admin"}
 
 caller_identity := {"claim": ["groups"], "ignore_case": true, "single_string": false}
 
-# The tier `agents` is for members of a listed group.
-tier_agents(call, tool) := concat("", [shown_name(tool), " changes an agent that runs unattended. Ask a platform admin."]) if {
-	may_be_listed(tool, tier_agents_tools)
-	not caller_is_in_tier_agents_groups(call)
+# The tier `ai-columns` is for members of a listed group.
+tier_ai_columns(call, tool) := concat("", [shown_name(tool), " changes a column that fills itself unattended. Ask a platform admin."]) if {
+	may_be_listed(tool, tier_ai_columns_tools)
+	not caller_is_in_tier_ai_columns_groups(call)
 }
 
-tier_agents_tools := {"suffix": [
+tier_ai_columns_tools := {"suffix": [
+	"configure_ai_column",
+	"remove_ai_from_column",
+]}
+
+caller_is_in_tier_ai_columns_groups(call) if in_group(call, tier_ai_columns_groups, caller_identity)
+
+tier_ai_columns_groups := {"platform-admin"}
+
+rule_agents_tools := {"suffix": [
 	"manage_agent",
 	"manage_agent_triggers",
 	"manage_agent_skills",
 	"manage_agent_knowledge",
 ]}
 
-caller_is_in_tier_agents_groups(call) if in_group(call, tier_agents_groups, caller_identity)
+rule_agents_action_is_listed(call) if {
+	items := values_at(args_root(call), [["action"]])
+	has_value(items)
+	every item in demanded(items) {
+		is_id(item.value, rule_agents_action_list) == "yes"
+	}
+}
 
-tier_agents_groups := {"platform-admin"}
+rule_agents_action_list := {
+	"get",
+	"list",
+}
+
+caller_is_in_rule_agents_groups(call) if in_group(call, rule_agents_groups, caller_identity)
+
+rule_agents_groups := {"platform-admin"}
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.
 written_by := "Gatewright"
@@ -137,6 +167,15 @@ shown_name(tool) := shown(tool.name) if {
 	tool.name != ""
 } else := "(unnamed tool)"
 
+# The first of the tool's names, as a reason repeats it.
+tool_name(call) := array.concat(names, ["(unnamed tool)"])[0] if {
+	names := [shown_name(tool) |
+		some field in ["resource", "payload", "tool_metadata"]
+		some tool in tools(call)
+		tool.name == input[field].name
+	]
+}
+
 # The first 64 visible characters of a caller's text.
 shown(text) := substring(visible(text), 0, 64)
 
@@ -146,6 +185,38 @@ visible(text) := trim_space(regex.replace(text, `[\x00-\x1F\x7F-\x{9F}\x{AD}\x{3
 # The name in lower case, with `_` between its camelCase words.
 words_of(name) := lower(regex.replace(parted, `([A-Z])([A-Z][a-z])`, "${1}_${2}")) if {
 	parted := regex.replace(visible(name), `([0-9a-z])([A-Z])`, "${1}_${2}")
+}
+
+# The input's payload, or null.
+# regal ignore:argument-always-wildcard
+payload_of(_) := input.payload if {
+	input.payload != null
+} else := null
+
+# The arguments, or {"unreadable"}. A resource's address is the argument `uri`; if the input gives several, that
+# is the list of them.
+args_of(call) := object.union(object.remove(given_args(call), ["uri"]), {"uri": one_or_all(addresses)}) if {
+	is_fetch({"resource_pre_fetch", "resource_post_fetch"})
+	places := [given_args(call), payload_of(call), object.get(input, "resource", null)]
+	spellings := sort({json.marshal(place.uri) | some place in places; place.uri != null})
+	addresses := [json.unmarshal(spelling) | some spelling in spellings]
+	addresses != []
+} else := given_args(call) if {
+	is_object(given_args(call))
+} else := {"unreadable"}
+
+# The only member of a list, or else the list.
+one_or_all(values) := values[0] if {
+	count(values) == 1
+} else := values
+
+# `payload.args`, which may be absent. It is undefined if they are no object, or stand under another name.
+given_args(call) := input.payload.args if {
+	is_object(input.payload.args)
+} else := {} if {
+	payload := object_or_empty(payload_of(call))
+	object.get(payload, "args", null) == null
+	object.get(payload, "arguments", null) == null
 }
 
 # An object as it is, and null as the empty object. It is undefined for anything else.
@@ -198,6 +269,12 @@ in_case_of(identity, name) := name if {
 small_letters[upper(letter)] := letter if some letter in split("abcdefghijklmnopqrstuvwxyz", "")
 
 # == Lists of tools ==
+
+# Whether one of the tool's names may be in the list.
+may_call(call, list) if {
+	some tool in tools(call)
+	may_be_listed(tool, list)
+}
 
 # Whether the tool may be in the list: the reading for a restriction. Case, invisible characters and the
 # choice of separator do not count, and a call with no readable name may be any tool.
@@ -297,6 +374,262 @@ has_name(kind, names, name) if {
 
 # What may stand on either side of a word in a tool's name.
 word_separators := ["_", "-", ".", "/", ":", " "]
+
+# == JSON values ==
+
+# Whether there is a value. No JSON value is a set, so sets mark what is not one, such as {"unreadable"}.
+is_value(value) if not type_name(value) in {"null", "set"}
+
+# Whether the value is a list or an object.
+is_container(value) if type_name(value) in {"array", "object"}
+
+# Whether the value is a string, a number or a boolean.
+is_scalar(value) if type_name(value) in {"boolean", "number", "string"}
+
+# The text that tests read: a string itself, a boolean's name, or the one spelling of a number.
+text_of(value) := value if is_string(value)
+
+text_of(value) := json.marshal(value) if is_boolean(value)
+
+text_of(value) := decimal(json.marshal(value)) if is_number(value)
+
+# The object or list that a value is, or that it holds as JSON text. It is undefined for any other value.
+container(value) := value if is_container(value)
+
+container(value) := parsed if {
+	is_string(value)
+	regex.match(`^[\t\n\r ]*[\[{]`, value)
+	json.is_valid(value)
+	parsed := json.unmarshal(value)
+	not is_too_deep(value, parsed)
+}
+
+# Whether `parsed`, which `text` spells, is nested more than 128 levels deep.
+is_too_deep(text, parsed) if {
+	strings.count(text, "[") + strings.count(text, "{") > 128
+	walk(parsed, [path, node])
+	count(path) == 128
+	is_container(node)
+}
+
+# JSON that a server may parse but `container` does not: it is nested too deeply, or has `NaN` or `Infinity`.
+is_beyond_reading(text) if {
+	is_string(text)
+	regex.match(`^[\t\n\r ]*[\[{]`, text)
+	true in {contains(text, "NaN"), contains(text, "Infinity"), (strings.count(text, "[") + strings.count(text, "{")) > 128}
+	not container(text)
+	regex.match(`^[\t\n\r ]*[\[{](?:"(?:[^"\\]|\\.)*"|[\t\n\r \d\[\]{},:.Ee+-]|true|false|null|NaN|Infinity)*$`, text)
+}
+
+# The last key of a path, which may be a label.
+nearest_key(path, fallback) := keys[count(keys) - 1] if {
+	keys := [key | some key in path; is_string(key)]
+} else := fallback
+
+# The one spelling of a number. One with over 100 digits, as written or in full, has none.
+decimal(text) := text if {
+	regex.match(`^-?[1-9]\d{0,99}$`, text)
+} else := regex.replace(concat("", [sign, without_leading_zeros(shortest)]), `^-0$`, "0") if {
+	some [_, sign, whole, fraction, exponent_sign, exponent] in regex.find_all_string_submatch_n(`^(-?)(\d{1,100})(?:\.(\d{1,100}))?(?:[eE](?:\+|(-))?(\d{1,2}))?$`, text, 1)
+	zeros := sprintf("%0100d", [0])
+	digits := concat("", [zeros, whole, fraction, zeros])
+	shift := to_number(concat("", [exponent_sign, without_leading_zeros(concat("", ["0", exponent]))]))
+	point := sum([100, count(whole), shift])
+	shortest := regex.replace(concat(".", [substring(digits, 0, point), substring(digits, point, -1)]), `\.?0*$`, "")
+	not regex.match(`[1-9]\d{100}|\.\d{101}`, shortest)
+}
+
+# The digits without their leading zeros, of which one stays if there is nothing else.
+without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
+
+# == Selecting values by path ==
+
+# The item from which paths start. An item is a selected `value` with the nearest `key` above it, whether each key on
+# the way had the spec's `exact` case, and whether it is a `member` that a wildcard led to. Its value may be null
+# (nothing), {"lacking"} (a member lacks the rest of the path) or {"unreadable"}.
+root(value) := {"value": value, "key": "", "exact": true, "member": false}
+
+# The item from which `arg` paths start.
+args_root(call) := root(comparable("args", args_of(call)))
+
+# The value with each number in its one spelling. OPA reuses a function's result for arguments that it takes for
+# equal, and it takes 0e100 for 0 and [1, 10.0] for [10.0, 1]. The first argument only tells such calls apart.
+# regal ignore:argument-always-wildcard
+comparable(_, value) := json.unmarshal(concat("", [respelt(token) | some token in tokens])) if {
+	true in {regex.match(`[Ee]|\..*0$|\d{101}`, json.marshal(node)) | walk(value, [_, node]); is_number(node)}
+	tokens := regex.find_n(`"(?:[^"\\]|\\.)*"|-?\d[\d.Ee+-]*|[^"\d-]+`, json.marshal(value), -1)
+} else := value
+
+# One token of JSON, in its one spelling if it is a number. A number that is too long to read becomes one that equals
+# no readable number.
+respelt(token) := token if {
+	not regex.match(`^-?\d`, token)
+} else := spelling if {
+	spelling := decimal(token)
+} else := "1e999"
+
+# The list or object that a condition finds in a value. Edits keep each number's spelling, so they use `container`.
+contents(value) := comparable(value, container(value)) if is_string(value)
+
+contents(value) := value if is_container(value)
+
+# The item with another value.
+holding(item, value) := {"value": value, "key": item.key, "exact": item.exact, "member": item.member}
+
+# One item for each of `values`, all reached as `item` was.
+holding_each(item, values) := [{"value": value, "key": item.key, "exact": item.exact, "member": item.member} |
+	some value in values
+]
+
+# The items at the ends of `paths`, pooled. A list stands for its members.
+values_at(start, paths) := [value |
+	some path in paths
+	some item in followed([start], path)
+	some value in spread(item)
+]
+
+# The items that `path` leads to. Rego has no recursion, so the 16 steps that a path may have are written out.
+followed(items, path) := stepped(items, path, 0) if {
+	count(path) <= 1
+} else := four_steps(items, path, 0) if {
+	count(path) <= 4
+} else := four_steps(four_steps(four_steps(four_steps(items, path, 0), path, 4), path, 8), path, 12)
+
+# The items after the four steps of `path` that start at `from`.
+four_steps(items, path, from) := stepped(stepped(two, path, from + 2), path, from + 3) if {
+	two := stepped(stepped(items, path, from), path, from + 1)
+}
+
+# The items after one step of `path`. Past its end, they stay as they are.
+stepped(items, path, index) := [next | some item in items; some next in advanced(item, path[index])] if {
+	index < count(path)
+} else := items
+
+# Where one step leads from one item. A step is a key, a glob's patterns, ["*"] for each child, ["leaves"] for each
+# scalar at any depth, ["objects"] for each object at any depth, or ["names"] for an object's keys.
+advanced(item, step) := [item] if {
+	is_set(item.value)
+} else := lacking(item) if {
+	item.value == null
+} else := [leaf | some leaf in descendants(item); not type_name(leaf.value) in {"array", "null", "object"}] if {
+	step == ["leaves"]
+} else := [node | some node in descendants(start); type_name(node.value) in {"object", "set"}] if {
+	step == ["objects"]
+	start := {"value": contents(item.value), "key": item.key, "exact": item.exact, "member": false}
+} else := [{"value": key, "key": "", "exact": item.exact, "member": item.member} | some key in keys] if {
+	step == ["names"]
+	is_object(contents(item.value))
+	keys := object.keys(contents(item.value))
+} else := children(item, contents(item.value), step) if {
+	fits(contents(item.value), step)
+} else := [holding(item, {"unreadable"})]
+
+# Whether the step can be taken from this node: only `*` leads into a list.
+fits(node, step) if true in {is_object(node), step == ["*"]}
+
+# Whether a step leads to this key. Some servers read keys without case, so a key in another case is tested and edited
+# too.
+takes(step, key) if {
+	is_string(step)
+	lower(step) == lower(key)
+}
+
+takes(step, key) if {
+	is_object(step)
+	regex.match(step.any_case, lower(key))
+}
+
+takes(["*"], _)
+
+# Whether a step leads to this key in the very case that the spec has.
+is_exact(step, key) if step == key
+
+is_exact(step, key) if {
+	is_object(step)
+	regex.match(step.exact, key)
+}
+
+is_exact(["*"], _)
+
+# The items that a step leads to in `node`, and a gap if none has the spec's case.
+children(item, node, step) := array.concat(items, [gap | exact_keys == set(); some gap in lacking(item)]) if {
+	kept := {key: child | some key, child in node; takes(step, key); true in {child != null, step == ["*"]}}
+	exact_keys := {key | some key, _ in kept; is_exact(step, key)}
+	items := [{"value": child, "key": nearest_key([key], item.key), "exact": exact, "member": member} |
+		some key, child in kept
+		exact := {item.exact, key in exact_keys} == {true}
+		member := true in {item.member, type_name(step) != "string"}
+	]
+}
+
+# The gap that an item leaves if the path ends early. Absence counts only below a wildcard, where a member could
+# otherwise dodge a requirement.
+lacking(item) := [holding(item, {"lacking"}) | item.member]
+
+# A value and all below it, through two layers of JSON in strings. JSON that is left unopened is unreadable.
+descendants(item) := array.concat(nodes, [holding(node, {"unreadable"}) | some node in unopened]) if {
+	outer := below(item)
+	inner := embedded(outer)
+	innermost := embedded(inner)
+	nodes := [node | some layer in [outer, inner, innermost]; some node in layer]
+	unopened := array.concat(
+		[node | some node in nodes; is_beyond_reading(node.value)],
+		[node | some node in innermost; is_string(node.value); container(node.value)],
+	)
+}
+
+# An item for the value, and for each value inside it.
+below(item) := [{"value": node, "key": nearest_key(path, item.key), "exact": item.exact, "member": item.member} |
+	walk(item.value, [path, node])
+]
+
+# The items inside the JSON that some of these items hold as text.
+embedded(items) := [node |
+	some item in items
+	is_string(item.value)
+	some node in below(holding(item, contents(item.value)))
+]
+
+# What an item at the end of a path stands for. A list stands for its members. Some servers parse a list that arrives
+# as text, so its members count too.
+spread(item) := holding_each(item, item.value) if {
+	is_array(item.value)
+	item.value != []
+} else := array.concat(lacking(item), [holding(item, null) | not item.member]) if {
+	item.value == []
+} else := [holding(item, {"unreadable"})] if {
+	is_beyond_reading(item.value)
+} else := array.concat([item], holding_each(item, members)) if {
+	parsed := contents(item.value)
+	is_array(parsed)
+	members := [value | walk(parsed, [path, value]); is_scalar(value); nearest_key(path, null) == null]
+} else := [item]
+
+# The items that a requirement must hold for, which include the gaps.
+demanded(items) := [item | some item in items; item.value != null]
+
+# Whether some item has a value, under keys in the spec's own case.
+has_value(items) if {
+	some item in items
+	item.exact
+	is_value(item.value)
+}
+
+# == Testing values ==
+
+# Each test answers "yes", "no" or "unreadable". A restriction holds unless it is "no", and a grant only on "yes".
+answer(true) := "yes"
+
+answer(false) := "no"
+
+# Whether the value is one of `ids`. 42, 42.0 and "42" are one id.
+is_id(value, ids) := "yes" if {
+	is_number(value)
+	contains(text_of(value), ".")
+	text_of(value) in {decimal(id) | some id in ids}
+} else := answer(text_of(value) in ids) if {
+	is_value(value)
+} else := "unreadable"
 
 # == The decoded text ==
 

@@ -20,3 +20,23 @@ test_example_a_platform_admin_can_manage_agents if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent"}, "subject": {"claims": {"groups": ["platform-admin"]}}, "payload": {"name": "monday-manage_agent", "args": {}}}
 	policy.allow with input as call
 }
+
+# Example: an AI column is an automation too
+test_example_an_ai_column_is_an_automation_too if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-configure_ai_column"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-configure_ai_column", "args": {}}}
+	policy.allow == false with input as call
+	policy.reasons == {"monday-configure_ai_column changes a column that fills itself unattended. Ask a platform admin."} with input as call
+}
+
+# Example: an engineer cannot start an agent
+test_example_an_engineer_cannot_start_an_agent if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-manage_agent", "args": {"action": "activate"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"monday-manage_agent changes an agent that runs unattended. Ask a platform admin."} with input as call
+}
+
+# Example: anyone can look at one
+test_example_anyone_can_look_at_one if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "monday-manage_agent"}, "subject": {"claims": {"groups": ["engineering"]}}, "payload": {"name": "monday-manage_agent", "args": {"action": "get"}}}
+	policy.allow with input as call
+}

@@ -18,10 +18,11 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `known-record-type` denies the call unless argument `recordType` is present.
+# The rule `known-record-type` denies the call unless argument `recordType` (trimmed) is present and
+# every value matches a listed pattern.
 reasons contains "The call must name its record type in its arguments." if {
 	may_call(request, rule_known_record_type_tools)
-	not rule_known_record_type_recordtype_is_present(request)
+	not rule_known_record_type_recordtype_matches(request)
 }
 
 # The rule `bank-fields` denies the call if it is not so that (argument `data` is absent or every
@@ -46,13 +47,15 @@ rule_known_record_type_tools := {"suffix": [
 	"ns_updaterecord",
 ]}
 
-rule_known_record_type_recordtype_is_present(call) if {
-	items := values_at(args_root(call), [["recordType"]])
+rule_known_record_type_recordtype_matches(call) if {
+	items := trimmed(values_at(args_root(call), [["recordType"]]))
 	has_value(items)
 	every item in demanded(items) {
-		is_value(item.value)
+		matches(item.value, rule_known_record_type_recordtype_patterns) == "yes"
 	}
 }
+
+rule_known_record_type_recordtype_patterns := [`^\w+$`]
 
 rule_bank_fields_tools := {"suffix": [
 	"ns_createrecord",

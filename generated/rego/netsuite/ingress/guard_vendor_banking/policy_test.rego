@@ -20,3 +20,10 @@ test_example_a_nested_routing_number_does_not if {
 	policy.allow == false with input as call
 	policy.reasons == {"This could change a vendor's bank details. Ask an accounts payable manager."} with input as call
 }
+
+# Example: a record type is one word
+test_example_a_record_type_is_one_word if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "netsuite-ns_updateRecord"}, "payload": {"name": "netsuite-ns_updateRecord", "args": {"recordType": "vendor/", "data": "{\"iban\":\"XX00\"}"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The call must name its record type in its arguments."} with input as call
+}

@@ -21,35 +21,68 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_finance_only(request, tool) if some tool in tools(request)
 
-# The rule `stated-amount` denies the call unless argument `amount`, `Amount`, `total`, `total_amt`,
-# `TotalAmt`, `total_amount`, `line_items` or `Line` is present.
+# The rule `stated-amount` denies the call unless (argument `amount`, `Amount`, `total`, `total_amt`,
+# `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`, `params.billPayment.TotalAmt`,
+# `params.purchase.TotalAmt` or `params.patch.TotalAmt` is present), (argument `Line[*].Amount`,
+# `line_items[*].amount`, `params.line[*].amount`, `params.line_items[*].amount`,
+# `params.billPayment.Line[*].Amount`, `params.purchase.Line[*].Amount` or
+# `params.patch.Line[*].Amount` is present) or (argument `line_items[*].qty`,
+# `line_items[*].unit_price`, `params.line_items[*].qty` or `params.line_items[*].unit_price` is
+# present).
 reasons contains "The call states no amount." if {
 	may_call(request, rule_stated_amount_tools)
-	not rule_stated_amount_amount_is_present(request)
+	not rule_stated_amount_amount_is_present_or_amount_is_present(request)
 }
 
-# The rule `total` denies the call unless argument `amount`, `total`, `total_amt`, `TotalAmt` or
-# `total_amount` (as a number) is absent or every value is at least -5000 and is at most 5000.
+# The rule `total` denies the call unless argument `amount`, `Amount`, `total`, `total_amt`,
+# `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`, `params.billPayment.TotalAmt`,
+# `params.purchase.TotalAmt` or `params.patch.TotalAmt` (as a number) is absent or every value is at
+# least -5000 and is at most 5000.
 reasons contains concat("", ["The amount must be at most 5,000, and is ", value, "."]) if {
 	may_call(request, rule_total_tools)
 	items := as_numbers(values_at(args_root(request), rule_total_amount_paths))
 	some value in shown_values([item | some item in present(items); not rule_total_amount_reaches_min(item)])
 }
 
-# The rule `line-items` denies the call unless argument `line_items` (`qty` times `unit_price`,
-# summed) is absent or every value is at least -5000 and is at most 5000.
+# The rule `line-items` denies the call unless argument `line_items` or `params.line_items` (`qty`
+# times `unit_price`, summed) is absent or every value is at least -5000 and is at most 5000. It
+# applies only when argument `line_items[*].qty`, `line_items[*].unit_price`,
+# `params.line_items[*].qty` or `params.line_items[*].unit_price` is present or unreadable.
 reasons contains concat("", ["The amount must be at most 5,000, and is ", value, "."]) if {
 	may_call(request, rule_line_items_tools)
-	items := summed(multiplied(values_at(args_root(request), [["line_items"]]), ["qty", "unit_price"]))
+	rule_line_items_qty_is_present(request)
+	items := summed(multiplied(values_at(args_root(request), rule_line_items_line_items_paths), ["qty", "unit_price"]))
 	some value in shown_values([item | some item in present(items); not rule_line_items_line_items_reaches_min(item)])
 }
 
-# The rule `lines` denies the call unless argument `Line[*].Amount` (summed) is absent or every value
+# The rule `lines` denies the call unless argument `Line[*].Amount`, `line_items[*].amount`,
+# `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+# `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (summed) is absent or every value
 # is at least -5000 and is at most 5000.
 reasons contains concat("", ["The amount must be at most 5,000, and is ", value, "."]) if {
 	may_call(request, rule_lines_tools)
-	items := summed(values_at(args_root(request), [["Line", ["*"], "Amount"]]))
+	items := summed(values_at(args_root(request), rule_lines_amount_paths))
 	some value in shown_values([item | some item in present(items); not rule_lines_amount_reaches_min(item)])
+}
+
+# The rule `journal-lines` denies the call unless argument `params.journalEntry.Line[*].Amount`
+# (summed) is absent or every value is at most 10000.
+reasons contains concat("", ["Debits and credits must be at most 5,000 each, and together are ", value, "."]) if {
+	may_call(request, rule_journal_lines_tools)
+	items := summed(values_at(args_root(request), [["params", "journalEntry", "Line", ["*"], "Amount"]]))
+	some value in shown_values([item | some item in present(items); not rule_journal_lines_amount_is_within_max(item)])
+}
+
+# The rule `no-offsets` denies the call unless (argument `Line[*].Amount`, `line_items[*].amount`,
+# `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+# `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (as a number) is absent or every
+# value is at least 0), (argument `line_items[*].qty`, `line_items[*].unit_price`,
+# `params.line_items[*].qty` or `params.line_items[*].unit_price` (as a number) is absent or every
+# value is at least 0) and (argument `params.journalEntry.Line[*].Amount` (as a number) is absent or
+# every value is at least 0).
+reasons contains "A line cannot be negative, since it could hide a larger one." if {
+	may_call(request, rule_no_offsets_tools)
+	not rule_no_offsets_amount_reaches_min_and_qty_reaches_min(request)
 }
 
 reasons contains "The gateway's input is not a JSON object." if not input_is("object")
@@ -67,8 +100,27 @@ tier_finance_only_tools := {"suffix": [
 	"create_payment",
 	"create_bill_payment",
 	"create_refund_receipt",
+	"create_sales_receipt",
 	"create_transfer",
 	"create_deposit",
+	"create_purchase",
+	"create_journal_entry",
+	"update_payment",
+	"update_bill_payment",
+	"update_refund_receipt",
+	"update_sales_receipt",
+	"update_transfer",
+	"update_deposit",
+	"update_purchase",
+	"update_journal_entry",
+	"delete_payment",
+	"delete_bill_payment",
+	"delete_refund_receipt",
+	"delete_sales_receipt",
+	"delete_transfer",
+	"delete_deposit",
+	"delete_purchase",
+	"delete_journal_entry",
 ]}
 
 caller_is_in_tier_finance_only_groups(call) if in_group(call, tier_finance_only_groups, caller_identity)
@@ -84,12 +136,30 @@ rule_stated_amount_tools := {"suffix": [
 	"create_payment",
 	"create_bill_payment",
 	"create_refund_receipt",
+	"create_sales_receipt",
 	"create_transfer",
 	"create_deposit",
+	"create_purchase",
 ]}
 
-rule_stated_amount_amount_is_present(call) if {
+rule_stated_amount_amount_is_present_or_amount_is_present(call) if {
 	items := values_at(args_root(call), rule_stated_amount_amount_paths)
+	has_value(items)
+	every item in demanded(items) {
+		is_value(item.value)
+	}
+}
+
+rule_stated_amount_amount_is_present_or_amount_is_present(call) if {
+	items := values_at(args_root(call), rule_stated_amount_amount_paths_line)
+	has_value(items)
+	every item in demanded(items) {
+		is_value(item.value)
+	}
+}
+
+rule_stated_amount_amount_is_present_or_amount_is_present(call) if {
+	items := values_at(args_root(call), rule_stated_amount_qty_paths)
 	has_value(items)
 	every item in demanded(items) {
 		is_value(item.value)
@@ -103,16 +173,55 @@ rule_stated_amount_amount_paths := [
 	["total_amt"],
 	["TotalAmt"],
 	["total_amount"],
-	["line_items"],
-	["Line"],
+	["params", "amount"],
+	["params", "total_amt"],
+	["params", "billPayment", "TotalAmt"],
+	["params", "purchase", "TotalAmt"],
+	["params", "patch", "TotalAmt"],
+]
+
+rule_stated_amount_amount_paths_line := [
+	["Line", ["*"], "Amount"],
+	["line_items", ["*"], "amount"],
+	["params", "line", ["*"], "amount"],
+	["params", "line_items", ["*"], "amount"],
+	["params", "billPayment", "Line", ["*"], "Amount"],
+	["params", "purchase", "Line", ["*"], "Amount"],
+	["params", "patch", "Line", ["*"], "Amount"],
+]
+
+rule_stated_amount_qty_paths := [
+	["line_items", ["*"], "qty"],
+	["line_items", ["*"], "unit_price"],
+	["params", "line_items", ["*"], "qty"],
+	["params", "line_items", ["*"], "unit_price"],
 ]
 
 rule_total_tools := {"suffix": [
 	"create_payment",
 	"create_bill_payment",
 	"create_refund_receipt",
+	"create_sales_receipt",
 	"create_transfer",
 	"create_deposit",
+	"create_purchase",
+	"create_journal_entry",
+	"update_payment",
+	"update_bill_payment",
+	"update_refund_receipt",
+	"update_sales_receipt",
+	"update_transfer",
+	"update_deposit",
+	"update_purchase",
+	"update_journal_entry",
+	"delete_payment",
+	"delete_bill_payment",
+	"delete_refund_receipt",
+	"delete_sales_receipt",
+	"delete_transfer",
+	"delete_deposit",
+	"delete_purchase",
+	"delete_journal_entry",
 ]}
 
 rule_total_amount_reaches_min(item) if {
@@ -122,36 +231,201 @@ rule_total_amount_reaches_min(item) if {
 
 rule_total_amount_paths := [
 	["amount"],
+	["Amount"],
 	["total"],
 	["total_amt"],
 	["TotalAmt"],
 	["total_amount"],
+	["params", "amount"],
+	["params", "total_amt"],
+	["params", "billPayment", "TotalAmt"],
+	["params", "purchase", "TotalAmt"],
+	["params", "patch", "TotalAmt"],
 ]
 
 rule_line_items_tools := {"suffix": [
 	"create_payment",
 	"create_bill_payment",
 	"create_refund_receipt",
+	"create_sales_receipt",
 	"create_transfer",
 	"create_deposit",
+	"create_purchase",
+	"create_journal_entry",
+	"update_payment",
+	"update_bill_payment",
+	"update_refund_receipt",
+	"update_sales_receipt",
+	"update_transfer",
+	"update_deposit",
+	"update_purchase",
+	"update_journal_entry",
+	"delete_payment",
+	"delete_bill_payment",
+	"delete_refund_receipt",
+	"delete_sales_receipt",
+	"delete_transfer",
+	"delete_deposit",
+	"delete_purchase",
+	"delete_journal_entry",
 ]}
+
+rule_line_items_qty_is_present(call) if present(values_at(args_root(call), rule_line_items_qty_paths)) != []
+
+rule_line_items_qty_paths := [
+	["line_items", ["*"], "qty"],
+	["line_items", ["*"], "unit_price"],
+	["params", "line_items", ["*"], "qty"],
+	["params", "line_items", ["*"], "unit_price"],
+]
 
 rule_line_items_line_items_reaches_min(item) if {
 	at_least(item.value, -5000) == "yes"
 	at_most(item.value, 5000) == "yes"
 }
 
+rule_line_items_line_items_paths := [
+	["line_items"],
+	["params", "line_items"],
+]
+
 rule_lines_tools := {"suffix": [
 	"create_payment",
 	"create_bill_payment",
 	"create_refund_receipt",
+	"create_sales_receipt",
 	"create_transfer",
 	"create_deposit",
+	"create_purchase",
+	"create_journal_entry",
+	"update_payment",
+	"update_bill_payment",
+	"update_refund_receipt",
+	"update_sales_receipt",
+	"update_transfer",
+	"update_deposit",
+	"update_purchase",
+	"update_journal_entry",
+	"delete_payment",
+	"delete_bill_payment",
+	"delete_refund_receipt",
+	"delete_sales_receipt",
+	"delete_transfer",
+	"delete_deposit",
+	"delete_purchase",
+	"delete_journal_entry",
 ]}
 
 rule_lines_amount_reaches_min(item) if {
 	at_least(item.value, -5000) == "yes"
 	at_most(item.value, 5000) == "yes"
+}
+
+rule_lines_amount_paths := [
+	["Line", ["*"], "Amount"],
+	["line_items", ["*"], "amount"],
+	["params", "line", ["*"], "amount"],
+	["params", "line_items", ["*"], "amount"],
+	["params", "billPayment", "Line", ["*"], "Amount"],
+	["params", "purchase", "Line", ["*"], "Amount"],
+	["params", "patch", "Line", ["*"], "Amount"],
+]
+
+rule_journal_lines_tools := {"suffix": [
+	"create_payment",
+	"create_bill_payment",
+	"create_refund_receipt",
+	"create_sales_receipt",
+	"create_transfer",
+	"create_deposit",
+	"create_purchase",
+	"create_journal_entry",
+	"update_payment",
+	"update_bill_payment",
+	"update_refund_receipt",
+	"update_sales_receipt",
+	"update_transfer",
+	"update_deposit",
+	"update_purchase",
+	"update_journal_entry",
+	"delete_payment",
+	"delete_bill_payment",
+	"delete_refund_receipt",
+	"delete_sales_receipt",
+	"delete_transfer",
+	"delete_deposit",
+	"delete_purchase",
+	"delete_journal_entry",
+]}
+
+rule_journal_lines_amount_is_within_max(item) if at_most(item.value, 10000) == "yes"
+
+rule_no_offsets_tools := {"suffix": [
+	"create_payment",
+	"create_bill_payment",
+	"create_refund_receipt",
+	"create_sales_receipt",
+	"create_transfer",
+	"create_deposit",
+	"create_purchase",
+	"create_journal_entry",
+	"update_payment",
+	"update_bill_payment",
+	"update_refund_receipt",
+	"update_sales_receipt",
+	"update_transfer",
+	"update_deposit",
+	"update_purchase",
+	"update_journal_entry",
+	"delete_payment",
+	"delete_bill_payment",
+	"delete_refund_receipt",
+	"delete_sales_receipt",
+	"delete_transfer",
+	"delete_deposit",
+	"delete_purchase",
+	"delete_journal_entry",
+]}
+
+rule_no_offsets_amount_reaches_min_and_qty_reaches_min(call) if {
+	rule_no_offsets_amount_reaches_min(call)
+	rule_no_offsets_qty_reaches_min(call)
+	rule_no_offsets_amount_reaches_min_2(call)
+}
+
+rule_no_offsets_amount_reaches_min(call) if {
+	every item in present(as_numbers(values_at(args_root(call), rule_no_offsets_amount_paths))) {
+		at_least(item.value, 0) == "yes"
+	}
+}
+
+rule_no_offsets_amount_paths := [
+	["Line", ["*"], "Amount"],
+	["line_items", ["*"], "amount"],
+	["params", "line", ["*"], "amount"],
+	["params", "line_items", ["*"], "amount"],
+	["params", "billPayment", "Line", ["*"], "Amount"],
+	["params", "purchase", "Line", ["*"], "Amount"],
+	["params", "patch", "Line", ["*"], "Amount"],
+]
+
+rule_no_offsets_qty_reaches_min(call) if {
+	every item in present(as_numbers(values_at(args_root(call), rule_no_offsets_qty_paths))) {
+		at_least(item.value, 0) == "yes"
+	}
+}
+
+rule_no_offsets_qty_paths := [
+	["line_items", ["*"], "qty"],
+	["line_items", ["*"], "unit_price"],
+	["params", "line_items", ["*"], "qty"],
+	["params", "line_items", ["*"], "unit_price"],
+]
+
+rule_no_offsets_amount_reaches_min_2(call) if {
+	every item in present(as_numbers(values_at(args_root(call), [["params", "journalEntry", "Line", ["*"], "Amount"]]))) {
+		at_least(item.value, 0) == "yes"
+	}
 }
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.

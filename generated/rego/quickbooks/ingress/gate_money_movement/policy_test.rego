@@ -27,3 +27,76 @@ test_example_sales_cannot_move_money if {
 	policy.allow == false with input as call
 	policy.reasons == {"quickbooks-create_transfer moves money, which is for finance and accounting."} with input as call
 }
+
+# Example: Intuit's server nests its arguments
+test_example_intuit_s_server_nests_its_arguments if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_transfer"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_transfer", "args": {"params": {"amount": 900}}}}
+	policy.allow with input as call
+}
+
+# Example: a small amount beside them does not help
+test_example_a_small_amount_beside_them_does_not_help if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_transfer"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_transfer", "args": {"amount": 1, "params": {"amount": 9000}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The amount must be at most 5,000, and is 9000."} with input as call
+}
+
+# Example: a deposit's lines have amounts
+test_example_a_deposit_s_lines_have_amounts if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_deposit"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_deposit", "args": {"params": {"line_items": [{"amount": 3000}, {"amount": 2000}]}}}}
+	policy.allow with input as call
+}
+
+# Example: which are added up
+test_example_which_are_added_up if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_deposit"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_deposit", "args": {"params": {"line_items": [{"amount": 3000}, {"amount": 2001}]}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The amount must be at most 5,000, and is 5001."} with input as call
+}
+
+# Example: a small refund
+test_example_a_small_refund if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_refund_receipt"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_refund_receipt", "args": {"params": {"line_items": [{"qty": 2, "unit_price": 40}]}}}}
+	policy.allow with input as call
+}
+
+# Example: a large bill payment
+test_example_a_large_bill_payment if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_bill_payment"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_bill_payment", "args": {"params": {"billPayment": {"TotalAmt": 9000}}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The amount must be at most 5,000, and is 9000."} with input as call
+}
+
+# Example: a cheque is a purchase
+test_example_a_cheque_is_a_purchase if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_purchase"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_purchase", "args": {"params": {"purchase": {"Line": [{"Amount": 9000}]}}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The amount must be at most 5,000, and is 9000."} with input as call
+}
+
+# Example: a negative line hides nothing
+test_example_a_negative_line_hides_nothing if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_purchase"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_purchase", "args": {"params": {"purchase": {"Line": [{"Amount": 9000}, {"Amount": -8000}]}}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A line cannot be negative, since it could hide a larger one."} with input as call
+}
+
+# Example: a journal entry has two sides
+test_example_a_journal_entry_has_two_sides if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "create_journal_entry"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "create_journal_entry", "args": {"params": {"journalEntry": {"Line": [{"Amount": 6000}, {"Amount": 6000}]}}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Debits and credits must be at most 5,000 each, and together are 12000."} with input as call
+}
+
+# Example: a payment cannot be raised later
+test_example_a_payment_cannot_be_raised_later if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "update_payment"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "update_payment", "args": {"params": {"id": "1", "total_amt": 9000}}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The amount must be at most 5,000, and is 9000."} with input as call
+}
+
+# Example: its note can be changed
+test_example_its_note_can_be_changed if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "update_payment"}, "subject": {"claims": {"groups": ["finance"]}}, "payload": {"name": "update_payment", "args": {"params": {"id": "1", "private_note": "Checked"}}}}
+	policy.allow with input as call
+}

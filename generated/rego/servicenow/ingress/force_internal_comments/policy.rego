@@ -7,7 +7,7 @@
 #   policy: servicenow/force-internal-comments
 #   directions:
 #   - ingress
-package servicenow.ingress.force_internal_comments
+package servicenow.ingress.force_internal_comments # regal ignore:file-length
 
 # METADATA
 # description: Whether the call may go on. It is always defined.
@@ -28,7 +28,10 @@ default reasons := set()
 
 # Edits are tried only if nothing denies the call, and the first that fails gives the reason.
 reasons := denials if {
-	denials := union({{"The gateway's input is not a JSON object." | not input_is("object")}})
+	denials := union({
+		rule_no_visible_notes_denials(request),
+		{"The gateway's input is not a JSON object." | not input_is("object")},
+	})
 	count(denials) > 0
 } else := {refusal} if {
 	refusal := refusal_in(args_after_rule_work_notes_only(request))
@@ -36,6 +39,39 @@ reasons := denials if {
 
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
+
+# The rule `no-visible-notes` denies the call if some value of argument `close_notes`,
+# `resolution_notes` or `comments` is unreadable or matches a listed pattern. It applies unless the
+# caller is in a listed group.
+rule_no_visible_notes_denials(call) := {"The customer would see this text. Write it as a work note, and let the service desk resolve the incident." |
+	may_call(call, rule_no_visible_notes_tools)
+	not caller_is_in_rule_no_visible_notes_groups(call)
+	rule_no_visible_notes_close_notes_matches(call)
+}
+
+rule_no_visible_notes_tools := {"suffix": [
+	"update_incident",
+	"resolve_incident",
+]}
+
+caller_is_in_rule_no_visible_notes_groups(call) if in_group(call, rule_no_visible_notes_groups, caller_identity)
+
+rule_no_visible_notes_groups := {"service-desk"}
+
+caller_identity := {"claim": ["groups"], "ignore_case": false, "single_string": false}
+
+rule_no_visible_notes_close_notes_matches(call) if {
+	some item in present(values_at(args_root(call), rule_no_visible_notes_close_notes_paths))
+	matches(item.value, rule_no_visible_notes_close_notes_patterns) != "no"
+}
+
+rule_no_visible_notes_close_notes_paths := [
+	["close_notes"],
+	["resolution_notes"],
+	["comments"],
+]
+
+rule_no_visible_notes_close_notes_patterns := [`\S`]
 
 # The rule `work-notes-only` sets argument `is_work_note` to `true`. It applies unless the caller is
 # in a listed group.
@@ -51,8 +87,6 @@ rule_work_notes_only_tools := {"suffix": ["add_comment"]}
 caller_is_in_rule_work_notes_only_groups(call) if in_group(call, rule_work_notes_only_groups, caller_identity)
 
 rule_work_notes_only_groups := {"service-desk"}
-
-caller_identity := {"claim": ["groups"], "ignore_case": false, "single_string": false}
 
 rule_work_notes_only_set_at_is_work_note(value) := put_back(value, "is_work_note", {key: forced(child, true) | some key, child in targets(value, "is_work_note")})
 
@@ -302,6 +336,9 @@ word_separators := ["_", "-", ".", "/", ":", " "]
 # Whether the value is a list or an object.
 is_container(value) if type_name(value) in {"array", "object"}
 
+# Whether the value is a string, a number or a boolean.
+is_scalar(value) if type_name(value) in {"boolean", "number", "string"}
+
 # The text that tests read: a string itself, a boolean's name, or the one spelling of a number.
 text_of(value) := value if is_string(value)
 
@@ -328,6 +365,20 @@ is_too_deep(text, parsed) if {
 	is_container(node)
 }
 
+# JSON that a server may parse but `container` does not: it is nested too deeply, or has `NaN` or `Infinity`.
+is_beyond_reading(text) if {
+	is_string(text)
+	regex.match(`^[\t\n\r ]*[\[{]`, text)
+	true in {contains(text, "NaN"), contains(text, "Infinity"), (strings.count(text, "[") + strings.count(text, "{")) > 128}
+	not container(text)
+	regex.match(`^[\t\n\r ]*[\[{](?:"(?:[^"\\]|\\.)*"|[\t\n\r \d\[\]{},:.Ee+-]|true|false|null|NaN|Infinity)*$`, text)
+}
+
+# The last key of a path, which may be a label.
+nearest_key(path, fallback) := keys[count(keys) - 1] if {
+	keys := [key | some key in path; is_string(key)]
+} else := fallback
+
 # The one spelling of a number. One with over 100 digits, as written or in full, has none.
 decimal(text) := text if {
 	regex.match(`^-?[1-9]\d{0,99}$`, text)
@@ -346,6 +397,86 @@ without_leading_zeros(digits) := regex.replace(digits, `^0+(\d)`, "${1}")
 
 # == Selecting values by path ==
 
+# The item from which paths start. An item is a selected `value` with the nearest `key` above it, whether each key on
+# the way had the spec's `exact` case, and whether it is a `member` that a wildcard led to. Its value may be null
+# (nothing), {"lacking"} (a member lacks the rest of the path) or {"unreadable"}.
+root(value) := {"value": value, "key": "", "exact": true, "member": false}
+
+# The item from which `arg` paths start.
+args_root(call) := root(comparable("args", args_of(call)))
+
+# The value with each number in its one spelling. OPA reuses a function's result for arguments that it takes for
+# equal, and it takes 0e100 for 0 and [1, 10.0] for [10.0, 1]. The first argument only tells such calls apart.
+# regal ignore:argument-always-wildcard
+comparable(_, value) := json.unmarshal(concat("", [respelt(token) | some token in tokens])) if {
+	true in {regex.match(`[Ee]|\..*0$|\d{101}`, json.marshal(node)) | walk(value, [_, node]); is_number(node)}
+	tokens := regex.find_n(`"(?:[^"\\]|\\.)*"|-?\d[\d.Ee+-]*|[^"\d-]+`, json.marshal(value), -1)
+} else := value
+
+# One token of JSON, in its one spelling if it is a number. A number that is too long to read becomes one that equals
+# no readable number.
+respelt(token) := token if {
+	not regex.match(`^-?\d`, token)
+} else := spelling if {
+	spelling := decimal(token)
+} else := "1e999"
+
+# The list or object that a condition finds in a value. Edits keep each number's spelling, so they use `container`.
+contents(value) := comparable(value, container(value)) if is_string(value)
+
+contents(value) := value if is_container(value)
+
+# The item with another value.
+holding(item, value) := {"value": value, "key": item.key, "exact": item.exact, "member": item.member}
+
+# One item for each of `values`, all reached as `item` was.
+holding_each(item, values) := [{"value": value, "key": item.key, "exact": item.exact, "member": item.member} |
+	some value in values
+]
+
+# The items at the ends of `paths`, pooled. A list stands for its members.
+values_at(start, paths) := [value |
+	some path in paths
+	some item in followed([start], path)
+	some value in spread(item)
+]
+
+# The items that `path` leads to. Rego has no recursion, so the 16 steps that a path may have are written out.
+followed(items, path) := stepped(items, path, 0) if {
+	count(path) <= 1
+} else := four_steps(items, path, 0) if {
+	count(path) <= 4
+} else := four_steps(four_steps(four_steps(four_steps(items, path, 0), path, 4), path, 8), path, 12)
+
+# The items after the four steps of `path` that start at `from`.
+four_steps(items, path, from) := stepped(stepped(two, path, from + 2), path, from + 3) if {
+	two := stepped(stepped(items, path, from), path, from + 1)
+}
+
+# The items after one step of `path`. Past its end, they stay as they are.
+stepped(items, path, index) := [next | some item in items; some next in advanced(item, path[index])] if {
+	index < count(path)
+} else := items
+
+# Where one step leads from one item. A step is a key, a glob's patterns, ["*"] for each child, ["leaves"] for each
+# scalar at any depth, ["objects"] for each object at any depth, or ["names"] for an object's keys.
+advanced(item, step) := [item] if {
+	is_set(item.value)
+} else := lacking(item) if {
+	item.value == null
+} else := [leaf | some leaf in descendants(item); not type_name(leaf.value) in {"array", "null", "object"}] if {
+	step == ["leaves"]
+} else := [node | some node in descendants(start); type_name(node.value) in {"object", "set"}] if {
+	step == ["objects"]
+	start := {"value": contents(item.value), "key": item.key, "exact": item.exact, "member": false}
+} else := [{"value": key, "key": "", "exact": item.exact, "member": item.member} | some key in keys] if {
+	step == ["names"]
+	is_object(contents(item.value))
+	keys := object.keys(contents(item.value))
+} else := children(item, contents(item.value), step) if {
+	fits(contents(item.value), step)
+} else := [holding(item, {"unreadable"})]
+
 # Whether the step can be taken from this node: only `*` leads into a list.
 fits(node, step) if true in {is_object(node), step == ["*"]}
 
@@ -362,6 +493,88 @@ takes(step, key) if {
 }
 
 takes(["*"], _)
+
+# Whether a step leads to this key in the very case that the spec has.
+is_exact(step, key) if step == key
+
+is_exact(step, key) if {
+	is_object(step)
+	regex.match(step.exact, key)
+}
+
+is_exact(["*"], _)
+
+# The items that a step leads to in `node`, and a gap if none has the spec's case.
+children(item, node, step) := array.concat(items, [gap | exact_keys == set(); some gap in lacking(item)]) if {
+	kept := {key: child | some key, child in node; takes(step, key); true in {child != null, step == ["*"]}}
+	exact_keys := {key | some key, _ in kept; is_exact(step, key)}
+	items := [{"value": child, "key": nearest_key([key], item.key), "exact": exact, "member": member} |
+		some key, child in kept
+		exact := {item.exact, key in exact_keys} == {true}
+		member := true in {item.member, type_name(step) != "string"}
+	]
+}
+
+# The gap that an item leaves if the path ends early. Absence counts only below a wildcard, where a member could
+# otherwise dodge a requirement.
+lacking(item) := [holding(item, {"lacking"}) | item.member]
+
+# A value and all below it, through two layers of JSON in strings. JSON that is left unopened is unreadable.
+descendants(item) := array.concat(nodes, [holding(node, {"unreadable"}) | some node in unopened]) if {
+	outer := below(item)
+	inner := embedded(outer)
+	innermost := embedded(inner)
+	nodes := [node | some layer in [outer, inner, innermost]; some node in layer]
+	unopened := array.concat(
+		[node | some node in nodes; is_beyond_reading(node.value)],
+		[node | some node in innermost; is_string(node.value); container(node.value)],
+	)
+}
+
+# An item for the value, and for each value inside it.
+below(item) := [{"value": node, "key": nearest_key(path, item.key), "exact": item.exact, "member": item.member} |
+	walk(item.value, [path, node])
+]
+
+# The items inside the JSON that some of these items hold as text.
+embedded(items) := [node |
+	some item in items
+	is_string(item.value)
+	some node in below(holding(item, contents(item.value)))
+]
+
+# What an item at the end of a path stands for. A list stands for its members. Some servers parse a list that arrives
+# as text, so its members count too.
+spread(item) := holding_each(item, item.value) if {
+	is_array(item.value)
+	item.value != []
+} else := array.concat(lacking(item), [holding(item, null) | not item.member]) if {
+	item.value == []
+} else := [holding(item, {"unreadable"})] if {
+	is_beyond_reading(item.value)
+} else := array.concat([item], holding_each(item, members)) if {
+	parsed := contents(item.value)
+	is_array(parsed)
+	members := [value | walk(parsed, [path, value]); is_scalar(value); nearest_key(path, null) == null]
+} else := [item]
+
+# The items that have a value or are unreadable.
+present(items) := [item | some item in demanded(items); item.value != {"lacking"}]
+
+# The items that a requirement must hold for, which include the gaps.
+demanded(items) := [item | some item in items; item.value != null]
+
+# == Testing values ==
+
+# Each test answers "yes", "no" or "unreadable". A restriction holds unless it is "no", and a grant only on "yes".
+answer(true) := "yes"
+
+answer(false) := "no"
+
+# Whether one of the patterns matches somewhere in the value's text.
+matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {
+	text := text_of(value)
+} else := "unreadable"
 
 # == Edits ==
 

@@ -21,3 +21,17 @@ test_example_the_service_desk_can_answer_customers if {
 	policy.allow with input as call
 	not policy.transform with input as call
 }
+
+# Example: the customer sees how an incident was resolved
+test_example_the_customer_sees_how_an_incident_was_resolved if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "servicenow-resolve_incident"}, "subject": {"claims": {"groups": ["staff"]}}, "payload": {"name": "servicenow-resolve_incident", "args": {"resolution_notes": "User error"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The customer would see this text. Write it as a work note, and let the service desk resolve the incident."} with input as call
+}
+
+# Example: an update can carry a work note
+test_example_an_update_can_carry_a_work_note if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "servicenow-update_incident"}, "subject": {"claims": {"groups": ["staff"]}}, "payload": {"name": "servicenow-update_incident", "args": {"work_notes": "Restarted"}}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}

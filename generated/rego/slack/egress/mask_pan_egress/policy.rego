@@ -2,7 +2,7 @@
 
 # METADATA
 # title: Mask card numbers in Slack
-# description: A card number in a message keeps only its first six and last four digits.
+# description: A card number in a message, a file, a topic or a profile keeps only its first six and last four digits.
 # custom:
 #   policy: slack/mask-pan-egress
 #   directions:
@@ -38,20 +38,21 @@ payload_after_rule_mask_cards(call) := applied(before, edit) if {
 	edit := redacted(before, null, rule_mask_cards_classes)
 } else := payload_of(call)
 
-rule_mask_cards_tools := {"suffix": [
-	"slack_read_channel",
-	"slack_read_thread",
-	"slack_read_canvas",
-	"slack_search_public",
-	"slack_search_public_and_private",
-	"slack_get_channel_history",
-	"slack_get_thread_replies",
-	"conversations_history",
-	"conversations_replies",
-	"conversations_search_messages",
-	"conversations_unreads",
-	"saved_list",
-]}
+rule_mask_cards_tools := {
+	"suffix": [
+		"conversations_history",
+		"conversations_replies",
+		"conversations_search_messages",
+		"conversations_unreads",
+		"conversations_add_message",
+		"attachment_get_data",
+		"channels_list",
+		"users_search",
+		"usergroups_list",
+		"saved_list",
+	],
+	"word": ["slack"],
+}
 
 caller_is_in_rule_mask_cards_groups(call) if in_group(call, rule_mask_cards_groups, caller_identity)
 

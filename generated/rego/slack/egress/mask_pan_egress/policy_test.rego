@@ -21,3 +21,17 @@ test_example_a_parcel_number_is_not if {
 	policy.allow with input as call
 	not policy.transform with input as call
 }
+
+# Example: a shared file is masked
+test_example_a_shared_file_is_masked if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "attachment_get_data"}, "payload": {"name": "attachment_get_data", "text": ["ann,4111111111111111"]}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"name": "attachment_get_data", "text": ["ann,411111******1111"]} with input as call
+}
+
+# Example: so is a channel's topic
+test_example_so_is_a_channel_s_topic if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "slack_list_channels"}, "payload": {"name": "slack_list_channels", "text": ["Use 4111111111111111"]}}
+	policy.allow with input as call
+	policy.transform.transformed_payload == {"name": "slack_list_channels", "text": ["Use 411111******1111"]} with input as call
+}

@@ -31,6 +31,15 @@ reasons contains concat("", ["The SQL says ", value, ", and agents may only read
 	some value in shown_values(present(items))
 }
 
+# The rule `pasted-clauses` denies the call if some value of argument `where_clause` or `order_by` is
+# unreadable or matches a listed pattern. It applies unless the caller is in a listed group.
+reasons contains "A clause cannot start another statement or call a system function." if {
+	may_call(request, rule_pasted_clauses_tools)
+	not caller_is_in_rule_pasted_clauses_groups(request)
+	some item in present(values_at(args_root(request), rule_pasted_clauses_where_clause_paths))
+	matches(item.value, rule_pasted_clauses_where_clause_patterns) != "no"
+}
+
 reasons contains "The gateway's input is not a JSON object." if not input_is("object")
 
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
@@ -55,7 +64,8 @@ tier_objects_groups := {"data-platform-admins"}
 caller_identity := {"claim": ["groups"], "ignore_case": false, "single_string": false}
 
 rule_read_only_sql_tools := {"suffix": [
-	"system_execute_sql",
+	"execute_sql",
+	"sql_exec_tool",
 	"run_snowflake_query",
 	"read_query",
 	"write_query",
@@ -71,6 +81,19 @@ rule_read_only_sql_query_paths := [
 	["statement"],
 	["sql"],
 ]
+
+rule_pasted_clauses_tools := {"suffix": ["query_semantic_view"]}
+
+caller_is_in_rule_pasted_clauses_groups(call) if in_group(call, rule_pasted_clauses_groups, caller_identity)
+
+rule_pasted_clauses_groups := {"data-platform-admins"}
+
+rule_pasted_clauses_where_clause_paths := [
+	["where_clause"],
+	["order_by"],
+]
+
+rule_pasted_clauses_where_clause_patterns := [`(?i);|->>|\bsystem\$`]
 
 # OPA can type a lookup by name in this package only if its last two names are not functions.
 written_by := "Gatewright"
@@ -585,6 +608,18 @@ extracted(items, pattern) := converted(items, {text: masks_of(text, pattern, -1)
 masks_of(text, pattern, most) := [groups[count(groups) - 1] |
 	some groups in regex.find_all_string_submatch_n(pattern, text, most)
 ]
+
+# == Testing values ==
+
+# Each test answers "yes", "no" or "unreadable". A restriction holds unless it is "no", and a grant only on "yes".
+answer(true) := "yes"
+
+answer(false) := "no"
+
+# Whether one of the patterns matches somewhere in the value's text.
+matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {
+	text := text_of(value)
+} else := "unreadable"
 
 # == Values in reasons ==
 

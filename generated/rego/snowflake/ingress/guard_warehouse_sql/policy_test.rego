@@ -20,3 +20,23 @@ test_example_a_drop_does_not if {
 	policy.allow == false with input as call
 	policy.reasons == {"The SQL says drop, and agents may only read."} with input as call
 }
+
+# Example: the managed server's tool is covered
+test_example_the_managed_server_s_tool_is_covered if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "execute_sql"}, "payload": {"name": "execute_sql", "args": {"sql": "DROP TABLE orders"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"The SQL says DROP, and agents may only read."} with input as call
+}
+
+# Example: a semantic view can be filtered
+test_example_a_semantic_view_can_be_filtered if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "snowflake-query_semantic_view"}, "payload": {"name": "snowflake-query_semantic_view", "args": {"where_clause": "region = 'EU'"}}}
+	policy.allow with input as call
+}
+
+# Example: its filter cannot add a statement
+test_example_its_filter_cannot_add_a_statement if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "snowflake-query_semantic_view"}, "payload": {"name": "snowflake-query_semantic_view", "args": {"where_clause": "true; DROP TABLE orders"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"A clause cannot start another statement or call a system function."} with input as call
+}
