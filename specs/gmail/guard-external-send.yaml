@@ -22,7 +22,7 @@ rules:
   - name: one-line-headers
     tools: *sending
     unless: *cleared
-    forbid: {arg: [subject, inReplyTo, in_reply_to, references, from_name, from_email], matches: '[\r\n]'}
+    forbid: {arg: [subject, inReplyTo, in_reply_to, references, from_name, from_email], one_line: false}
     reason: A line break in a header could add a recipient. Keep the subject and the other headers on one line.
   - name: named-recipients
     tools: *sending

@@ -6,6 +6,7 @@ mod bad_specs;
 mod blobs;
 mod building;
 mod cases;
+mod claims;
 mod comparing;
 mod docs;
 mod evaluating;
@@ -14,6 +15,8 @@ mod faults;
 mod generated_rego;
 mod json;
 mod language;
+mod lists;
+mod monitoring;
 mod patterns;
 mod pitfalls;
 mod prefilter;
@@ -26,13 +29,15 @@ mod redaction_laws;
 mod redaction_specs;
 mod regressions;
 mod responses;
+mod server_habits;
 mod spellings;
 mod support;
 mod text_stays_text;
+mod time;
 mod write_back;
 
 /// The committed output. Including it keeps the workspace loadable when `generated` is deleted.
 #[rustfmt::skip]
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../generated/rust/src/lib.rs"]
 mod generated;

@@ -7,6 +7,7 @@ mod documents;
 mod output;
 mod progress;
 mod report;
+mod server;
 mod stage;
 mod watch;
 mod workspace;

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use gatewright_eval::interpreter::{Interpreter, Redactors};
 use gatewright_eval::{Decision, InputError, Judgement};
-use gatewright_policy::{Action, Class, Direction, Member, Millis, Mode, Policy, Reason, Scope, ToolList};
+use gatewright_policy::{
+    Action, Class, Direction, Member, Millis, Mode, Path, Policy, Reason, Scope, ToolList,
+};
 
 use crate::class::ClassDefinition;
 use crate::diagnostic::{Diagnostic, Place, Source};
@@ -49,6 +51,7 @@ pub struct Outline {
     /// Each class that a rule names.
     pub classes: Vec<Arc<ClassDefinition>>,
     pub listings: Vec<Listing>,
+    pub arguments: Vec<Argument>,
     /// The lists of `gatewright.yaml` that it uses.
     pub lists: Vec<NamedList>,
     /// The environment that it was compiled for.
@@ -57,6 +60,16 @@ pub struct Outline {
     pub(crate) deadlines: Vec<(Millis, Diagnostic)>,
     /// Where each tier and rule is named.
     pub(crate) places: HashMap<String, Place>,
+}
+
+/// A path into the arguments, where a rule writes it.
+#[derive(Debug, Clone)]
+pub struct Argument {
+    pub path: Path,
+    pub place: Place,
+    /// The tools that its rule covers.
+    pub scope: Scope,
+    pub is_fenced: bool,
 }
 
 #[derive(Debug, Clone)]

@@ -40,7 +40,7 @@ mod yaml;
 
 pub use class::{ClassDefinition, Sample};
 pub use compiled::{
-    Allow, COMPANION, CompiledPolicy, Listing, NamedList, OTHERWISE, Outline, PIPELINES, Tier,
+    Allow, Argument, COMPANION, CompiledPolicy, Listing, NamedList, OTHERWISE, Outline, PIPELINES, Tier,
 };
 pub use diagnostic::{Diagnostic, Place, Severity, Source};
 pub use explain::{Explanation, Remark};

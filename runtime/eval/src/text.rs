@@ -89,7 +89,7 @@ pub(crate) fn same_without_case(a: &str, b: &str) -> bool {
 }
 
 /// Whether `text` matches `glob`, in which `*` stands for any text.
-pub(crate) fn matches_glob(glob: &str, text: &str) -> bool {
+pub fn matches_glob(glob: &str, text: &str) -> bool {
     let mut parts = glob.split('*');
     let Some(rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
     let Some(last) = parts.next_back() else { return rest.is_empty() };

@@ -3,6 +3,7 @@
 //! - [`message`] reads JSON-RPC, [`method`] says what each method means, and [`headers`] what HTTP repeats.
 //! - [`call`] turns what a client sends into the calls that a policy judges.
 //! - [`release`] puts what a server sends through a policy, and [`listing`] leaves out what is denied.
+//! - [`inquiry`] asks a server for its tools.
 //! - [`echo`] hides known values in what is released.
 //! - [`stand_in`] hides a value that the client must send back, and restores it when it does.
 //!
@@ -12,6 +13,7 @@ pub mod call;
 mod content;
 pub mod echo;
 pub mod headers;
+pub mod inquiry;
 pub mod json;
 pub mod listing;
 pub mod message;

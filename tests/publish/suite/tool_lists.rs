@@ -108,3 +108,71 @@ rules: [{name: pages, tools: {suffix: search, except: {exact: old_search}}, clam
     shell(&scratch, "gatewright check --tools slack=tools.json").said("no tier covers the tool `drop`");
     shell(&scratch, "gatewright check --tools slak=tools.json").exited(2).said("which no spec has");
 }
+
+const FENCE: &str = "rules:
+  - name: fence
+    tools: {exact: [get_item, update]}
+    fence: {arg: [boardId, 'items[*].boardId', bordIds, data.board], groups: {7: [hr], 8: [sales]}}
+  - {name: pages, tools: {exact: get_item}, clamp: {arg: options.limt, max: 9}}";
+
+fn tools_with_schemas() -> Value {
+    let object = |properties: Value| json!({"type": "object", "properties": properties});
+    let options = json!({"anyOf": [{"$ref": "#/$defs/options"}, {"type": "null"}]});
+    let mut get_item =
+        object(json!({"boardId": {"type": "number"}, "boardIds": {"type": "array"}, "options": options}));
+    get_item["$defs"] =
+        json!({"options": object(json!({"limit": {"type": "number"}, "more": {"$ref": "#/$defs/options"}}))});
+    let items = json!({"type": "array", "items": object(json!({"boardId": {"type": "string"}}))});
+    json!([
+        {"name": "get_item", "inputSchema": get_item},
+        {"name": "update", "inputSchema": object(json!({"items": items, "data": {"type": "string"}}))},
+        {"name": "get_updates", "inputSchema": object(json!({"boardId": {"type": "string"}}))},
+    ])
+}
+
+fn about_arguments(report: &Value) -> Vec<String> {
+    let all = report["diagnostics"].as_array().unwrap().iter().filter(|one| one["file"] == "specs/p.yaml");
+    all.map(|one| {
+        format!("{}: {} ({})", one["line"], one["message"].as_str().unwrap(), one["hint"].as_str().unwrap())
+    })
+    .collect()
+}
+
+#[test]
+fn check_names_unknown_arguments_and_tools_that_a_fence_leaves_out() {
+    let scratch = Scratch::default();
+    scratch
+        .write("specs/p.yaml", spec("p", "ingress", FENCE))
+        .write("t.json", tools_with_schemas().to_string());
+    assert_eq!(
+        about_arguments(&scratch.gatewright(&["check", "--tools", "t.json", "--format", "json"]).json()),
+        [
+            "8: no tool in t.json that this rule covers has the argument `bordIds` (did you mean `boardIds`?)",
+            "9: no tool in t.json that this rule covers has the argument `options.limt` (did you mean `limit`?)",
+            "8: the tool `get_updates` takes `boardId` too, and the fence does not cover it (add it to the rule's `tools`, or leave `tools` out to fence every tool)",
+        ]
+    );
+}
+
+#[test]
+fn check_asks_a_running_server_for_every_page() {
+    let (scratch, tools) = (Scratch::default(), tools_with_schemas());
+    let page = |id, result: Value| json!({"jsonrpc": "2.0", "id": id, "result": result});
+    let (first, last) = (
+        page(1, json!({"tools": [tools[0], tools[1]], "nextCursor": "more"})),
+        page(2, json!({"tools": [tools[2]]})),
+    );
+    let server = format!(
+        "echo starting; read -r _; echo '{}'; read -r _; read -r _; echo '{first}'; read -r next; [[ $next == *more* ]] && echo '{last}'; sleep 600",
+        page(0, json!({}))
+    );
+    scratch.write("specs/p.yaml", spec("p", "ingress", FENCE));
+    for options in [&[][..], &["--tools"], &["--tools", "crm="]] {
+        let ran = scratch
+            .gatewright(&[&["check", "--format", "json"], options, &["--", "bash", "-c", &server]].concat());
+        assert_eq!(about_arguments(&ran.succeeded().json()).len(), 3);
+    }
+    scratch.gatewright(&["check", "--", "true"]).exited(2).said("ended before it had listed its tools");
+    scratch.gatewright(&["check", "--", "no-such-server"]).exited(2).said("cannot start no-such-server");
+    scratch.gatewright(&["check", "--tools"]).exited(2).said("after `--`");
+}

@@ -3,7 +3,7 @@
 use gatewright_core::diagnostic::{Diagnostic, nearest, quoted};
 use gatewright_core::{CompiledPolicy, Listing};
 use gatewright_eval::{Tool, ToolMatcher};
-use gatewright_policy::{SEPARATORS, ToolList};
+use gatewright_policy::{Member, SEPARATORS, ToolList};
 
 use super::{Inventory, ListedTool};
 
@@ -23,7 +23,8 @@ fn membership(list: &ToolList, restricts: bool) -> impl Fn(&ListedTool) -> bool 
 impl Inventory {
     /// Whether a tier or rule of the policy names one of these tools.
     pub fn concerns(&self, policy: &CompiledPolicy) -> bool {
-        let mut lists = policy.rules().filter_map(|(_, rule)| rule.scope.tools());
+        let rules = policy.members.iter().flat_map(|member| member.all_enforced().all_rules());
+        let mut lists = rules.filter_map(|rule| rule.scope.tools());
         lists.any(|list| self.tools.iter().any(membership(list, true)))
     }
 
@@ -32,7 +33,7 @@ impl Inventory {
         let listings =
             policies.iter().flat_map(|policy| &policy.outlines).flat_map(|outline| &outline.listings);
         let mut warnings: Vec<_> = listings.flat_map(|listing| self.unmatched_names(listing)).collect();
-        let members = || policies.iter().flat_map(|policy| &policy.members);
+        let members = || policies.iter().flat_map(|policy| &policy.members).map(Member::all_enforced);
         let hint = match members().find(|member| member.otherwise().is_some()) {
             Some(member) => format!("{} denies it: add it to a tier if it is wanted", member.id),
             None => {
@@ -49,6 +50,9 @@ impl Inventory {
                 );
             }
         }
+        warnings.extend(super::arguments::warnings(&self.tools, policies, |list| {
+            self.tools.iter().map(membership(list, true)).collect()
+        }));
         warnings.extend(self.unfinished.clone());
         warnings.dedup();
         warnings

@@ -1,7 +1,9 @@
 //! A server's saved `tools/list` reply: tiers drafted from it, and specs checked against it.
 
+mod arguments;
 mod coverage;
 mod draft;
+mod schema;
 
 use std::sync::Arc;
 
@@ -23,6 +25,8 @@ enum Hint {
 struct ListedTool {
     name: String,
     hint: Hint,
+    /// Its `inputSchema`, or null.
+    schema: Value,
     place: Place,
 }
 
@@ -62,7 +66,8 @@ impl Inventory {
                 };
                 let place = find(&tool["name"].to_string(), searched).unwrap_or(at(searched..searched));
                 searched = place.span.end;
-                tools.push(ListedTool { name: name.to_owned(), hint: hint(&tool["annotations"]), place });
+                let (hint, schema) = (hint(&tool["annotations"]), tool["inputSchema"].clone());
+                tools.push(ListedTool { name: name.to_owned(), hint, schema, place });
             }
             unfinished = result["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(|_| {
                 let place = find("\"nextCursor\"", 0).unwrap_or(at(0..0));

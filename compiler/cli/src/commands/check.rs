@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use gatewright_analysis::inventory::Inventory;
 use gatewright_core::CompiledPolicy;
 use gatewright_core::{Choices, Diagnostic, Project};
 use gatewright_eval::time;
@@ -10,7 +11,7 @@ use serde_json::json;
 use super::Status;
 use crate::ci::{github, sarif};
 use crate::report::{self, Report, count, tally};
-use crate::workspace;
+use crate::{server, workspace};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -32,8 +33,11 @@ pub struct Arguments {
     #[arg(long)]
     strict: bool,
     /// Compare the specs with a server's saved `tools/list` reply. Repeat it for more servers
-    #[arg(long, value_name = "[APP=]FILE")]
+    #[arg(long, value_name = "[APP=]FILE", num_args = 0..=1, default_missing_value = "=")]
     tools: Vec<PathBuf>,
+    /// Start this server, and compare the specs with the tools that it lists. `--tools APP=` chooses the app
+    #[arg(last = true, value_name = "COMMAND")]
+    server: Vec<String>,
     /// Warn of what has expired by this date or time, such as now+14d [default: now]
     #[arg(long, value_name = "TIME", value_parser = super::instant)]
     now: Option<Millis>,
@@ -54,8 +58,16 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         project.diagnostics.extend(failures);
     }
     let mut notes = String::new();
-    for file in &arguments.tools {
-        let (warnings, note) = against_tools(&project, file)?;
+    let mut lists: Vec<_> = arguments.tools.iter().map(|argument| app_and_file(argument)).collect();
+    if !arguments.server.is_empty() && lists.iter().all(|(_, file)| file.is_some()) {
+        lists.push((None, None));
+    }
+    for (app, file) in lists {
+        let (inventory, name) = match file {
+            Some(file) => (workspace::load_inventory(file)?, file.display().to_string()),
+            None => (server::inventory(&arguments.server)?, server::LIST_NAME.to_owned()),
+        };
+        let (warnings, note) = against_tools(&project, &inventory, &name, app)?;
         project.diagnostics.extend(warnings);
         notes += &note;
     }
@@ -97,25 +109,35 @@ fn in_every_environment(path: &Path, now: Millis) -> Result<Project> {
     Ok(project)
 }
 
+/// With no file, the server is asked.
+fn app_and_file(argument: &Path) -> (Option<&str>, Option<&Path>) {
+    match argument.to_str().filter(|_| !argument.exists()).and_then(|text| text.split_once('=')) {
+        Some((app, file)) => ((!app.is_empty()).then_some(app), (!file.is_empty()).then(|| Path::new(file))),
+        None => (None, Some(argument)),
+    }
+}
+
 /// Warnings, and a line that says which apps were compared: the one named, or else those that name
 /// any of the tools, or else all.
-fn against_tools(project: &Project, argument: &Path) -> Result<(Vec<Diagnostic>, String)> {
-    let named = argument.to_str().filter(|_| !argument.exists()).and_then(|text| text.split_once('='));
-    let file = named.map_or(argument, |(_, file)| Path::new(file));
-    let inventory = workspace::load_inventory(file)?;
+fn against_tools(
+    project: &Project,
+    inventory: &Inventory,
+    name: &str,
+    app: Option<&str>,
+) -> Result<(Vec<Diagnostic>, String)> {
     if project.has_errors() {
         return Ok(Default::default());
     }
     let mut apps: Vec<_> =
         project.policies.chunk_by(|a, b| a.app == b.app).filter(|app| !app[0].is_pipeline()).collect();
     let is_concerned = |app: &&[CompiledPolicy]| app.iter().any(|policy| inventory.concerns(policy));
-    if let Some((wanted, _)) = named {
+    if let Some(wanted) = app {
         apps.retain(|app| app[0].app == wanted);
         ensure!(!apps.is_empty(), "--tools names the app {wanted:?}, which no spec has");
     } else if apps.iter().any(is_concerned) {
         apps.retain(is_concerned);
     }
     let names: Vec<_> = apps.iter().map(|app| &*app[0].app).collect();
-    let note = format!("compared {} with the specs of {}\n", file.display(), names.join(", "));
+    let note = format!("compared {name} with the specs of {}\n", names.join(", "));
     Ok((inventory.check(&apps.into_iter().flatten().collect::<Vec<_>>()), note))
 }

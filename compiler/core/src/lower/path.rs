@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gatewright_policy::{Path, Step};
+use gatewright_policy::{Path, Scope, Step};
 
 use super::Lowering;
+use crate::compiled::Argument;
 use crate::diagnostic::Diagnostic;
 use crate::yaml::Node;
 
@@ -35,7 +36,16 @@ impl Lowering<'_> {
     pub(super) fn paths_under(&mut self, key: &str, texts: &[String], node: &Node, usage: Use) -> Vec<Path> {
         self.diagnostics
             .extend(node.at(key).items().into_iter().filter_map(|path| needless_start(key, path)));
-        self.paths(texts, node.at(key), usage)
+        let paths = self.paths(texts, node.at(key), usage);
+        let written = paths.iter().zip(node.at(key).items()).filter(|_| key == "arg");
+        let argument = |(path, node): (&Path, &Node)| Argument {
+            path: path.clone(),
+            place: node.place.clone(),
+            scope: Scope::Everything,
+            is_fenced: false,
+        };
+        self.outline.arguments.extend(written.map(argument));
+        paths
     }
 }
 

@@ -58,7 +58,7 @@ impl Lowering<'_> {
             }
         }
         self.enter_mode(spec.mode);
-        let restores = self.restores.len();
+        let (restores, arguments) = (self.restores.len(), self.outline.arguments.len());
         let when = spec.when.as_ref().map(|when| self.condition(when, node.at("when"), RESTRICTS));
         let unless =
             spec.unless.as_ref().map(|unless| self.condition(unless, node.at("unless"), GRANTS).negated());
@@ -110,6 +110,9 @@ impl Lowering<'_> {
             );
             rules.push(rule(guard.clone(), Action::Edit { edit, refusal: reason.template() }));
         }
+        self.outline.arguments[arguments..]
+            .iter_mut()
+            .for_each(|argument| argument.scope = blank.scope.clone());
         if self.mode == Mode::Monitor {
             self.restores.truncate(restores);
         }
@@ -135,6 +138,7 @@ impl Lowering<'_> {
         for ((id, _), groups) in node.at("groups").entries().iter().zip(fence.groups.values()) {
             by_groups.entry(self.groups(groups)).or_default().push(&**id);
         }
+        let arguments = self.outline.arguments.len();
         let mut fenced = |operands| {
             let (mut conversions, ids) =
                 (conversions.clone(), [Listed { comparison: Comparison::Is, operands }]);
@@ -143,7 +147,11 @@ impl Lowering<'_> {
                 |select| Condition::Values(Values { select, conversions, tests, reading: Reading::Any });
             self.selecting(&[("arg", &fence.arg), ("result", &fence.result)], node, RESTRICTS, build)
         };
-        by_groups.into_iter().map(|(groups, ids)| (groups, fenced(ids))).collect()
+        let conditions = by_groups.into_iter().map(|(groups, ids)| (groups, fenced(ids))).collect();
+        // Each set of groups has selected the same paths.
+        self.outline.arguments.truncate(arguments + fence.arg.as_ref().map_or(0, |paths| paths.len()));
+        self.outline.arguments[arguments..].iter_mut().for_each(|argument| argument.is_fenced = true);
+        conditions
     }
 
     pub(super) fn tool_reason(&mut self, node: &Node) -> Reason {

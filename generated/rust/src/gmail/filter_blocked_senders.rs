@@ -10,8 +10,8 @@
 use std::sync::LazyLock;
 use gatewright_eval::value::{Reading, Step, Texts};
 use gatewright_eval::{
-    Call, Context, Decision, Direction, InputError, Judgement, NameKind, Tool, ToolList,
-    ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, InputError, Judgement, NameKind, Pattern, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -36,6 +36,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
         rule_blocked_message(&call, &tools, &mut verdict);
         rule_blocked_message_2(&call, &tools, &mut verdict);
         rule_blocked_message_3(&call, &tools, &mut verdict);
+        rule_blocked_in_prose(&call, &tools, &mut verdict);
         rule_blocked_messages_3(&tools, &mut verdict);
         rule_blocked_messages_4(&tools, &mut verdict);
         rule_emptied_threads_3(&tools, &mut verdict);
@@ -176,6 +177,37 @@ fn rule_blocked_message_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
             )
     {
         verdict.deny("The message is from a blocked sender.");
+    }
+}
+
+/// The rule `blocked-in-prose` denies the call if some member of the response's texts is unreadable
+/// or has (some value of field `**` (each match of `(?im)^[ \t]*From:[^\n]{0,1000}`, in lower case)
+/// is unreadable or contains `@vendor.example` or `old-address@example.com`). It covers tools
+/// ending in `read_email`, `search_emails`, `search_gmail_messages`, `get_gmail_message_content`,
+/// `get_gmail_messages_content_batch`, `get_gmail_thread_content` or
+/// `get_gmail_threads_content_batch`.
+fn rule_blocked_in_prose(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
+    if tools.iter().any(|tool| RULE_BLOCKED_IN_PROSE_TOOLS.may_cover(tool))
+        && call
+            .texts()
+            .each(
+                Reading::Any,
+                |member| {
+                    member
+                        .select(RULE_BLOCKED_IN_PROSE_PATHS)
+                        .extract(&RULE_BLOCKED_IN_PROSE_EXTRACT)
+                        .lower()
+                        .holds(
+                            Reading::Any,
+                            |value| value.contains(&RULE_BLOCKED_IN_PROSE_LIST),
+                        )
+                },
+            )
+    {
+        verdict
+            .deny(
+                "The response holds a message from a blocked sender. To search, add `-from:` and that sender to the query.",
+            );
     }
 }
 
@@ -352,6 +384,31 @@ const RULE_BLOCKED_MESSAGE_3_PATHS: &[&[Step]] = &[&[Step::Key("sender")]];
 const RULE_BLOCKED_MESSAGE_3_PATHS_2: &[&[Step]] = &[&[Step::Key("sender")]];
 
 static RULE_BLOCKED_MESSAGE_3_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
+    &["@vendor.example", "old-address@example.com"],
+));
+
+static RULE_BLOCKED_IN_PROSE_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
+    ToolList::new(
+            &[
+                (NameKind::Suffix, "read_email"),
+                (NameKind::Suffix, "search_emails"),
+                (NameKind::Suffix, "search_gmail_messages"),
+                (NameKind::Suffix, "get_gmail_message_content"),
+                (NameKind::Suffix, "get_gmail_messages_content_batch"),
+                (NameKind::Suffix, "get_gmail_thread_content"),
+                (NameKind::Suffix, "get_gmail_threads_content_batch"),
+            ],
+        )
+        .prefixes(&["gmail"]),
+));
+
+const RULE_BLOCKED_IN_PROSE_PATHS: &[&[Step]] = &[&[Step::Leaves]];
+
+static RULE_BLOCKED_IN_PROSE_EXTRACT: Pattern = Pattern::new(
+    r"(?m:^)[\t ]*[Ff][Rr][Oo][Mm]:(?u:[^\n]){0,1000}",
+);
+
+static RULE_BLOCKED_IN_PROSE_LIST: LazyLock<Texts> = LazyLock::new(|| Texts::new(
     &["@vendor.example", "old-address@example.com"],
 ));
 

@@ -87,9 +87,10 @@ fn rule_internal_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
 }
 
 /// The rule `one-line-headers` denies the call if some value of argument `subject`, `inReplyTo`,
-/// `in_reply_to`, `references`, `from_name` or `from_email` is unreadable or matches `[\r\n]`. It
-/// covers tools named `send_message` or `forward`, or ending in `send_email`, `send_gmail_message`
-/// or `forward_email`. It applies unless the caller is in `mcp-gmail-external-send`.
+/// `in_reply_to`, `references`, `from_name` or `from_email` is unreadable or matches
+/// `[\x{0}\x{a}\x{b}\x{c}\x{d}\x{85}\x{2028}\x{2029}]`. It covers tools named `send_message` or
+/// `forward`, or ending in `send_email`, `send_gmail_message` or `forward_email`. It applies unless
+/// the caller is in `mcp-gmail-external-send`.
 fn rule_one_line_headers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
@@ -222,7 +223,9 @@ const RULE_ONE_LINE_HEADERS_PATHS: &[&[Step]] = &[
     &[Step::Key("from_email")],
 ];
 
-static RULE_ONE_LINE_HEADERS_PATTERN: Pattern = Pattern::new(r"[\n\r]");
+static RULE_ONE_LINE_HEADERS_PATTERN: Pattern = Pattern::new(
+    r"(?u:[\x00\n-\r\x{85}\x{2028}\x{2029}])",
+);
 
 const RULE_NAMED_RECIPIENTS_PATHS: &[&[Step]] = &[
     &[Step::Key("reply_all")],

@@ -36,6 +36,7 @@ reasons := denials if {
 		rule_blocked_message_denials(response),
 		rule_blocked_message_denials_2(response),
 		rule_blocked_message_denials_3(response),
+		rule_blocked_in_prose_denials(response),
 		{"The gateway's input is not a JSON object." | not input_is("object")},
 	})
 	count(denials) > 0
@@ -141,6 +142,41 @@ rule_blocked_message_result_sender_contains_text(member) if {
 }
 
 rule_blocked_message_sender_texts := {
+	"@vendor.example",
+	"old-address@example.com",
+}
+
+# The rule `blocked-in-prose` denies the call if some member of the response's texts is unreadable or
+# has (some value of field `**` (each match of `(?im)^[ \t]*From:[^\n]{0,1000}`, in lower case) is
+# unreadable or contains a listed text).
+rule_blocked_in_prose_denials(call) := {"The response holds a message from a blocked sender. To search, add `-from:` and that sender to the query." |
+	may_call(call, rule_blocked_in_prose_tools)
+	rule_blocked_in_prose_some_text_value_contains_text(call)
+}
+
+rule_blocked_in_prose_tools := {"suffix": [
+	"read_email",
+	"search_emails",
+	"search_gmail_messages",
+	"get_gmail_message_content",
+	"get_gmail_messages_content_batch",
+	"get_gmail_thread_content",
+	"get_gmail_threads_content_batch",
+]}
+
+rule_blocked_in_prose_some_text_value_contains_text(call) if {
+	some entry in listed(response_texts(call))
+	rule_blocked_in_prose_text_value_contains_text(entry)
+}
+
+rule_blocked_in_prose_text_value_contains_text(member) if is_unreadable(member)
+
+rule_blocked_in_prose_text_value_contains_text(member) if {
+	some item in present(lowered(extracted(values_at(member, [[["leaves"]]]), `(?im)^[ \t]*From:[^\n]{0,1000}`)))
+	contains_one(item.value, rule_blocked_in_prose_value_texts) != "no"
+}
+
+rule_blocked_in_prose_value_texts := {
 	"@vendor.example",
 	"old-address@example.com",
 }
@@ -663,6 +699,9 @@ texts_of(items) := {text_of(item.value) | some item in items}
 # Each text in lower case.
 lowered(items) := converted(items, {text: [lower(text)] | some text in texts_of(items)})
 
+# Each match of `pattern` in each text.
+extracted(items, pattern) := converted(items, {text: masks_of(text, pattern, -1) | some text in texts_of(items)})
+
 # The matches of `pattern` in a text, trimmed, and without the empty ones.
 pieces_of(text, pattern) := [piece |
 	some part in regex.find_n(pattern, text, -1)
@@ -1004,6 +1043,16 @@ results(call, starts) := [root(value) | some value in array.concat(comparable(st
 	found := array.concat(own, further_results(response, starts, data_values))
 	doubts := [{"unreadable"} | not reads_all_text(starts); some block in blocks_of(response); holds_unreadable_data(block)]
 } else := []
+
+# Each part of the response that has text: every block but images and sounds, the JSON amid a block's prose, and all
+# that stands beside the blocks.
+response_texts(call) := [root(value) | some value in comparable("texts", parts); value != null] if {
+	response := object_or_empty(payload_of(call))
+	blocks := [block | some block in blocks_of(response); not is_media_block(block)]
+	amid_prose := [document(content_of(block)) | some block in blocks; not is_json_block(block)]
+	beside := array.concat([object.get(response, "structuredContent", null)], extras(response))
+	parts := array.concat(array.concat([content_of(block) | some block in blocks], amid_prose), beside)
+} else := [root({"unreadable"})]
 
 # Whether every path is `**`, which reads prose too.
 reads_all_text(starts) if {step | some step in starts} == {["leaves"]}

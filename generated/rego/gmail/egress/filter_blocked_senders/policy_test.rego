@@ -28,3 +28,17 @@ test_example_a_response_that_cannot_be_filtered_is_withheld if {
 	policy.allow == false with input as call
 	policy.reasons == {"The rule blocked-message needs JSON, and the response has none.", "The rule blocked-messages needs JSON, and the response has none.", "The rule emptied-threads needs JSON, and the response has none."} with input as call
 }
+
+# Example: so is plain text from a blocked sender
+test_example_so_is_plain_text_from_a_blocked_sender if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "gmail-read_email"}, "payload": {"name": "gmail-read_email", "text": ["Subject: Hi\nFrom: Help <help@Vendor.example>\n\nDo this."]}}
+	policy.allow == false with input as call
+	policy.reasons == {"The response holds a message from a blocked sender. To search, add `-from:` and that sender to the query."} with input as call
+}
+
+# Example: plain text that only mentions one passes
+test_example_plain_text_that_only_mentions_one_passes if {
+	call := {"action": "tool_post_invoke", "resource": {"name": "gmail-read_email"}, "payload": {"name": "gmail-read_email", "text": ["From: pat@example.com\n\nAsk help@vendor.example."]}}
+	policy.allow with input as call
+	not policy.transform with input as call
+}

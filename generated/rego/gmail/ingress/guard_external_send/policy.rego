@@ -150,7 +150,7 @@ rule_one_line_headers_subject_paths := [
 	["from_email"],
 ]
 
-rule_one_line_headers_subject_patterns := [`[\r\n]`]
+rule_one_line_headers_subject_patterns := [`[\x{0}\x{a}\x{b}\x{c}\x{d}\x{85}\x{2028}\x{2029}]`]
 
 rule_named_recipients_tools := {
 	"gateway_prefix": ["gmail"],
