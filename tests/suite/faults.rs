@@ -1,10 +1,10 @@
 //! `verify` must be able to fail: each of these faults in the Rego is found at the default case count.
 
 use gatewright_emit as emit;
-use gatewright_verify::DEFAULT_CASES;
 use gatewright_verify::agree::{Options, check};
+use gatewright_verify::{Answer, DEFAULT_CASES};
 
-use crate::support::CATALOGUE;
+use crate::support::{CATALOGUE, on_requests};
 
 const FREEZE: &str = "monday/freeze-destructive-ops";
 const COMPANION: &str = "gusto/redact-financial-ids/companion";
@@ -71,28 +71,78 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
     ),
     ("an absent value passes a require", "hubspot/read-only-except-call-notes", "\thas_value(items)\n", ""),
     ("unreadable passes a forbid", "monday/fence-sensitive-boards", r#"!= "no""#, r#"== "yes""#),
-    ("brackets not checked", "jira/deny-view-search-sensitive-projects", "\tis_balanced(head)\n", ""),
+    (
+        "brackets not checked",
+        "jira/deny-view-search-sensitive-projects",
+        "\tis_balanced(head, template.quoting)\n",
+        "",
+    ),
+];
+
+/// As [`FAULTS`], for a policy of one rule.
+const FAULTS_IN_RULES: &[(&str, &str, &str, &str)] = &[
+    (
+        "a blank claim is readable",
+        "require: {arg: a, starts_with: {claim: a}}",
+        r#"trim_space(text_of(value)) != """#,
+        "value != {}",
+    ),
+    (
+        "a list equals its member",
+        "require: {arg: a, equals: {claim: a}}",
+        "[value] := operands(items)",
+        "value := operands(items)[0]",
+    ),
+    (
+        "a claim leaves its quotes",
+        r#"wrap: {arg: q, with: "'{claim.a}' ({value})"}"#,
+        r#"`['"\x60\\"#,
+        r#"`["\x60\\"#,
+    ),
+    (
+        "a deadline includes its moment",
+        "require: {before: 2027-03-01}",
+        "clock(0) < instant",
+        "clock(0) <= instant",
+    ),
+    ("hours in UTC", "require: {hours: 9-17, zone: Europe/Berlin}", "schedule.zone]", r#""UTC"]"#),
+    ("an offset's sign ignored", "require: {arg: a, within: 1h}", r#"startswith(zone, "-")"#, "false"),
+    ("a date rounded out of its range", "clamp: {arg: a, within: 7d}", "(unit - 1)", "0"),
+    ("a coerced number passes", "forbid: {arg: a, in: [1234]}", "0[BbOoXx]", "0[Bb]"),
+    (
+        "a monitored edit is not reported",
+        "mode: monitor, clamp: {arg: a, max: 5}",
+        "differs(after, before)",
+        "differs(after, after)",
+    ),
 ];
 
 #[test]
 fn each_seeded_fault_is_caught() {
-    let faulty = |(fault, id, right, wrong): &(&str, &str, &str, &str)| {
-        let policy = CATALOGUE
+    let of_catalogue = |id: &str| {
+        CATALOGUE
             .policies
             .iter()
             .flat_map(|policy| policy.with_companion())
-            .find(|policy| policy.id() == *id)
-            .unwrap();
+            .find(|policy| policy.id() == id)
+            .unwrap()
+    };
+    let of_rules: Vec<_> = FAULTS_IN_RULES.iter().map(|(_, rule, ..)| on_requests(rule)).collect();
+    let (faults, policies) = (
+        [FAULTS, FAULTS_IN_RULES].concat(),
+        FAULTS.iter().map(|(_, id, ..)| of_catalogue(id)).chain(&of_rules),
+    );
+    let faulty = faults.iter().zip(policies).map(|((fault, _, right, wrong), policy)| {
         let code = emit::rego::policy(policy);
         assert!(code.contains(right), "{fault}: the Rego has no {right:?}");
         (policy, code.replace(right, wrong))
-    };
-    let subjects: Vec<_> = FAULTS.iter().map(faulty).collect();
+    });
+    let subjects: Vec<_> = faulty.collect();
     let subjects: Vec<_> = subjects.iter().map(|(policy, code)| (*policy, code.as_str())).collect();
     let outcomes =
         check(&subjects, &Options { cases: DEFAULT_CASES, seed: 1, compiled: None, progress: &|_| () })
             .unwrap();
-    let missed: Vec<_> = FAULTS
+    let missed: Vec<_> = faults
         .iter()
         .zip(&outcomes)
         .filter(|(_, outcome)| outcome.failure.is_none())
@@ -102,7 +152,7 @@ fn each_seeded_fault_is_caught() {
     for (failure, (policy, _)) in outcomes.iter().filter_map(|outcome| outcome.failure.as_ref()).zip(subjects)
     {
         assert!(failure.input.len() < 260, "not shrunk: {}", failure.input);
-        assert_eq!(failure.answers[0].1, policy.evaluate(failure.input.as_bytes()).into());
+        assert_eq!(failure.answers[0].1, Answer::native(policy, &failure.input));
         assert_ne!(failure.answers[0].1, failure.answers[1].1);
     }
 }

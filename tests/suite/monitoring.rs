@@ -1,12 +1,16 @@
 //! Monitored tiers and rules change nothing, and report what they would have done.
 
+use std::process::Command;
+
 use gatewright_core::{Choices, CompiledPolicy, Project, Source, Unit};
-use gatewright_tests::Scratch;
+use gatewright_tests::{Scratch, binary, run};
 use gatewright_verify::inputs::Inputs;
 use gatewright_verify::{Answer, specs};
 use serde_json::{Value, json};
 
 use crate::support::{answers, compiled, request, response, spec};
+
+const SECRET: (&str, &str) = ("GATEWRIGHT_AUDIT_SECRET", "a secret for tests, of more than thirty-two bytes");
 
 /// The decision on which both engines agree, and the effect and name of each report.
 #[track_caller]
@@ -122,4 +126,33 @@ examples:
     scratch.gatewright(&["build", "--monitor"]).succeeded();
     scratch.write("specs/a.yaml", spec("ingress", &body.replace("args: {a: 1}", "args: {a: 2}")));
     scratch.gatewright(&["test"]).exited(1).said("a report by `new`");
+}
+
+#[test]
+fn the_proxy_passes_the_call_on_and_reports_it_without_its_data() {
+    let scratch = Scratch::default();
+    scratch.write(
+        "specs/in.yaml",
+        spec(
+            "ingress",
+            "tiers: [{name: closed, tools: {exact: wipe}, allow: nobody}]\nsensitivity: {low: {exact: wipe}}",
+        ),
+    );
+    let masking =
+        "rules: [{name: mask, redact: {classes: badge}}]\nclasses: {badge: {pattern: 'EMP-\\d{4}'}}";
+    scratch.write("specs/out.yaml", spec("egress", masking).replace("sample", "other"));
+    let server = r#"while read -r line; do id=${line#*\"id\":}; echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%[,\}]*},\"result\":{\"content\":[{\"type\":\"text\",\"text\":\"EMP-1234\"}]}}"; done"#;
+    let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"wipe","arguments":{}}}"#;
+    let mut proxy = Command::new(binary());
+    proxy.args(["proxy", "specs", "--monitor", "--audit", "log", "--", "bash", "-c", server]);
+    let ran = run(proxy.current_dir(scratch.path()).env(SECRET.0, SECRET.1), format!("{call}\n"));
+    assert!(ran.succeeded().stdout.contains("EMP-1234"), "{ran:?}");
+    ran.said(r#"monitor: "app/sample:closed" would deny this call"#)
+        .said(r#"monitor: "app/other:mask" would rewrite this call"#);
+    let log = scratch.read("log/events.jsonl");
+    assert!(log.contains(r#""monitored":{"app/other:mask":"rewrite","app/sample:closed":"deny"}"#), "{log}");
+    assert!(
+        log.contains("[REDACTED-BADGE]") && !log.contains("EMP-1234") && !ran.stderr.contains("EMP-1234"),
+        "{log}"
+    );
 }

@@ -30,9 +30,7 @@ mod lists;
 mod lookalike;
 mod lower;
 mod project;
-mod references;
 mod self_test;
-mod settings;
 mod shape;
 pub mod spec;
 pub mod stated_classes;
@@ -44,8 +42,8 @@ pub use compiled::{
 };
 pub use diagnostic::{Diagnostic, Place, Severity, Source};
 pub use explain::{Explanation, Remark};
+pub use lower::{Choices, Contents, ListFiles};
 pub use project::{Project, Unit};
-pub use settings::{Choices, Contents, ListFiles};
 pub use shape::{CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
 pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 

@@ -9,8 +9,7 @@ use gatewright_policy::Millis;
 use crate::compiled::CompiledPolicy;
 use crate::diagnostic::{Diagnostic, Source, quoted, suggestion};
 use crate::library::LIBRARY;
-use crate::lower;
-use crate::settings::{Choices, ListFiles, Settings};
+use crate::lower::{self, Choices, ListFiles, Settings};
 
 /// Specs that share a `gatewright.yaml`, or have none.
 #[derive(Debug, Clone)]

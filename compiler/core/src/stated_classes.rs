@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::library::LIBRARY;
-use crate::settings::{Choices, ListFiles, Settings};
+use crate::lower::{Choices, ListFiles, Settings};
 
 const PLAIN_TOKEN: &str = "[REDACTED]";
 

@@ -16,6 +16,7 @@ mod linear;
 mod monitor;
 mod pattern;
 pub mod redact;
+mod report;
 mod response;
 pub mod shared;
 pub mod sql;
@@ -30,8 +31,9 @@ pub use decision::{Decision, Judgement, NO_DIRECTION, NOT_AN_OBJECT, Verdict};
 pub use gatewright_policy::{Direction, Identity, NameKind, ToolList};
 pub use json::InputError;
 pub use linear::is_linear;
-pub use monitor::{Monitor, Monitored, Would};
+pub use monitor::Monitor;
 pub use pattern::Pattern;
+pub use report::{Monitored, Would};
 pub use tools::ToolMatcher;
 
 /// This crate's source, which the compiler copies into each generated crate.

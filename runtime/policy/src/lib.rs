@@ -8,19 +8,21 @@ mod edit;
 mod policy;
 pub mod re2;
 mod regex;
+mod select;
 mod sql;
 mod test;
 mod time;
 mod tools;
 
 pub use class::{Check, Class, Mask, Within};
-pub use condition::{Condition, Conversion, Masks, Path, Reading, Root, Select, Source, Split, Step, Values};
+pub use condition::{Condition, Masks, Reading, Values};
 pub use edit::{Edit, Operation, Quoting, Site, TimeBounds};
 pub use policy::{
     Action, Direction, Identity, Member, Mode, Part, Policy, Position, Reason, Restore, Rule, RuleId, Scope,
     Sensitivity,
 };
 pub use regex::Regex;
+pub use select::{Conversion, Path, Root, Select, Source, Split, Step};
 pub use sql::{Dialect, Sql, Statement};
 pub use test::{Bounded, Comparison, Operand, Side, Test};
 pub use time::{MINUTES_A_DAY, Millis, Moment, Schedule, TimeForm, WEEKDAYS};

@@ -3,6 +3,7 @@
 mod baseline;
 mod engines;
 mod growth;
+mod lists;
 mod opa;
 #[cfg(feature = "peers")]
 mod peers;
@@ -31,7 +32,9 @@ enum Section {
     /// Redaction alone, beside Vectorscan
     #[cfg(feature = "peers")]
     Redaction,
-    /// Many specs, long pipelines, argument rules and the commands
+    /// Long lists, and the catalogue's argument rules
+    Language,
+    /// Many specs, long pipelines and the commands
     Scale,
     /// Time and memory from 1 MB to 10 MB
     Growth,
@@ -96,6 +99,10 @@ fn main() -> Result<()> {
             Section::Engines => engines::run(&inputs, arguments.reference.as_deref(), !arguments.no_rego)?,
             #[cfg(feature = "peers")]
             Section::Redaction => redaction::run(&inputs)?,
+            Section::Language => {
+                lists::run(&scale::release_build()?)?;
+                scale::argument_rules()?;
+            }
             Section::Scale => scale::run(&inputs)?,
             Section::Growth => growth::run(&arguments.only, !arguments.no_rego)?,
         }

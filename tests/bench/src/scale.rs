@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::hint::black_box;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -13,7 +13,7 @@ use crate::timing::{heading, race, ratio, row, time};
 use crate::workloads::{BOARD, FREEZE, Input, PAYROLL, call};
 
 /// Seconds that a command takes in `folder`.
-fn seconds(program: impl AsRef<Path>, arguments: &[&str], folder: &Path, stdin: Stdio) -> Result<f64> {
+pub fn seconds(program: impl AsRef<Path>, arguments: &[&str], folder: &Path, stdin: Stdio) -> Result<f64> {
     let start = Instant::now();
     let status = Command::new(program.as_ref())
         .args(arguments)
@@ -26,15 +26,19 @@ fn seconds(program: impl AsRef<Path>, arguments: &[&str], folder: &Path, stdin: 
     Ok(start.elapsed().as_secs_f64())
 }
 
-pub fn run(inputs: &[Input]) -> Result<()> {
+/// Builds the command, and returns where it is.
+pub fn release_build() -> Result<PathBuf> {
     seconds(env!("CARGO"), &["build", "--release", "--package", "gatewright"], crate::root(), Stdio::null())?;
-    let gatewright = crate::root().join("target/release/gatewright");
+    Ok(crate::root().join("target/release/gatewright"))
+}
+
+pub fn run(inputs: &[Input]) -> Result<()> {
+    let gatewright = release_build()?;
     heading("At scale", &["What", "Time", "Beside"]);
     building(&gatewright)?;
     pipeline()?;
     commands(&gatewright, inputs)?;
-    start_up(&gatewright, inputs)?;
-    argument_rules()
+    start_up(&gatewright, inputs)
 }
 
 fn building(gatewright: &Path) -> Result<()> {
@@ -147,7 +151,7 @@ fn start_up(gatewright: &Path, inputs: &[Input]) -> Result<()> {
 }
 
 /// The slowest example of each policy that judges or edits arguments.
-fn argument_rules() -> Result<()> {
+pub fn argument_rules() -> Result<()> {
     heading(
         "The catalogue's argument rules, on the slowest example of each",
         &["Policy", "Generated Rust", "Interpreter", "OPA on the generated Rego"],

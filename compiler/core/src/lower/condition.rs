@@ -129,8 +129,9 @@ impl Lowering<'_> {
         let asks_absence = spec.present == Some(false);
         let stance = if asks_absence { stance.opposite() } else { stance };
         let mut conversions = self.conversions(&spec.conversions, node.at("as"), stance);
+        let mistakes = self.diagnostics.len();
         let tests = self.tests(spec, node, stance, &mut conversions);
-        if tests.is_empty() && spec.present.is_none() {
+        if tests.is_empty() && spec.present.is_none() && self.diagnostics.len() == mistakes {
             let hint = match spec.before.is_some() || spec.after.is_some() {
                 true => "`before` and `after` test the clock; to have them test the value, add `as: time`",
                 false => "add a test such as `equals`, `in`, `matches`, `max` or `present`",

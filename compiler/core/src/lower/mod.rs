@@ -13,7 +13,9 @@ mod name;
 mod operand;
 mod path;
 mod redaction;
+mod references;
 mod rule;
+mod settings;
 mod source;
 mod sql;
 mod stance;
@@ -36,16 +38,16 @@ use indexmap::IndexMap;
 use crate::class::{ClassDefinition, Library};
 use crate::compiled::{self, CompiledPolicy, NamedList, OTHERWISE, Outline};
 use crate::diagnostic::{Diagnostic, Source, quoted};
-use crate::references::Filler;
-use crate::settings::Settings;
 use crate::shape;
 use crate::spec::{self, Answer, Otherwise, Scalar, Spec};
 use crate::yaml::{self, MAX_SPEC_BYTES, Node};
-pub(crate) use class::define_classes;
+use class::define_classes;
 pub(crate) use name::name_error;
-pub(crate) use tools::name_error as tool_name_error;
+use references::Filler;
+pub(crate) use settings::Settings;
+pub use settings::{Choices, Contents, ListFiles};
 
-pub(crate) fn version_error(version: u32, root: &Node) -> Option<Diagnostic> {
+fn version_error(version: u32, root: &Node) -> Option<Diagnostic> {
     let hint = "this Gatewright reads version 1: write `version: 1`, or upgrade Gatewright";
     (version != 1).then(|| root.at("version").place.error(format!("unknown version {version}"), hint))
 }

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, quoted};
 use crate::spec;
 use crate::yaml::Node;
 
-pub(crate) fn name_error(node: &Node, is_glob: bool) -> Option<Diagnostic> {
+pub(super) fn name_error(node: &Node, is_glob: bool) -> Option<Diagnostic> {
     let is_allowed =
         |c: char| c.is_ascii_alphanumeric() || SEPARATORS.contains(&c) || (is_glob && "*?".contains(c));
     let (at, c) = node.text().char_indices().find(|(_, c)| !is_allowed(*c))?;

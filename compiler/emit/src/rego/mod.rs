@@ -85,8 +85,7 @@ fn file(metadata: &serde_json::Value, package: &[String], code: &str) -> String 
 
 /// Regal objects to a rule whose name starts as its package's ends, but the helpers' names are fixed.
 fn with_name_waivers(code: &str, package: &str) -> String {
-    let repeats =
-        |line: &str| line.strip_prefix(package).is_some_and(|rest| rest.starts_with(['_', '(', ' ']));
+    let repeats = |line: &str| line.strip_prefix(package).is_some_and(|rest| rest.starts_with(['_', '(']));
     let waiver = |line| if repeats(line) { "# regal ignore:rule-name-repeats-package\n" } else { "" };
     code.split_inclusive('\n').flat_map(|line| [waiver(line), line]).collect()
 }

@@ -6,7 +6,7 @@ use gatewright_policy::{Comparison, Condition, Conversion, Member, Root, Rule, S
 
 use super::observer::{Event, Observer};
 use super::redaction::Redactors;
-use crate::value::{Item, Operands, Probe, Selection, Tester, tester};
+use crate::value::{Item, Operands, Probe, Selection, TestFn, Tester, tester};
 use crate::{Call, Pattern};
 
 /// One rule, looking at one call.
@@ -38,7 +38,6 @@ pub(super) type Predicate = Box<dyn for<'c> Fn(&Context<'c>, Option<Item<'c>>) -
 /// What `{value}` stands for.
 pub(super) type Offenders = Box<dyn Fn(&Context) -> Vec<String> + Send + Sync>;
 type Converter = Box<dyn for<'c> Fn(Selection<'c>, &Call) -> Selection<'c> + Send + Sync>;
-type FixedTest = Box<dyn Fn(Probe, &Call) -> bool + Send + Sync>;
 
 /// Compiles the conditions of one rule, in the order of [`Rule::conditions`].
 pub(super) struct Compiler<'c> {
@@ -75,7 +74,7 @@ impl Selector {
 
 struct CompiledValues {
     selector: Selector,
-    tests: Vec<FixedTest>,
+    tests: Vec<Box<TestFn>>,
     comparisons: Vec<(Comparison, Selector)>,
 }
 
@@ -85,7 +84,7 @@ impl CompiledValues {
         let operands = self.comparisons.iter().map(|(how, source)| (*how, source.operands(context, member)));
         let (operands, call) = (Vec::from_iter(operands), context.call);
         move |value| {
-            self.tests.iter().all(|test| test(value, call))
+            self.tests.iter().all(|test| test(value, &|| call.now()))
                 && operands.iter().all(|(how, operands)| value.compares(*how, operands))
         }
     }

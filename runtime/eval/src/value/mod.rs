@@ -17,7 +17,7 @@ pub(crate) use convert::pieces;
 pub use gatewright_policy::{Comparison, Moment, Reading, Schedule, Side, Split, Step, TimeForm};
 pub use operands::Operands;
 pub(crate) use path::Takes;
-pub use probe::{Probe, Tester, tester};
+pub use probe::{Probe, TestFn, Tester, tester};
 pub use texts::Texts;
 
 /// The most values that one rule repeats in its reasons.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use gatewright_policy::{Bounded, Class, Comparison, Millis, Moment, Side, Source, Test};
 
 use super::{Datum, Item, Reading, Texts, number};
+use crate::Pattern;
 use crate::redact::Redactor;
 use crate::sql::Guard;
-use crate::{Call, Pattern};
 
 /// A value under test. A test that cannot read it holds under [`Reading::Any`], and only then.
 #[derive(Debug, Clone, Copy)]
@@ -17,7 +17,8 @@ pub struct Probe<'a> {
     pub(super) reading: Reading,
 }
 
-type TestFn = dyn Fn(Probe, &Call) -> bool + Send + Sync;
+/// Its second argument tells the time of the call.
+pub type TestFn = dyn Fn(Probe, &dyn Fn() -> Millis) -> bool + Send + Sync;
 
 /// A test that is ready for the interpreter. Generated code calls the methods itself.
 pub enum Tester<'t> {
@@ -56,9 +57,9 @@ pub fn tester(test: &Test, redactor: impl Fn(&[Class]) -> Arc<Redactor>) -> Test
         Test::AtLeast(bound) => with(bound.clone(), |value, bound| value.is_at_least(bound)),
         Test::AtMost(bound) => with(bound.clone(), |value, bound| value.is_at_most(bound)),
         Test::Class(classes) => with(redactor(classes), |value, redactor| value.holds(redactor)),
-        &Test::Before(moment) => Box::new(move |value, call| value.is_before(moment, call.now())),
-        &Test::After(moment) => Box::new(move |value, call| value.is_at_or_after(moment, call.now())),
-        &Test::Within(length) => Box::new(move |value, call| value.is_within(length, call.now())),
+        &Test::Before(moment) => Box::new(move |value, now| value.is_before(moment, now())),
+        &Test::After(moment) => Box::new(move |value, now| value.is_at_or_after(moment, now())),
+        &Test::Within(length) => Box::new(move |value, now| value.is_within(length, now())),
         Test::Sql(sql) => with(Guard::from(sql), |value, guard| value.is_statement(guard)),
         Test::Against(comparison, source) => return Tester::Against(*comparison, source),
     })

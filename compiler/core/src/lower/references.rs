@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
+use super::settings::Settings;
 use crate::diagnostic::{Diagnostic, quoted, suggestion};
-use crate::settings::Settings;
 use crate::yaml::{Content, Node};
 
 /// In one spec, with each list counted as often as it is named.
@@ -13,7 +13,7 @@ const MAX_MEMBERS: usize = 2_000_000;
 /// The keys whose values are data, in which such a map may also mean itself.
 const DATA: [&str; 3] = ["to", "notice", "examples"];
 
-pub(crate) struct Filler<'f> {
+pub(super) struct Filler<'f> {
     settings: &'f Settings,
     diagnostics: &'f mut Vec<Diagnostic>,
     members: usize,

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::class::define_classes;
+use super::{tools, version_error};
 use crate::class::ClassDefinition;
 use crate::diagnostic::{Diagnostic, Source, quoted, suggestion};
 use crate::spec::{Config, Mode};
 use crate::yaml::{self, Content, MAX_LIST_BYTES, Node};
-use crate::{lists, lower, shape};
+use crate::{lists, shape};
 
 /// What a whole run chooses.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -82,13 +84,13 @@ impl Settings {
         let Some(config) = shape::read::<Config>(&node, &shape::CONFIG_SCHEMA, diagnostics) else {
             return Self { is_broken: node.get("lists").or(node.get("vars")).is_some(), ..settings };
         };
-        diagnostics.extend(config.version.and_then(|version| lower::version_error(version, &node)));
-        settings.classes = lower::define_classes(&config.classes, node.at("classes"), diagnostics);
+        diagnostics.extend(config.version.and_then(|version| version_error(version, &node)));
+        settings.classes = define_classes(&config.classes, node.at("classes"), diagnostics);
         settings.config = config;
         let environments = entries(&node, "environments");
         for own in std::iter::once(&node).chain(environments.iter().map(|(_, own)| own)) {
             let prefixes = entries(own, "servers").iter().flat_map(|(_, list)| list.items());
-            diagnostics.extend(prefixes.filter_map(|prefix| lower::tool_name_error(prefix, false)));
+            diagnostics.extend(prefixes.filter_map(|prefix| tools::name_error(prefix, false)));
         }
         diagnostics.extend(environments.iter().flat_map(|(_, own)| unknown_overrides(own, &node)));
         let chosen = choices.environment.as_ref().and_then(|name| settings.choose(name, &node));
