@@ -7,12 +7,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use gatewright_eval::json::{Document, Json, Kind};
-use gatewright_eval::text;
+use gatewright_eval::{Pattern, text};
 
 use crate::diagnostic::{Diagnostic, Place, Source, quoted, suggestion};
 use crate::yaml::{self, Content, MAX_LIST_BYTES, Node};
 
 type Members = Vec<Rc<Node>>;
+
+/// A line with a bullet, quotes or a final separator, or with a separator after a host, an address or a number.
+static SEVERAL: Pattern = Pattern::new(r#"^[*-] |^".*"$|[,;]$|^[^ ,;/]*[\d.@][^ ,;/]*[\t,;]"#);
 
 /// `name` is the list's, and `column` what gatewright.yaml says of where its members are.
 pub(crate) fn members(source: &Arc<Source>, name: &str, column: Option<&str>) -> Result<Members, Diagnostic> {
@@ -36,7 +39,7 @@ pub(crate) fn members(source: &Arc<Source>, name: &str, column: Option<&str>) ->
         }
         Some("csv" | "tsv") => table::members(source, name, column)?,
         _ if column.is_some() => table::members(source, name, column)?,
-        _ => lines(source),
+        _ => lines(source)?,
     };
     match members.is_empty() {
         true => Err(start.error(
@@ -60,13 +63,18 @@ fn span_of(part: &str, source: &Source) -> Range<usize> {
 }
 
 /// One member a line. A `#` that stands alone or starts a line starts a comment.
-fn lines(source: &Arc<Source>) -> Members {
-    let lines = source.text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+fn lines(source: &Arc<Source>) -> Result<Members, Diagnostic> {
+    let lines =
+        source.text.lines().map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("```"));
     let without_comment = |line: &'_ str| {
         line.match_indices('#').map(|(at, _)| at).find(|at| line[..*at].ends_with([' ', '\t']))
     };
     let texts = lines.map(|line| line[..without_comment(line).unwrap_or(line.len())].trim_end());
-    texts.filter_map(|text| member(text, source, span_of(text, source))).collect()
+    let members: Members = texts.filter_map(|text| member(text, source, span_of(text, source))).collect();
+    match members.iter().find(|member| SEVERAL.is_match(&source.text[member.place.span.clone()])) {
+        Some(odd) => Err(odd.place.error("this line looks like a part of a list, and not like one member", "write one member a line, with no quotes, dashes or commas round it; or use a `.csv`, `.json` or `.yaml` file")),
+        None => Ok(members),
+    }
 }
 
 fn json_node(json: Json, source: &Arc<Source>) -> Rc<Node> {

@@ -30,7 +30,7 @@ impl Row {
     }
 }
 
-/// The rows that are not blank, comments, or Excel's `sep=` line.
+/// The rows that are not blank, comments, Excel's `sep=` line, or a code fence that was pasted along.
 fn rows(source: &Arc<Source>, delimiter: u8) -> impl Iterator<Item = Row> {
     let reader = csv::ReaderBuilder::new()
         .has_headers(false)
@@ -50,7 +50,7 @@ fn rows(source: &Arc<Source>, delimiter: u8) -> impl Iterator<Item = Row> {
             if unquoted.contains('\n') { unquoted.to_owned() } else { text::visible(unquoted).into_owned() }
         };
         let place = Place { source: source.clone(), span: start..start + line.len() };
-        (!line.starts_with("# ") && !line.starts_with("sep="))
+        (!["# ", "sep=", "```"].iter().any(|start| line.starts_with(start)))
             .then(|| Row { cells: record.iter().map(cell).collect(), place })
     });
     rows.filter(|row| row.filled().next().is_some())
