@@ -14,12 +14,16 @@ const STATEMENTS: &[&str] = &[
     "SELECT extract ( year FROM d ) , a IS DISTINCT FROM b FROM ( SELECT * FROM T ) AS t ( d ) , T",
     "( SELECT DISTINCT ON ( a ) F ( a ) FROM LATERAL unnest ( x ) u ( a ) )",
     "SELECT 1 FROM TABLE ( flatten ( v ) ) WHERE a IN T",
+    "SELECT * FROM ( WITH c AS ( SELECT * FROM T ) SELECT * FROM c ) x , ( ( SELECT 1 ) UNION ( TABLE T ) ) y",
+    "SELECT * FROM ( ( T JOIN T ON a = b ) , T ) WHERE a IN ( WITH c AS ( VALUES ( 1 ) ) SELECT * FROM c )",
     "EXPLAIN ANALYZE SELECT * FROM T",
     "SHOW CREATE TABLE T",
     "DESC T",
     "INSERT INTO T ( a , b ) VALUES ( 1 , F ( 2 ) ) , ( 3 , 4 )",
     "UPDATE T SET a = 1 , b = 2",
     "DELETE FROM T USING T WHERE a = 1",
+    "MERGE INTO T USING T ON a = b WHEN MATCHED THEN UPDATE SET a = 1 , b = 2",
+    "MERGE INTO T USING T ON a WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT ( a ) VALUES ( 1 )",
 ];
 const ODD_TOKENS: &[&str] = &[
     ";",
@@ -74,6 +78,13 @@ const ODD_TOKENS: &[&str] = &[
     "-",
     "'pragma_optimize'",
     "0x1F",
+    "1é",
+    "É",
+    "set",
+    "=",
+    "p-q.d.t",
+    "OPERATOR ( + )",
+    "WINDOW c AS ( values )",
     "\"\"\"",
 ];
 
@@ -96,7 +107,7 @@ pub(super) fn statement(dice: &Dice, guard: &Sql, wanted: bool) -> String {
             .to_owned(),
         _ => token.to_owned(),
     };
-    let usual = if wanted && dice.percent(70) { &STATEMENTS[..6] } else { STATEMENTS };
+    let usual = if wanted && dice.percent(70) { &STATEMENTS[..10] } else { STATEMENTS };
     let mut tokens: Vec<_> = dice.pick(usual).split(' ').map(token).collect();
     while dice.percent(if wanted { 25 } else { 60 }) {
         let (at, odd) = (dice.below(tokens.len()), dice.pick(ODD_TOKENS).to_owned());

@@ -10,7 +10,7 @@ use regex_automata::{Anchored, Input};
 
 use super::functions::{COMMON, KEYWORDS, MAKING_ROWS};
 use super::grammar::{
-    self, FORBIDDEN, Grammar, NAME_PART, QUOTED_SPACE, SIMPLIFICATIONS, SPACE, STRING_TOKEN,
+    self, BREAKS, FORBIDDEN, Grammar, NAME_PART, QUOTED_SPACE, SIMPLIFICATIONS, SPACE, STRING_TOKEN,
 };
 use crate::{Pattern, text};
 
@@ -18,6 +18,7 @@ pub(super) struct Reader {
     pub grammar: Grammar,
     /// Its patterns are the kinds of token, in the grammar's order.
     token: Regex,
+    breaks: Pattern,
     forbidden: Pattern,
     needless_quotes: Pattern,
     harmless: HashSet<&'static str>,
@@ -45,7 +46,8 @@ impl Reader {
             [KEYWORDS, COMMON, MAKING_ROWS, grammar.functions].into_iter().flat_map(|words| words.split(' '));
         Self {
             token: Regex::builder().build_many_from_hir(&kinds).expect("valid patterns"),
-            forbidden: Node::known(&format!("(?i){FORBIDDEN}|{}", grammar.forbidden)).into(),
+            breaks: Node::known(&format!("(?i){BREAKS}|{}", grammar.forbidden)).into(),
+            forbidden: Node::known(&format!("(?i){FORBIDDEN}")).into(),
             needless_quotes: Pattern::new(grammar.needless_quotes),
             harmless: harmless.collect(),
             grammar,
@@ -72,6 +74,9 @@ impl Reader {
             }
             spaced.push(' ');
         }
+        if self.breaks.is_match(&spaced) {
+            return None;
+        }
         let (simplifiers, any) = &*SIMPLIFIERS;
         if any.is_match(&spaced) {
             for (pattern, (_, replacement)) in simplifiers.iter().zip(SIMPLIFICATIONS) {
@@ -95,7 +100,9 @@ impl Reader {
                 .filter(|part| is_quoted(part))
                 .and_then(|part| self.needless_quotes.masks(part).next());
             let part = part.unwrap_or(written);
-            if self.grammar.ignores_case && !is_quoted(part) { text::lower(part) } else { part.into() }
+            // Servers differ on the case of other letters.
+            let folds = self.grammar.ignores_case && !is_quoted(part) && part.is_ascii();
+            if folds { text::lower(part) } else { part.into() }
         };
         Vec::from_iter(PART.regex().find_iter(name).map(part)).join(".").replace(' ', QUOTED_SPACE)
     }

@@ -1,7 +1,7 @@
 //! The dialects of SQL, as the library's template takes them.
 
 use gatewright_eval::sql::functions::{COMMON, KEYWORDS, MAKING_ROWS};
-use gatewright_eval::sql::grammar::{self, FORBIDDEN, MARKS, NAME_PART, SIMPLIFICATIONS};
+use gatewright_eval::sql::grammar::{self, BREAKS, FORBIDDEN, MARKS, NAME_PART, SIMPLIFICATIONS};
 use gatewright_policy::Dialect;
 use gatewright_policy::re2::escape;
 use serde_json::{Value, json};
@@ -48,7 +48,8 @@ pub(super) fn context() -> Value {
         "common": word_set(COMMON, ""),
         "making_rows": word_set(MAKING_ROWS, ""),
         "simplifications": SIMPLIFICATIONS.map(|(pattern, replacement)| [literal(&format!("(?i){pattern}")), string(replacement)]),
-        "forbidden": literal(FORBIDDEN),
+        "breaks": literal(&format!("(?i){BREAKS}|")),
+        "forbidden": literal(&format!("(?i){FORBIDDEN}")),
         "mark": literal(&format!("^[{}]+$", escape(MARKS).replace('-', r"\-"))),
         "name_part": literal(NAME_PART),
     })
