@@ -14,9 +14,8 @@ rules:
     unless: {groups: [database-admins]}
     require:
       arg: [sql, queries]
-      matches: '(?is)^\s*(?:select|with|show|table|values)\b[^;]*;?\s*$'
-      not: {arg: [sql, queries], matches: '(?i)\b(?:insert|update|delete|merge|into)\b'}
-    reason: Agents may only read, with one statement at a time.
+      sql: {allow: [select, explain, show], dialect: postgres}
+    reason: Agents may only read, with one statement at a time that calls only common built-in functions.
 
 docs:
   servers:
@@ -25,7 +24,10 @@ docs:
   compliance:
     SOC 2: {PI1.5: An agent cannot alter or drop stored data.}
   limitations:
-    - Words that write are denied in strings and comments too, and a function that writes passes.
+    - A query that calls one of your own functions, or an extension's, is denied until you list it under `functions`.
+    - >-
+      The policy reads the statement's text, so it cannot see a function that is reached through a view, an operator
+      or a cast, or one of your own that is written as a column (`t.f`).
     - "`get_top_queries` shows the text of other users' statements."
     - A read-only database role is the stronger guard. Use both.
   related: [common/redact-pii]
@@ -33,6 +35,8 @@ docs:
 examples:
   - {name: a query passes, tool: postgres-execute_sql, args: {sql: SELECT created_at FROM orders}, expect: allow}
   - {name: a write does not, tool: postgres-execute_sql, args: {sql: DELETE FROM orders}, expect: {deny: read-only-sql}}
+  - {name: a word in a string does not count, tool: postgres-execute_sql, args: {sql: "SELECT id FROM events WHERE action = 'delete'"}, expect: allow}
+  - {name: a function cannot write, tool: postgres-execute_sql, args: {sql: "SELECT setval('orders_id_seq', 1)"}, expect: {deny: read-only-sql}}
   - {name: a read-only transaction cannot be ended, tool: postgres-query, args: {sql: "COMMIT; DROP TABLE orders"}, expect: {deny: read-only-sql}}
   - {name: analyzing a write would run it, tool: postgres-explain_query, args: {sql: DELETE FROM orders, analyze: true}, expect: {deny: read-only-sql}}
   - {name: each query of a list is judged, tool: postgres-analyze_query_indexes, args: {queries: [SELECT 1, "SELECT 1; DROP TABLE orders"]}, expect: {deny: read-only-sql}}

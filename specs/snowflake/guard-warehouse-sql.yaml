@@ -17,11 +17,11 @@ rules:
   - name: read-only-sql
     tools: {suffix: [execute_sql, sql_exec_tool, run_snowflake_query, read_query, write_query, create_table]}
     unless: {groups: [data-platform-admins]}
-    forbid:
+    require:
       arg: [query, statement, sql]
-      as: {extract: '(?i)\b(?:drop|truncate|delete|update|insert|merge|alter|create|grant|revoke|call|execute|copy)\b'}
-      present: true
-    reason: "The SQL says {value}, and agents may only read."
+      sql: {allow: [select, explain, show, describe], dialect: snowflake}
+      optional: true
+    reason: Agents may only read, with one statement at a time that calls only common built-in functions.
   - name: pasted-clauses
     # The server pastes these into a statement of its own.
     tools: {suffix: [query_semantic_view]}
@@ -36,7 +36,9 @@ docs:
   compliance:
     SOC 2: {PI1.5: An agent cannot alter or drop warehouse data.}
   limitations:
-    - These words are denied in strings and comments too.
+    - A query that calls one of your own functions is denied until you list it under `functions`.
+    - The policy reads the statement's text, so it cannot see what a view calls.
+    - A semantic view's clauses are not read as SQL, so they can call any function but a `SYSTEM$` one.
     - A read-only database role is the stronger guard. Use both.
     - A Cortex agent writes and runs its own SQL, which the policy does not see.
     - >-
@@ -46,6 +48,10 @@ docs:
 examples:
   - {name: a query passes, tool: snowflake-run_snowflake_query, args: {query: SELECT created_at FROM orders}, expect: allow}
   - {name: a drop does not, tool: snowflake-run_snowflake_query, args: {query: drop table orders}, expect: {deny: read-only-sql}}
+  - {name: a word in a string does not count, tool: snowflake-run_snowflake_query, args: {statement: "SELECT id FROM events WHERE action = 'delete'"}, expect: allow}
+  - {name: a table can be described, tool: snowflake-run_snowflake_query, args: {statement: DESCRIBE TABLE sales.public.orders}, expect: allow}
+  - {name: any other kind of statement is denied, tool: snowflake-run_snowflake_query, args: {statement: UNDROP TABLE orders}, expect: {deny: read-only-sql}}
+  - {name: so is a system function, tool: snowflake-run_snowflake_query, args: {statement: SELECT SYSTEM$ABORT_SESSION(1)}, expect: {deny: read-only-sql}}
   - {name: the managed server's tool is covered, tool: execute_sql, args: {sql: DROP TABLE orders}, expect: {deny: read-only-sql}}
   - {name: a semantic view can be filtered, tool: snowflake-query_semantic_view, args: {where_clause: "region = 'EU'"}, expect: allow}
   - {name: its filter cannot add a statement, tool: snowflake-query_semantic_view, args: {where_clause: "true; DROP TABLE orders"}, expect: {deny: pasted-clauses}}
