@@ -27,6 +27,7 @@ mod redaction_specs;
 mod regressions;
 mod responses;
 mod spellings;
+mod sql;
 mod support;
 mod text_stays_text;
 mod write_back;
