@@ -45,6 +45,7 @@ files!(
     messages,
     modern,
     official,
+    postgres,
     pseudonyms,
     resources,
     returned,
