@@ -34,7 +34,8 @@ impl Cluster {
         run(command("initdb").args(["--no-sync", "--auth=trust", "--username=owner", "--encoding=UTF8"]), "")
             .succeeded();
         let mut postgres = command("postgres");
-        postgres.args(["-F", "-h", "", "-p", "5432", "-k"]).arg(folder.path());
+        // Autovacuum writes, which would look like the work of a statement.
+        postgres.args(["--autovacuum=off", "-F", "-h", "", "-p", "5432", "-k"]).arg(folder.path());
         let mut server = postgres.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(server.stderr.take().unwrap()).lines().map_while(Result::ok);
         let cluster = Self { server, folder };
