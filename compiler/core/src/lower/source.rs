@@ -87,7 +87,7 @@ fn add(conversions: &mut Vec<Conversion>, more: Vec<Conversion>) {
             conversions.last(),
             Some(Conversion::Number | Conversion::Count | Conversion::Sum | Conversion::Product(_))
         );
-        if !is_done && !(is_number && conversion != Conversion::Path) {
+        if !is_done && (!is_number || conversion == Conversion::Path) {
             conversions.push(conversion);
         }
     }

@@ -8,10 +8,11 @@
 )]
 
 use std::sync::LazyLock;
+use gatewright_eval::sql::{Dialect, Guard, Statement};
 use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{
-    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
-    Pattern, Tool, ToolList, ToolMatcher, Verdict,
+    Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind, Tool,
+    ToolList, ToolMatcher, Verdict,
 };
 
 /// The Rego package that gives the same decisions.
@@ -34,28 +35,22 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `read-only-sql` denies the call unless (argument `sql` or `queries` is present and
-/// every value matches `(?is)^\s*(?:select|with|show|table|values)\b[^;]*;?\s*$`) and it is not so
-/// that (some value of argument `sql` or `queries` is unreadable or matches
-/// `(?i)\b(?:insert|update|delete|merge|into)\b`). It covers tools named `query`, or ending in
-/// `execute_sql`, `explain_query` or `analyze_query_indexes`. It applies unless the caller is in
-/// `database-admins`.
+/// The rule `read-only-sql` denies the call unless argument `sql` or `queries` is present and every
+/// value is one `SELECT`, `EXPLAIN` or `SHOW` statement in PostgreSQL that calls only harmless
+/// functions. It covers tools named `query`, or ending in `execute_sql`, `explain_query` or
+/// `analyze_query_indexes`. It applies unless the caller is in `database-admins`.
 fn rule_read_only_sql(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_READ_ONLY_SQL_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["database-admins"])
-        && !(call
+        && !call
             .args()
             .select(RULE_READ_ONLY_SQL_PATHS)
-            .holds(Reading::Every, |value| value.matches([&RULE_READ_ONLY_SQL_PATTERN]))
-            && !call
-                .args()
-                .select(RULE_READ_ONLY_SQL_PATHS_2)
-                .holds(
-                    Reading::Any,
-                    |value| value.matches([&RULE_READ_ONLY_SQL_PATTERN_2]),
-                ))
+            .holds(Reading::Every, |value| value.is_statement(&RULE_READ_ONLY_SQL_GUARD))
     {
-        verdict.deny("Agents may only read, with one statement at a time.");
+        verdict
+            .deny(
+                "Agents may only read, with one statement at a time that calls only common built-in functions.",
+            );
     }
 }
 
@@ -82,15 +77,11 @@ const RULE_READ_ONLY_SQL_PATHS: &[&[Step]] = &[
     &[Step::Key("queries")],
 ];
 
-static RULE_READ_ONLY_SQL_PATTERN: Pattern = Pattern::new(
-    r"^[\t\n\x0C\r ]*(?:(?u:[Ss\x{17F}])[Ee][Ll][Ee][Cc][Tt]|[Ww][Ii][Tt][Hh]|(?u:[Ss\x{17F}])[Hh][Oo][Ww]|[Tt][Aa][Bb][Ll][Ee]|[Vv][Aa][Ll][Uu][Ee](?u:[Ss\x{17F}]))\b(?u:[^;])*;?[\t\n\x0C\r ]*$",
-);
-
-const RULE_READ_ONLY_SQL_PATHS_2: &[&[Step]] = &[
-    &[Step::Key("sql")],
-    &[Step::Key("queries")],
-];
-
-static RULE_READ_ONLY_SQL_PATTERN_2: Pattern = Pattern::new(
-    r"\b(?:[Ii][Nn](?u:[Ss\x{17F}])[Ee][Rr][Tt]|[Uu][Pp][Dd][Aa][Tt][Ee]|[Dd][Ee][Ll][Ee][Tt][Ee]|[Mm][Ee][Rr][Gg][Ee]|[Ii][Nn][Tt][Oo])\b",
-);
+static RULE_READ_ONLY_SQL_GUARD: LazyLock<Guard> = LazyLock::new(|| Guard::new::<
+    &str,
+>(
+    &[Dialect::Postgres],
+    &[Statement::Select, Statement::Explain, Statement::Show],
+    &[],
+    None,
+));

@@ -8,6 +8,7 @@
 )]
 
 use std::sync::LazyLock;
+use gatewright_eval::sql::{Dialect, Guard, Statement};
 use gatewright_eval::value::{Reading, Step};
 use gatewright_eval::{
     Call, Context, Decision, Direction, Identity, InputError, Judgement, NameKind,
@@ -53,25 +54,26 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `read-only-sql` denies the call if argument `query`, `statement` or `sql` (each match
-/// of
-/// `(?i)\b(?:drop|truncate|delete|update|insert|merge|alter|create|grant|revoke|call|execute|copy)\b`)
-/// is present or unreadable. It covers tools ending in `execute_sql`, `sql_exec_tool`,
+/// The rule `read-only-sql` denies the call unless argument `query`, `statement` or `sql` is absent
+/// or every value is one `SELECT`, `EXPLAIN`, `SHOW` or `DESCRIBE` statement in Snowflake that
+/// calls only harmless functions. It covers tools ending in `execute_sql`, `sql_exec_tool`,
 /// `run_snowflake_query`, `read_query`, `write_query` or `create_table`. It applies unless the
 /// caller is in `data-platform-admins`.
 fn rule_read_only_sql(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_READ_ONLY_SQL_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["data-platform-admins"])
-    {
-        for value in call
+        && !call
             .args()
             .select(RULE_READ_ONLY_SQL_PATHS)
-            .extract(&RULE_READ_ONLY_SQL_EXTRACT)
-            .offenders(Reading::Any, |_| true)
-        {
-            let reason = ["The SQL says ", &*value, ", and agents may only read."];
-            verdict.deny(reason.concat());
-        }
+            .holds(
+                Reading::EveryPresent,
+                |value| value.is_statement(&RULE_READ_ONLY_SQL_GUARD),
+            )
+    {
+        verdict
+            .deny(
+                "Agents may only read, with one statement at a time that calls only common built-in functions.",
+            );
     }
 }
 
@@ -128,9 +130,14 @@ const RULE_READ_ONLY_SQL_PATHS: &[&[Step]] = &[
     &[Step::Key("sql")],
 ];
 
-static RULE_READ_ONLY_SQL_EXTRACT: Pattern = Pattern::new(
-    r"\b(?:[Dd][Rr][Oo][Pp]|[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]|[Dd][Ee][Ll][Ee][Tt][Ee]|[Uu][Pp][Dd][Aa][Tt][Ee]|[Ii][Nn](?u:[Ss\x{17F}])[Ee][Rr][Tt]|[Mm][Ee][Rr][Gg][Ee]|[Aa][Ll][Tt][Ee][Rr]|[Cc][Rr][Ee][Aa][Tt][Ee]|[Gg][Rr][Aa][Nn][Tt]|[Rr][Ee][Vv][Oo](?u:[Kk\x{212A}])[Ee]|[Cc][Aa][Ll][Ll]|[Ee][Xx][Ee][Cc][Uu][Tt][Ee]|[Cc][Oo][Pp][Yy])\b",
-);
+static RULE_READ_ONLY_SQL_GUARD: LazyLock<Guard> = LazyLock::new(|| Guard::new::<
+    &str,
+>(
+    &[Dialect::Snowflake],
+    &[Statement::Select, Statement::Explain, Statement::Show, Statement::Describe],
+    &[],
+    None,
+));
 
 static RULE_PASTED_CLAUSES_TOOLS: LazyLock<ToolMatcher> = LazyLock::new(|| ToolMatcher::new(
     ToolList::new(&[(NameKind::Suffix, "query_semantic_view")]).prefixes(&["snowflake"]),

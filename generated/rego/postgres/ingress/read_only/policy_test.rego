@@ -18,28 +18,41 @@ test_example_a_query_passes if {
 test_example_a_write_does_not if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "postgres-execute_sql"}, "payload": {"name": "postgres-execute_sql", "args": {"sql": "DELETE FROM orders"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"Agents may only read, with one statement at a time."} with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
+}
+
+# Example: a word in a string does not count
+test_example_a_word_in_a_string_does_not_count if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "postgres-execute_sql"}, "payload": {"name": "postgres-execute_sql", "args": {"sql": "SELECT id FROM events WHERE action = 'delete'"}}}
+	policy.allow with input as call
+}
+
+# Example: a function cannot write
+test_example_a_function_cannot_write if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "postgres-execute_sql"}, "payload": {"name": "postgres-execute_sql", "args": {"sql": "SELECT setval('orders_id_seq', 1)"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
 }
 
 # Example: a read-only transaction cannot be ended
 test_example_a_read_only_transaction_cannot_be_ended if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "postgres-query"}, "payload": {"name": "postgres-query", "args": {"sql": "COMMIT; DROP TABLE orders"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"Agents may only read, with one statement at a time."} with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
 }
 
 # Example: analyzing a write would run it
 test_example_analyzing_a_write_would_run_it if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "postgres-explain_query"}, "payload": {"name": "postgres-explain_query", "args": {"sql": "DELETE FROM orders", "analyze": true}}}
 	policy.allow == false with input as call
-	policy.reasons == {"Agents may only read, with one statement at a time."} with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
 }
 
 # Example: each query of a list is judged
 test_example_each_query_of_a_list_is_judged if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "postgres-analyze_query_indexes"}, "payload": {"name": "postgres-analyze_query_indexes", "args": {"queries": ["SELECT 1", "SELECT 1; DROP TABLE orders"]}}}
 	policy.allow == false with input as call
-	policy.reasons == {"Agents may only read, with one statement at a time."} with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
 }
 
 # Example: an admin can write

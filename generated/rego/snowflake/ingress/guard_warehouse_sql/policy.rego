@@ -21,14 +21,13 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_objects(request, tool) if some tool in tools(request)
 
-# The rule `read-only-sql` denies the call if argument `query`, `statement` or `sql` (each match of
-# `(?i)\b(?:drop|truncate|delete|update|insert|merge|alter|create|grant|revoke|call|execute|copy)\b`)
-# is present or unreadable. It applies unless the caller is in a listed group.
-reasons contains concat("", ["The SQL says ", value, ", and agents may only read."]) if {
+# The rule `read-only-sql` denies the call unless argument `query`, `statement` or `sql` is absent or
+# every value is one `SELECT`, `EXPLAIN`, `SHOW` or `DESCRIBE` statement in Snowflake that calls only
+# harmless functions. It applies unless the caller is in a listed group.
+reasons contains "Agents may only read, with one statement at a time that calls only common built-in functions." if {
 	may_call(request, rule_read_only_sql_tools)
 	not caller_is_in_rule_read_only_sql_groups(request)
-	items := extracted(values_at(args_root(request), rule_read_only_sql_query_paths), `(?i)\b(?:drop|truncate|delete|update|insert|merge|alter|create|grant|revoke|call|execute|copy)\b`)
-	some value in shown_values(present(items))
+	not rule_read_only_sql_query_is_allowed_sql(request)
 }
 
 # The rule `pasted-clauses` denies the call if some value of argument `where_clause` or `order_by` is
@@ -76,11 +75,22 @@ caller_is_in_rule_read_only_sql_groups(call) if in_group(call, rule_read_only_sq
 
 rule_read_only_sql_groups := {"data-platform-admins"}
 
+rule_read_only_sql_query_is_allowed_sql(call) if {
+	every item in present(values_at(args_root(call), rule_read_only_sql_query_paths)) {
+		is_statement(item.value, rule_read_only_sql_query_guard) == "yes"
+	}
+}
+
 rule_read_only_sql_query_paths := [
 	["query"],
 	["statement"],
 	["sql"],
 ]
+
+rule_read_only_sql_query_guard := {
+	"dialects": [sql_snowflake],
+	"allow": {"select", "explain", "show", "describe"},
+}
 
 rule_pasted_clauses_tools := {"suffix": ["query_semantic_view"]}
 
@@ -346,9 +356,6 @@ word_separators := ["_", "-", ".", "/", ":", " "]
 
 # == JSON values ==
 
-# Whether there is a value. No JSON value is a set, so sets mark what is not one, such as {"unreadable"}.
-is_value(value) if not type_name(value) in {"null", "set"}
-
 # Whether the value is a list or an object.
 is_container(value) if type_name(value) in {"array", "object"}
 
@@ -580,35 +587,6 @@ present(items) := [item | some item in demanded(items); item.value != {"lacking"
 # The items that a requirement must hold for, which include the gaps.
 demanded(items) := [item | some item in items; item.value != null]
 
-# == Conversions ==
-
-# The items with their values converted. `results` holds, for each text that can be converted, the values that it
-# becomes. Any other value becomes unreadable.
-converted(items, results) := [new |
-	some item in items
-	some new in conversion_of(item, [values | values := results[text_of(item.value)]])
-]
-
-# What one item becomes, given its text's results if there are any. With no value left, it holds null.
-conversion_of(item, found) := [item] if {
-	not is_value(item.value)
-} else := [holding(item, {"unreadable"})] if {
-	found == []
-} else := [holding(item, null)] if {
-	found == [[]]
-} else := holding_each(item, found[0])
-
-# The texts of the items that have one.
-texts_of(items) := {text_of(item.value) | some item in items}
-
-# Each match of `pattern` in each text.
-extracted(items, pattern) := converted(items, {text: masks_of(text, pattern, -1) | some text in texts_of(items)})
-
-# The first `most` matches of `pattern`, or all for -1. Of a pattern with a group, only that group counts.
-masks_of(text, pattern, most) := [groups[count(groups) - 1] |
-	some groups in regex.find_all_string_submatch_n(pattern, text, most)
-]
-
 # == Testing values ==
 
 # Each test answers "yes", "no" or "unreadable". A restriction holds unless it is "no", and a grant only on "yes".
@@ -621,209 +599,384 @@ matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pa
 	text := text_of(value)
 } else := "unreadable"
 
-# == Values in reasons ==
+# == SQL ==
 
-# What `{value}` stands for in a reason: the first ten of the items' distinct texts.
-shown_values(items) := array.slice(sort({shown_value(item.value) | some item in items}), 0, 10)
-
-# One value as a reason repeats it.
-shown_value(value) := shown(text_of(value)) if {
+# Whether the value is one statement that `guard` allows, as each of its `dialects` reads it. Rego has no parser for
+# SQL, so this reads tokens, and says no to whatever they leave in doubt.
+is_statement(value, guard) := "yes" if {
+	text := text_of(value)
+	every dialect in guard.dialects {
+		spaced_sql := sql_tokens(text, dialect)
+		words := split(trim(lower(spaced_sql), " "), " ")
+		is_of_kind(words, guard.allow)
+		unknown_calls(words, dialect, object.get(guard, "functions", set())) == set()
+		reads_only_listed(words, split(trim(spaced_sql, " "), " "), dialect, guard)
+	}
+} else := "no" if {
 	is_string(text_of(value))
-} else := "(missing)" if {
-	value == {"lacking"}
-} else := "(unreadable)"
+} else := "unreadable"
 
-# == Finding the JSON in a response ==
-
-# The copies of a response's data, each with its `place`, its `data` and the `wrapper` around that. A response often
-# carries its data more than once: in a text block and in `structuredContent`, bare in one and wrapped in the other,
-# or as one block for each member of a list. Throughout, `starts` holds the first step of each of a rule's paths, or
-# ["whole"] for the path `.`.
-copies(response, starts) := array.concat(gathered(in_blocks, wants_list(starts, structured)), structured) if {
-	in_blocks := [object.union({"place": index}, unwrapped(document(content_of(block)), starts, "")) |
-		some index, block in blocks_of(response)
+# The statement's tokens, simplified, each with a space on either side. A string is `'`, comments are gone, and U+0001
+# stands for a space in a quoted name. It is undefined if a token is doubtful, or a run of them is forbidden.
+sql_tokens(text, dialect) := simple if {
+	kinds := ["(?:((?:", dialect.doubtful, ")(?s:.*))|", dialect.comment, "|(", dialect.string, ")|(", dialect.word, `)|((?s:.+)))[\t\n\r ]*`]
+	found := regex.find_all_string_submatch_n(concat("", kinds), trim_left(text, "\t\n\r "), -1)
+	[_, doubtful, _, _, unknown] := array.reverse(found)[0]
+	[doubtful, unknown] == ["", ""]
+	tokens := [token |
+		some [_, _, quoted, word, _] in found
+		[quoted, word] != ["", ""]
+		token := object.get({"": "'"}, word, replace(word, " ", "\u0001"))
 	]
-	structured := [object.union({"place": "structuredContent"}, unwrapped(parsed, starts, first_json(response))) |
-		parsed := document(response.structuredContent)
-	]
+	joined := concat("", [" ", concat(" ", tokens), " "])
+	not regex.match(concat("", [`(?i) ; [^;]| (?:--|/\*|//)|`, dialect.forbidden]), joined)
+	simple := simplified_sql(joined)
+	not regex.match(`(?i) (?:into|create|alter|drop) | for (?:key )?share |\."?nextval"? | as as | define [^ ]+ as |^ desc(?:ribe)? [^ ]+ [^ ]| (?:all|distinct|except|intersect|minus|union) with `, simple)
 }
 
-# A response's blocks, as a list.
-blocks_of(response) := response.text if {
-	is_array(response.text)
-} else := [response.text | response.text != null]
-
-# The keys that lead to a block's content. An MCP block wraps its content. Anything else is content.
-content_path(block) := ["text"] if {
-	block.type == "text"
-	is_string(block.text)
-} else := ["resource", "text"] if {
-	block.type == "resource"
-	is_object(block.resource)
-	not is_container(object.get(block.resource, "text", null))
-} else := ["uri"] if {
-	block.type == "resource_link"
-	is_string(block.uri)
-} else := ["data"] if {
-	block.type in {"image", "audio"}
-	is_string(block.data)
-} else := []
-
-# A block's content, or null.
-content_of(block) := object.get({"block": block}, array.concat(["block"], content_path(block)), null)
-
-# The JSON in some content. It may have a line of prose and a code fence on either side.
-document(content) := parsed if {
-	parsed := container(content)
-} else := container(masks_of(content, `(?s)^[\t\n\r ]*[^\n\[{]*[\t\n\r ]*(?:\x60{3}\w*[\t\n\r ]*)?(?P<mask>\[\]|[\[{].*:.*[\]}])[\t\n\r ]*(?:\x60{3}[\t\n\r ]*)?[^\n]*[\t\n\r ]*$`, 1)[0]) if {
-	is_string(content)
+# The tokens without the words that would otherwise be read as a write, a call or a table.
+simplified_sql(step_0) := step_13 if {
+	step_1 := regex.replace(step_0, `(?i)(?: ;)+ $`, " ")
+	step_2 := regex.replace(step_1, `(?i)^ explain(?: \([\w ,]* \))?(?: analy[sz]e| verbose| extended| query plan| format = \w+| using \w+)* `, " explain ")
+	step_3 := regex.replace(step_2, `(?i)^ desc(?:ribe)?(?: database| schema| table|(?: materialized| semantic)? view| warehouse)? ([^ ]+) $`, " describe ${1} ")
+	step_4 := regex.replace(step_3, `(?i)^ show create `, " show ")
+	step_5 := regex.replace(step_4, `(?i) insert(?: ignore| or ignore)? into ([^ ]+ (?:(?:values? )?\(|as|default|select|set [^ ]+ =|table|with)) `, " insert ${1} ")
+	step_6 := regex.replace(step_5, `(?i) merge into ([^ ]+(?: as)?(?: [^ ]+)? using) `, " merge ${1} ")
+	step_7 := regex.replace(step_6, `(?i) then insert(?: \( [^ ()]+(?: , [^ ()]+)* \))? values \(`, " then insert 0 values (")
+	step_8 := regex.replace(step_7, `(?i) then delete when `, " then delete 0 when ")
+	step_9 := regex.replace(step_8, `(?i) as (?:not )?materialized \(`, " as (")
+	step_10 := regex.replace(step_9, `(?i) (with|recursive|,) ([^ ()]+) \( [^ ().]+(?: , [^ ().]+)* \) as \( (select |with |values \()`, " ${1} ${2} as ( ${3}")
+	step_11 := regex.replace(step_10, `(?i) is (?:not )?distinct from `, " = ")
+	step_12 := regex.replace(step_11, `(?i) ((?:extract|substr|substring|trim) \((?: both| leading| trailing)?(?: [^ ()]+)?) from `, " ${1} , ")
+	step_13 := regex.replace(step_12, `(?i) (from|join|,) lateral `, " ${1} ")
 }
 
-# The JSON in a response's first block, as text, or "" if it has none.
-default first_json(_) := ""
-
-first_json(response) := json.marshal(document(content_of(blocks_of(response)[0])))
-
-# The data in some JSON, and the wrapper around it, if any. A wrapper has one key, which no path reads. The key is
-# `result`, as the Python SDK has it, or its value is JSON in a text, or the same JSON as `twin`.
-unwrapped(outer, starts, twin) := {"data": inner, "wrapper": outer} if {
-	is_object(outer)
-	count(outer) == 1
-	some key, value in outer
-	not names_key(starts, key)
-	inner := document(value)
-	true in {key == "result", is_string(value), json.marshal(inner) == twin}
-} else := {"data": outer, "wrapper": {}}
-
-# Whether one of the paths starts with this key.
-names_key(starts, key) if {
-	some step in starts
-	not is_array(step)
-	takes(step, key)
+# Whether the statement starts as one of `kinds` does, and has no word for another kind of write.
+is_of_kind(words, kinds) if {
+	explained := {"explain" | words[0] == "explain"}
+	first := [word | some word in array.slice(words, count(explained), count(words)); word != "("][0]
+	first != "explain"
+	leader := object.get({"with": "select", "values": "select", "table": "select"}, first, first)
+	count(union({explained, {leader}, sql_writes(words)}) - kinds) == 0
 }
 
-# Whether the value is an object with a key that one of the paths starts with.
-has_named_key(value, starts) if {
-	is_object(value)
-	some key, _ in value
-	names_key(starts, key)
+# The words for a write that the statement has.
+sql_writes(words) := {word | some word in ["insert", "update", "delete", "merge"]; word in words}
+
+# The word at `index`, or "" beyond either end.
+word_at(words, index) := concat("", array.slice(words, index, index + 1))
+
+# The names before a bracket that are neither harmless nor `allowed`, and do not start a list of columns.
+unknown_calls(words, dialect, allowed) := {name |
+	leads := alias_leads(words)
+	some bracket, "(" in words
+	name := words[bracket - 1]
+	not is_sql_mark(name)
+	not is_harmless(trim_prefix(name, dialect.builtin_prefix), dialect)
+	not name in allowed
+	true in {regex.match(`^[.:@$']`, name), count({word_at(words, bracket - 2)} & leads) == 0}
 }
 
-# Whether the paths are meant for a list. `.` is, and so is `[*]` if `structuredContent` holds one.
-default wants_list(_, _) := false
+# The words after which a name is a table or an alias. After `DISTINCT ON (a)` and `TOP (1)` comes an expression.
+alias_leads(words) := {"as", "insert"} if {
+	regex.match(`(?:^| )(?:distinct on|top \()(?: |$)`, concat(" ", words))
+} else := {"as", "insert", ")"}
 
-wants_list(starts, structured) if {
-	list_steps := {["whole"]} | {["*"] | is_array(structured[0].data)}
-	every step in starts {
-		step in list_steps
+# Whether the word is an operator or punctuation.
+is_sql_mark(word) if regex.match(`^[\(\),;=<>!\+\-\*/%\|&\^~\?#@:\[\]\{\}]+$`, word)
+
+# Whether the name is a keyword, a type, or a function that only computes.
+is_harmless(name, _) if name in sql_keywords
+
+is_harmless(name, _) if name in sql_common_functions
+
+is_harmless(name, _) if name in sql_row_functions
+
+is_harmless(name, dialect) if name in dialect.functions
+
+# Whether each table in the statement is among the guard's `tables`, or is a query that a `WITH` around it has defined by
+# then. `tokens` are the `words` in their own case. A bracket that was never opened could close one of the server's.
+reads_only_listed(_, _, _, guard) if not guard.tables
+
+reads_only_listed(words, tokens, dialect, guard) if {
+	tables := {table_name(table, dialect) | some table in guard.tables}
+	depths := bracket_depths(words)
+	min([depth | some depth in depths]) == 0
+	depths[count(words) - 1] == 0
+	places := [[table_name(tokens[at], dialect), at] | some at in table_places(words, depths, dialect)]
+	scopes := definition_scopes(words, tokens, depths, dialect)
+	started := counts_up_to(places, [[name, start] | some [name, start, _] in scopes])
+	ended := counts_up_to(places, [[name, end] | some [name, _, end] in scopes])
+	functions := sql_row_functions | object.get(guard, "functions", set())
+	every place in places {
+		near := [word_at(words, place[1] + step) | some step in [-1, 0, 1, 2]]
+		may_stand_for_table(near, functions, true in {place[0] in tables, started[place] > ended[place]})
 	}
 }
 
-# The copies in the blocks. If a list is wanted, the blocks that each hold an object are read as one list.
-gathered(in_blocks, is_wanted) := array.concat(others, [list]) if {
-	is_wanted == true
-	members := [copy | some copy in in_blocks; is_object(copy.data)]
-	members != []
-	others := [copy | some copy in in_blocks; is_array(copy.data)]
-	places := [copy.place | some copy in members]
-	list := {"place": "members", "blocks": places, "data": [copy.data | some copy in members], "wrapper": {}}
-} else := in_blocks
+# Whether a word may stand where a table does, given the word before it, itself and the two after it. A column that is
+# set may, and so may a number. A name may not if it could go on.
+may_stand_for_table(near, functions, is_known) if {
+	[near[0], near[1], near[2] in functions, near[3]] == ["table", "(", true, "("]
+} else := false if {
+	[near[0], near[1]] == ["table", "("]
+} else := starts_query(near[2], near[3]) if {
+	near[1] == "("
+} else if {
+	regex.match(`^(?:[^ ]+ (?:\d+|from|table) |(?:,|update) [^ ]+ = |update set [^ ]+ =$)`, concat(" ", near))
+} else := near[1] in functions if {
+	near[2] == "("
+	near[0] != "insert"
+} else := is_known if {
+	not startswith(near[2], ".")
+	not is_sql_mark(trim(near[2], "(),"))
+}
 
-# Whether the value is a list whose members the paths are meant for, since they all start with keys.
-applies_to_members(json_value, starts) if {
-	is_array(json_value)
-	every step in starts {
-		not step in {["whole"], ["*"], ["leaves"], ["objects"]}
+# Whether a query starts with these two words.
+starts_query(first, second) := true in {first in {"select", "with"}, [first, second] in {["values", "("], ["values", "row"]}}
+
+# For each of `indices`, how many of `others` are not above it.
+counts_up_to(indices, others) := {index: number |
+	merged := sort(array.concat([[other, 0] | some other in others], [[own, 1] | some own in indices]))
+	some rank, [place, index] in [[at, own] | some at, [own, 1] in merged]
+	number := place - rank
+}
+
+# For each word, how many brackets are open just after it.
+bracket_depths(words) := {index: depth | some index in indices; depth := opened[index] - closed[index]} if {
+	indices := [at | some at, _ in words]
+	opened := counts_up_to(indices, [at | some at, "(" in words])
+	closed := counts_up_to(indices, [at | some at, ")" in words])
+}
+
+# The indices of the words that stand where a table does. A comma is followed by a table if the last clause that
+# started inside the same brackets lists tables.
+table_places(words, depths, dialect) := places if {
+	using := {"using" | count(sql_writes(words) & {"delete", "merge"}) > 0}
+	groups := table_groups(words)
+	keywords := {"from", "join", "straight_join", "update"} | using
+	starts := groups | {at | some at, word in words; word in keywords}
+	ends := {at | some at, _ in words; ends_table_list(array.slice(words, at, at + 2))}
+	clauses := sort([[depths[at], at] | some at in (starts | ends)])
+	latest := counts_up_to([[depths[at], at] | some at, "," in words], clauses)
+	commas := {at | some [_, at], rank in latest; clauses[rank - 1][1] in starts}
+	singles := {at | some at, word in words; word in {"table", "describe", "insert", "merge", "delete"}}
+	after_in := {at | dialect.reads_after_in; some at, "in" in words; words[at + 1] != "("}
+	places := {place | some lead in union({starts, commas, singles, after_in}); place := lead + 1; place < count(words)} - groups
+}
+
+# The indices of the brackets after `FROM` or `JOIN` that hold tables, and no query.
+table_groups(words) := groups if {
+	others := [at | some at, word in words; word != "("]
+	groups := {bracket |
+		some bracket, rank in counts_up_to([at | some at, "(" in words], others)
+		words[others[rank - 1]] in {"from", "join"}
+		not starts_query(word_at(words, bracket + 1), word_at(words, bracket + 2))
 	}
 }
 
-# The values in one copy from which the paths start.
-records(json_value, starts) := json_value if {
-	applies_to_members(json_value, starts)
-} else := [json_value]
+# Whether the first of these words starts a clause that lists no tables.
+ends_table_list(near) if near[0] in {"(", "select", "where", "having"}
 
-# For each string below `value` that holds JSON, the records in it that have one of the paths' keys.
-serialised_records(value, starts) := {text: found |
-	walk(value, [_, text])
-	is_string(text)
-	listed_records := records(container(text), starts)
-	found := {index: record | some index, record in listed_records; has_named_key(record, starts)}
+ends_table_list(near) if near in {["group", "by"], ["order", "by"]}
+
+# For the index of each opening bracket, that of its partner.
+closing_brackets(words, depths) := {pairs[rank][1]: pairs[rank + 1][1] | some rank, _ in pairs; rank % 2 == 0} if {
+	opening := [[depths[at], at] | some at, "(" in words]
+	pairs := sort(array.concat(opening, [[depths[at] + 1, at] | some at, ")" in words]))
 }
 
-# What stands beside the content: the payload's other keys, and each block's `_meta`.
-extras(response) := array.concat(others, [value | some block in blocks_of(response); some value in metadata(block)]) if {
-	others := [value | some key, value in response; not is_own_key(key); value != null]
-}
-
-# Whether a key of the payload is one that the contract gives a meaning.
-is_own_key(key) if key in {"name", "args", "text", "structuredContent", "isError"}
-
-# The `_meta` of a block, and of the resource in it.
-metadata(block) := [value |
-	content_path(block) != []
-	some path in [["_meta"], ["resource", "_meta"]]
-	value := object.get(block, path, null)
-	value != null
-]
-
-# Whether the tool reports that it failed.
-has_failed(response) if response.isError == true
-
-# Whether a block is an image or a sound.
-is_media_block(block) if content_path(block) == ["data"]
-
-# Whether a block's whole content is JSON.
-is_json_block(block) if container(content_of(block))
-
-# The Base64 of a block that is an embedded file. It is undefined for any other block.
-blob_of(block) := block.resource.blob if {
-	content_path(block) == ["resource", "text"]
-	is_string(block.resource.blob)
-}
-
-# Whether a block holds data that paths cannot reach: JSON that is cut short or buried in prose, data in another
-# notation, or JSON in Base64.
-holds_unreadable_data(block) if {
-	content := content_of(block)
-	is_string(content)
-	not document(content)
-	regex.match(`\{[\t\n\r ]*\\*["']`, content)
-}
-
-holds_unreadable_data(block) if regex.match(`^[eW][w-z0-9+/]`, blob_of(block))
-
-# == Judging a response ==
-
-# The values from which a condition's paths start.
-results(call, starts) := [root(value) | some value in array.concat(comparable(starts, found), doubts)] if {
-	response := object_or_empty(payload_of(call))
-	data_values := [copy.data | some copy in copies(response, starts)]
-	own := [record | some value in data_values; some record in records(value, starts)]
-	found := array.concat(own, further_results(response, starts, data_values))
-	doubts := [{"unreadable"} | not reads_all_text(starts); some block in blocks_of(response); holds_unreadable_data(block)]
+# For each query that a `WITH` defines, its name and the indices between which the name means it. A write's target is
+# always a table.
+definition_scopes(words, tokens, depths, dialect) := scopes if {
+	count(sql_writes(words)) == 0
+	closing := closing_brackets(words, depths)
+	top := count({"explain" | words[0] == "explain"}) - 1
+	leads := sort(array.concat([[0, top]], [[depths[at], at] | some at, word in words; word in {"(", "select"}]))
+	names := [[depths[at], at] | some at, word in words; words[at + 1] == "as"; words[at + 2] == "("; is_plain_name(word)]
+	scopes := [[table_name(tokens[at], dialect), start, object.get(closing, lead, count(words))] |
+		some [_, at], rank in counts_up_to(names, leads)
+		lead := leads[rank - 1][1]
+		word_at(words, lead) != "select"
+		words[lead + 1] == "with"
+		start := min(array.concat([(at + 1) | dialect.recurses; words[lead + 2] == "recursive"], [closing[at + 2]]))
+	]
 } else := []
 
-# Whether every path is `**`, which reads prose too.
-reads_all_text(starts) if {step | some step in starts} == {["leaves"]}
-
-# What a condition reads beside the copies. `**` reads prose too. Other paths are sought in strings that hold JSON,
-# and at any depth of what has no agreed shape.
-further_results(response, starts, data_values) := array.concat(prose, extras(response)) if {
-	reads_all_text(starts)
-	prose := [content_of(block) |
-		some block in blocks_of(response)
-		not is_json_block(block)
-		not is_media_block(block)
-		content_of(block) != null
-	]
-} else := array.concat(in_strings, at_any_depth) if {
-	in_strings := [record |
-		some found in serialised_records([data_values, extras(response)], starts)
-		some record in found
-	]
-	shapeless := [extras(response), [data_values | has_failed(response)]]
-	at_any_depth := [node | walk(shapeless, [_, node]); has_named_key(node, starts)]
+# Whether a `WITH` can define this word. All strings are one token, and a name with a dot could be taken for a table.
+is_plain_name(word) if {
+	not regex.match(`['.]`, word)
+	not is_sql_mark(word)
 }
+
+# The one spelling of a table's name.
+table_name(name, dialect) := replace(concat(".", parts), " ", "\u0001") if {
+	parts := [name_part(regex.replace(part, dialect.needless_quotes, "${mask}"), dialect) |
+		some part in regex.find_n(`"(?:[^"]|"")*"|\x60(?:[^\x60]|\x60\x60)*\x60|\[[^\]]*\]|[^.]+`, name, -1)
+	]
+}
+
+# One part of a name, in lower case where the dialect ignores case. Servers differ on letters outside ASCII.
+name_part(part, dialect) := lower(part) if {
+	dialect.ignores_case
+	not regex.match(`^["\x60\[]|[^\x00-\x7F]`, part)
+} else := part
+
+# The syntax that may stand before a bracket.
+sql_keywords := {
+	"all", "and", "any", "array", "as", "between",
+	"by", "case", "conflict", "cube", "distinct", "else",
+	"escape", "except", "exists", "filter", "first", "from",
+	"glob", "group", "having", "ilike", "in", "intersect",
+	"interval", "is", "join", "lateral", "like", "limit",
+	"minus", "next", "not", "offset", "on", "or",
+	"over", "qualify", "regexp", "returning", "rlike", "rollup",
+	"row", "select", "set", "sets", "some", "table",
+	"then", "to", "union", "using", "values", "when",
+	"where", "xor", "zone",
+}
+
+# The harmless functions, and the types, of all dialects.
+sql_common_functions := {
+	"abs", "acos", "asin", "atan", "atan2", "avg",
+	"bigint", "binary", "cast", "ceil", "ceiling", "char",
+	"character", "coalesce", "concat", "cos", "count", "cume_dist",
+	"current_date", "current_time", "current_timestamp", "date", "datetime", "dec",
+	"decimal", "dense_rank", "double", "exp", "first_value", "float",
+	"floor", "int", "integer", "lag", "last_value", "lead",
+	"length", "ln", "log", "lower", "ltrim", "max",
+	"min", "mod", "nchar", "nth_value", "ntile", "nullif",
+	"numeric", "nvarchar", "percent_rank", "pow", "power", "precision",
+	"rank", "real", "replace", "round", "row_number", "rtrim",
+	"sign", "sin", "sqrt", "substr", "substring", "sum",
+	"tan", "time", "timestamp", "trim", "upper", "varbinary",
+	"varchar", "varying",
+}
+
+# The harmless functions that may stand where a table does.
+sql_row_functions := {
+	"flatten", "generate_series", "generate_subscripts", "generator", "json_array_elements", "json_array_elements_text",
+	"json_each", "json_each_text", "json_object_keys", "json_to_record", "json_to_recordset", "json_tree",
+	"jsonb_array_elements", "jsonb_array_elements_text", "jsonb_each", "jsonb_each_text", "jsonb_object_keys", "jsonb_path_query",
+	"jsonb_to_record", "jsonb_to_recordset", "regexp_matches", "regexp_split_to_table", "split_to_table", "string_to_table",
+	"strtok_split_to_table", "unnest",
+}
+
+# How Snowflake is read.
+sql_snowflake := {
+	"doubtful": `/\*(?:[MT]?!|\+)|\d+[\x{C0}-\x{12F}\x{132}-\x{17E}\x{180}-\x{167F}\x{1E00}-\x{1FFF}\x{3041}-\x{D7FF}]|->>`,
+	"comment": `(?:--|//)[^\x00\n-\r\x{85}\x{2028}\x{2029}]*(?:\r?\n|$)|/\*(?:[^*/\x00]|/+[^*/\x00]|\*+[^*/\x00])*\*+/`,
+	"string": `'(?:[^'\\\x00]|\\[^\x00]|'')*'|\$\$(?:[^$\x00]|\$[^$\x00])*\$\$`,
+	"word": `[.:$]?(?:[A-Za-z_\x{C0}-\x{12F}\x{132}-\x{17E}\x{180}-\x{167F}\x{1E00}-\x{1FFF}\x{3041}-\x{D7FF}][\w$\x{C0}-\x{12F}\x{132}-\x{17E}\x{180}-\x{167F}\x{1E00}-\x{1FFF}\x{3041}-\x{D7FF}]*|"(?:[^"\x00]|"")*")(?:\.(?:[A-Za-z_\x{C0}-\x{12F}\x{132}-\x{17E}\x{180}-\x{167F}\x{1E00}-\x{1FFF}\x{3041}-\x{D7FF}][\w$\x{C0}-\x{12F}\x{132}-\x{17E}\x{180}-\x{167F}\x{1E00}-\x{1FFF}\x{3041}-\x{D7FF}]*|"(?:[^"\x00]|"")*"))*|0[Xx][0-9A-Fa-f]+\b|(?:\d+\.\d+|\.?\d+)(?:[Ee][+-]?\d+)?\b|(?:--|/\*|//)(?s:.*)|\.\*|\$\d+\b|::|[:\[\]{}]|[(),;=<>!+*/%|&^~?-]`,
+	"forbidden": ` as (?:function|procedure) | [:!] [a-z_]|[^)\]] \.[^*\d]`,
+	"needless_quotes": `^"(?P<mask>[0-9A-Z_]+)"$`,
+	"ignores_case": true,
+	"recurses": false,
+	"reads_after_in": false,
+	"builtin_prefix": "",
+	"functions": sql_snowflake_functions,
+}
+
+# The other harmless functions of Snowflake.
+sql_snowflake_functions := {
+	"acosh", "add_months", "any_value", "approx_count_distinct", "approx_percentile", "approx_top_k",
+	"array_agg", "array_append", "array_cat", "array_compact", "array_construct", "array_construct_compact",
+	"array_contains", "array_distinct", "array_except", "array_flatten", "array_generate_range", "array_insert",
+	"array_intersection", "array_max", "array_min", "array_position", "array_prepend", "array_remove",
+	"array_reverse", "array_size", "array_slice", "array_sort", "array_to_string", "array_union_agg",
+	"array_unique_agg", "arrayagg", "arrays_overlap", "arrays_zip", "as_array", "as_boolean",
+	"as_char", "as_date", "as_decimal", "as_double", "as_integer", "as_number",
+	"as_object", "as_varchar", "ascii", "asinh", "at", "atanh",
+	"base64_decode_binary", "base64_decode_string", "base64_encode", "before", "bernoulli", "bit_length",
+	"bitand", "bitand_agg", "bitnot", "bitor", "bitor_agg", "bitshiftleft",
+	"bitshiftright", "bitxor", "booland", "booland_agg", "boolnot", "boolor",
+	"boolor_agg", "boolxor", "cbrt", "charindex", "check_json", "chr",
+	"collate", "concat_ws", "conditional_change_event", "conditional_true_event", "contains", "convert_timezone",
+	"corr", "cosh", "cot", "count_if", "covar_pop", "covar_samp",
+	"current_account", "current_database", "current_region", "current_role", "current_schema", "current_user",
+	"current_version", "current_warehouse", "date_from_parts", "date_part", "date_trunc", "dateadd",
+	"datediff", "datefromparts", "day", "dayname", "dayofmonth", "dayofweek",
+	"dayofweekiso", "dayofyear", "decode", "degrees", "div0", "div0null",
+	"editdistance", "endswith", "equal_null", "exclude", "extract", "factorial",
+	"get", "get_ignore_case", "get_path", "getdate", "greatest", "greatest_ignore_nulls",
+	"grouping", "grouping_id", "hash", "hash_agg", "haversine", "hex_decode_binary",
+	"hex_decode_string", "hex_encode", "hll", "hour", "iff", "ifnull",
+	"initcap", "is_array", "is_boolean", "is_decimal", "is_double", "is_integer",
+	"is_null_value", "is_object", "is_varchar", "jarowinkler_similarity", "json_extract_path_text", "kurtosis",
+	"last_day", "least", "least_ignore_nulls", "left", "len", "listagg",
+	"localtime", "localtimestamp", "lpad", "match_condition", "max_by", "md5",
+	"md5_hex", "median", "min_by", "minute", "mode", "month",
+	"monthname", "months_between", "next_day", "normal", "nullifzero", "nulls",
+	"number", "nvl", "nvl2", "object_agg", "object_construct", "object_construct_keep_null",
+	"object_delete", "object_insert", "object_keys", "object_pick", "octet_length", "parse_ip",
+	"parse_json", "parse_url", "parse_xml", "percentile_cont", "percentile_disc", "pi",
+	"pivot", "position", "previous_day", "quarter", "radians", "random",
+	"ratio_to_report", "reduce", "regexp_count", "regexp_extract_all", "regexp_instr", "regexp_like",
+	"regexp_replace", "regexp_substr", "regexp_substr_all", "regr_avgx", "regr_avgy", "regr_count",
+	"regr_intercept", "regr_r2", "regr_slope", "regr_sxx", "regr_sxy", "regr_syy",
+	"rename", "repeat", "reverse", "right", "rpad", "rtrimmed_length",
+	"sample", "second", "seq1", "seq2", "seq4", "seq8",
+	"sha1", "sha2", "sinh", "skew", "soundex", "space",
+	"split", "split_part", "square", "st_area", "st_asgeojson", "st_astext",
+	"st_aswkb", "st_aswkt", "st_azimuth", "st_buffer", "st_centroid", "st_collect",
+	"st_contains", "st_coveredby", "st_covers", "st_difference", "st_dimension", "st_disjoint",
+	"st_distance", "st_dwithin", "st_endpoint", "st_envelope", "st_geogfromgeohash", "st_geogfromtext",
+	"st_geogfromwkb", "st_geogfromwkt", "st_geogpointfromgeohash", "st_geographyfromtext", "st_geographyfromwkb", "st_geographyfromwkt",
+	"st_geohash", "st_geom_point", "st_geometryfromtext", "st_geometryfromwkb", "st_geometryfromwkt", "st_geomfromtext",
+	"st_geomfromwkb", "st_geomfromwkt", "st_hausdorffdistance", "st_intersection", "st_intersection_agg", "st_intersects",
+	"st_isvalid", "st_length", "st_makegeompoint", "st_makeline", "st_makepoint", "st_makepolygon",
+	"st_npoints", "st_numpoints", "st_perimeter", "st_point", "st_pointn", "st_polygon",
+	"st_setsrid", "st_simplify", "st_srid", "st_startpoint", "st_symdifference", "st_transform",
+	"st_union", "st_union_agg", "st_within", "st_x", "st_xmax", "st_xmin",
+	"st_y", "st_ymax", "st_ymin", "startswith", "stddev", "stddev_pop",
+	"stddev_samp", "string", "strip_null_value", "strtok", "strtok_to_array", "sys_connect_by_path",
+	"sysdate", "systimestamp", "tablesample", "tanh", "text", "time_from_parts",
+	"time_slice", "timeadd", "timediff", "timefromparts", "timestamp_from_parts", "timestamp_ltz",
+	"timestamp_ltz_from_parts", "timestamp_ntz", "timestamp_ntz_from_parts", "timestamp_tz", "timestamp_tz_from_parts", "timestampadd",
+	"timestampdiff", "timestampfromparts", "to_array", "to_binary", "to_boolean", "to_char",
+	"to_date", "to_decimal", "to_double", "to_geography", "to_geometry", "to_json",
+	"to_number", "to_numeric", "to_object", "to_time", "to_timestamp", "to_timestamp_ltz",
+	"to_timestamp_ntz", "to_timestamp_tz", "to_varchar", "to_variant", "transform", "translate",
+	"trunc", "truncate", "try_base64_decode_string", "try_cast", "try_hex_decode_string", "try_parse_json",
+	"try_to_binary", "try_to_boolean", "try_to_date", "try_to_decimal", "try_to_double", "try_to_geography",
+	"try_to_geometry", "try_to_number", "try_to_numeric", "try_to_time", "try_to_timestamp", "try_to_timestamp_ltz",
+	"try_to_timestamp_ntz", "try_to_timestamp_tz", "typeof", "unicode", "uniform", "unpivot",
+	"uuid_string", "var_pop", "var_samp", "variance", "variance_pop", "variance_samp",
+	"vector_cosine_similarity", "vector_inner_product", "vector_l2_distance", "week", "weekiso", "weekofyear",
+	"width_bucket", "xmlget", "year", "yearofweek", "yearofweekiso", "zeroifnull",
+}
+
+# == Edits ==
+
+# The list or object that an edit goes into. An absent value is an empty object.
+opened(value) := {} if {
+	value == null
+} else := container(value)
+
+# == Redaction of a text ==
+
+# The sorted spans, with one in place of each group that overlaps. If the starts and the ends are sorted
+# apart, a group begins wherever a start is not before the previous end.
+merged(spans) := spans if {
+	ends := array.concat([0], [span[1] | some span in spans])
+	[index | some index, span in spans; span[0] < ends[index]] == []
+} else := [array.concat([spans[first][0], ends[nexts[number]]], group_replacement(group)) |
+	some number, first in firsts
+	group := array.slice(spans, first, nexts[number])
+] if {
+	ends := array.concat([0], sort([span[1] | some span in spans]))
+	firsts := [index | some index, span in spans; span[0] >= ends[index]]
+	nexts := array.concat(array.slice(firsts, 1, count(firsts)), [count(spans)])
+}
+
+# The longest span names a group. A tie goes to the longer token, and then to the first in the alphabet. A span
+# that keeps some of its match has a fourth member, which keeps nothing. That counts if another span overlaps it.
+group_replacement(group) := array.slice(group[0], 2, 4) if {
+	group[0] == group[count(group) - 1]
+} else := min([[count(span), span[0] - span[1], 0 - count(hidden), [hidden]] |
+	some span in group
+	hidden := span[count(span) - 1]
+])[3]
 
 # == The decoded text ==
 
@@ -849,3 +1002,239 @@ placeholder := "\u001c"
 
 # A template with the substitutions of `read_as`. Its placeholders stay.
 folded(template) := strings.replace_n(object.remove(read_as, [placeholder]), template)
+
+# == Finding spans by patterns ==
+
+# A marking is a text with \x1C before each match and \x1D after it, since OPA's regex functions give no offsets.
+marked(text, pattern) := regex.replace(text, pattern, marking_template(pattern))
+
+# The group `mask` narrows a match. The groups `before` and `after` then hold the rest of it.
+marking_template(pattern) := "${before}\u001c${mask}\u001d${after}" if {
+	contains(pattern, "(?P<mask>")
+} else := "\u001c${0}\u001d"
+
+# A span for each match in a marking.
+marked_spans(marking, replacement) := [[start, ends[index], replacement] | some index, start in starts] if {
+	is_string(replacement)
+	starts := mark_offsets("\u001c", replace(marking, "\u001d", ""))
+	ends := mark_offsets("\u001d", replace(marking, "\u001c", ""))
+}
+
+# Where the marks stand in the unmarked text. Each takes the place of the character after it, so none shifts another.
+mark_offsets(mark, marking) := indexof_n(regex.replace(marking, concat("", [mark, `(?s:.?)`]), mark), mark)
+
+# [start, text] for each match in a marking.
+marked_matches(marking) := [[spans[index][0], trim_left(match, "\u001c")] |
+	some index, match in regex.find_n(`\x1C[^\x1D]*`, marking, -1)
+] if {
+	spans := marked_spans(marking, "")
+}
+
+# == Labels and keys ==
+
+# A pattern for a label or a key. A space, `-` or `_` in it stands for any of them, or for none.
+word_pattern(word) := regex.replace(regex.replace(word, `[.+*?()|\[\]{}^$]`, `\${0}`), `[-_ ]`, "[-\u001f ]?")
+
+# A pattern for any of `labels` at the start of a word. A word also starts at a capital, as in `myBank` and
+# `wireABA`. A label that begins with no ASCII letter or digit counts anywhere.
+label_pattern(labels) := concat("|", [sprintf(form, [concat("|", words)]) | some [form, words] in forms; words != []]) if {
+	forms := [
+		[`\b(?i:%s)`, [word_pattern(label) | some label in labels; regex.match(`^[0-9A-Za-z]`, label)]],
+		[`[0-9a-z](?:%s)`, [word_pattern(upper(label)) | some label in labels; regex.match(`^[A-Za-z]`, label)]],
+		[`%s`, [capitalised_pattern(label) | some label in labels; regex.match(`^[A-Za-z]{2}`, label)]],
+		[`(?i:%s)`, [word_pattern(label) | some label in labels; regex.match(`^[^0-9A-Za-z]`, label)]],
+	]
+}
+
+# A label as `Bank` spells it, or as `C:\bank` does once `\b` has been decoded.
+capitalised_pattern(label) := sprintf(`%s%s(?i:%s)`, [initial, lower(substring(label, 1, 1)), rest]) if {
+	capital := upper(substring(label, 0, 1))
+	initial := object.get({"B": `[B\x08]`, "F": `[F\f]`, "N": `[N\n]`, "R": `[R\r]`, "T": `[T\t]`}, capital, capital)
+	rest := word_pattern(substring(label, 2, -1))
+}
+
+# Whether a name ends in one of the class's labels, or nearly. The gap below has room for nine more characters
+# beside JSON's `":"`.
+is_label(name, class) if regex.match(sprintf(`(?:%s)(?s:.{0,9})$`, [label_pattern(class.labels)]), name)
+
+# A pattern for any of `keys`, in which `*` is a run of `any_char`. Those that begin with one share it, which is quicker.
+key_pattern(keys, any_char) := replace(choice, `\*`, concat("", [any_char, "*"])) if {
+	endings := [word_pattern(trim_left(key, "*")) | some key in keys; startswith(key, "*")]
+	others := [word_pattern(key) | some key in keys; not startswith(key, "*")]
+	shared := [sprintf(`\*(?:%s)`, [concat("|", endings)]) | endings != []]
+	choice := sprintf(`(?i:%s)`, [concat("|", array.concat(others, shared))])
+}
+
+# Whether a decoded name is one of `keys`.
+matches_key(name, keys) if regex.match(sprintf(`^%s$`, [key_pattern(keys, `(?s:.)`)]), name)
+
+# Whether the class masks the whole value of a decoded name.
+is_key(name, class) if {
+	matches_key(name, class.keys)
+	not is_other_key(name, class)
+}
+
+# Whether a decoded name is one of the class's `not_keys`.
+is_other_key(name, class) if matches_key(name, class.not_keys)
+
+# Whether a decoded name is one of the class's keys or labels.
+is_key_or_label(name, class) if is_key(name, class)
+
+is_key_or_label(name, class) if is_label(name, class)
+
+# == Tables in a text ==
+
+# [column, name] for each name in a header that is one of the class's keys or labels.
+named_columns(header, layout, class) := [[column, name] |
+	some column, cell in regex.find_n(layout.cell, header, -1)
+	some [_, name] in marked_matches(marked(cell, layout.text))
+	is_key_or_label(name, class)
+]
+
+# The tables that have such a column. Their headers get both marks in front, by which the whole tables are then found.
+tables(decoded, class) := [table_parts(start, text, layout) |
+	some layout in table_layouts
+	regex.match(layout.hint, decoded)
+	headers := marked(decoded, sprintf(`(?P<before>%s)(?P<mask>%s)`, [layout.start, layout.header]))
+	chosen := {marked_header: concat("", [mark, header]) |
+		some marked_header in regex.find_n(`\x1C[^\x1D]*\x1D`, headers, -1)
+		header := trim(marked_header, "\u001c\u001d")
+		mark := concat("", ["\u001c\u001d" | named_columns(header, layout, class) != []])
+	}
+	whole := sprintf(`\x1C\x1D(?:%s)(?:%s)(?:%s)`, [layout.header, layout.gap, layout.body])
+	some [start, text] in marked_matches(replace(marked(strings.replace_n(chosen, headers), whole), "\u001c\u001d", ""))
+]
+
+# A table's header and body, with the offset of each.
+table_parts(start, text, layout) := {"layout": layout, "start": start, "header": header, "body_start": body_start, "body": body} if {
+	[header] := regex.find_n(sprintf(`^(?:%s)`, [layout.header]), text, 1)
+	[gap] := regex.find_n(sprintf(`^(?:%s)`, [layout.gap]), trim_prefix(text, header), 1)
+	body := trim_prefix(text, concat("", [header, gap]))
+	body_start := (start + count(text)) - count(body)
+}
+
+# The ways to write a table. One needs a match of `hint`, which Go finds quickly. It is `start`, `header`, `gap` and
+# `body`. The body has each `row`, a row each `cell`, and a cell each `text` that may be masked.
+table_layouts := [
+	{
+		# CSV.
+		"hint": `\n[^\n]*[,]`,
+		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
+		"header": `(?:(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+|[\w\x1F]+(?:, [\w\x1F]+)+)\r?(?m:$)`,
+		"gap": ``,
+		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*(?:[,](?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*)+`,
+		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*[,]| *"(?:[^"]|"")*"|[^\n,]+`,
+		"text": `[^\s",](?:(?:[^"]|"")*[^\s",])?`,
+	},
+	{
+		# CSV with semicolons.
+		"hint": `\n[^\n]*[;]`,
+		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
+		"header": `(?:(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
+		"gap": ``,
+		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*(?:[;](?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*)+`,
+		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*[;]| *"(?:[^"]|"")*"|[^\n;]+`,
+		"text": `[^\s";](?:(?:[^"]|"")*[^\s";])?`,
+	},
+	{
+		# TSV.
+		"hint": `\n[^\n]*[\t]`,
+		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
+		"header": `(?:(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
+		"gap": ``,
+		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*(?:[\t](?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*)+`,
+		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*[\t]| *"(?:[^"]|"")*"|[^\n\t]+`,
+		"text": `[^\s"\t](?:(?:[^"]|"")*[^\s"\t])?`,
+	},
+	{
+		# Bars, as SQLite prints them.
+		"hint": `\n[^\n]*[|]`,
+		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
+		"header": `(?:(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
+		"gap": ``,
+		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*(?:[|](?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*)+`,
+		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*[|]| *"(?:[^"]|"")*"|[^\n|]+`,
+		"text": `[^\s"|](?:(?:[^"]|"")*[^\s"|])?`,
+	},
+	{
+		# Bars with a rule under the header: Markdown, and what database shells print.
+		"hint": "\\n[^\\n]*[|│]",
+		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
+		"header": "(?:[^\\n\"|│]*(?:[|│][^\\n\"|│]*)+\\n[ |:+├]*[-=─]{2}[-+=|:─┼┤ ]*)\\r?(?m:$)",
+		"gap": ``,
+		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"row": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+",
+		"cell": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*[|│]| *\"(?:[^\"]|\"\")*\"|[^\\n|│]+",
+		"text": "[^\\s\"|│*\\x60](?:[^\"]*[^\\s\"|│*\\x60])?",
+	},
+	{
+		# Columns two or more spaces apart, under capitals or a rule: `kubectl`, `docker` and `sqlite3`.
+		"hint": `  [^\n]*\n\S`,
+		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
+		"header": `(?:[A-Z][A-Z\d\x1F -]*  [A-Z][A-Z\d\x1F -]*|[A-Za-z][\w\x1F ]*  [A-Za-z][\w\x1F ]*\r?\n-+ [- ]+)\r?(?m:$)`,
+		"gap": ``,
+		"body": `(?:\n[^\s-][^\n]*  [^\n]*)+`,
+		"row": `[^\s-][^\n]*  [^\n]*`,
+		"cell": `\S+(?: \S+)*`,
+		"text": `[^\s"](?:[^"]*[^\s"])?`,
+	},
+	{
+		# A text that is one column: CSV, or what `psql` prints.
+		"hint": `^ *[a-z][\w\x1F]* *\r?\n`,
+		"start": `^`,
+		"header": `(?:[a-z][a-z\d\x1F]*| +[a-z][a-z\d\x1F]* *\r?\n-+)\r?(?m:$)`,
+		"gap": ``,
+		"body": `(?:\n[^\s(][^\n]*|\n [^\n]*)+`,
+		"row": `[^\n]+`,
+		"cell": `[^\n]+`,
+		"text": `[^\s"](?:[^"]*[^\s"])?`,
+	},
+	{
+		# A list of columns, and after it a list of rows.
+		"hint": `\[\s*[\[(]`,
+		"start": `(?:[Cc]olumns|[Cc]ols|[Ff]ields|[Hh]eaders?|[Nn]ames)["']? ?[:=]\s*`,
+		"header": `\[\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\})(?:,\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\}))*,?\s*\]`,
+		"gap": `[^\[\]]*(?:\[[^\[\]()]*\][^\[\]]*)?\[\s*`,
+		"body": `[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])](?:,\s*[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])])*`,
+		"row": `[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])]`,
+		"cell": `[\[(,]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})`,
+		"text": `[^\s"'\[(,](?:[^"]*[^\s"'])?`,
+	},
+	{
+		# A list of rows, of which the first is the header.
+		"hint": `\[\s*[\[(]`,
+		"start": `\[\s*`,
+		"header": `\[\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\})(?:,\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\}))*,?\s*\]`,
+		"gap": `,\s*`,
+		"body": `[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])](?:,\s*[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])])*`,
+		"row": `[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])]`,
+		"cell": `[\[(,]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})`,
+		"text": `[^\s"'\[(,](?:[^"]*[^\s"'])?`,
+	},
+	{
+		# HTML.
+		"hint": `<tr`,
+		"start": `<(?:table|thead|tbody|/caption|/colgroup)\b[^<>]*>\s*`,
+		"header": `<tr\b[^<>]*>\s*(?:(?:<th\b(?:[^<]|</?[^t/])*</th>\s*)+|(?:<td\b(?:[^<]|</?[^t/])*</td>\s*)+)</tr>`,
+		"gap": ``,
+		"body": `(?:(?:\s|</?t(?:head|body)\b[^<>]*>)*[\x1C\x1D]*<tr\b[^<>]*>\s*(?:<t[hd]\b(?:[^<]|</?[^t/])*</t[hd]>\s*)+</tr>)+`,
+		"row": `<tr\b[^<>]*>\s*(?:<t[hd]\b(?:[^<]|</?[^t/])*</t[hd]>\s*)+</tr>`,
+		"cell": `<t[hd]\b(?:[^<]|</?[^t/])*</t[hd]>`,
+		"text": `(?P<before>>\s*)(?P<mask>[^\s<>"](?:[^<"]*[^\s<"])?)`,
+	},
+	{
+		# An SQL `INSERT`.
+		"hint": `\)\s*(?:VALUES|values)`,
+		"start": `(?:INTO|into) [\w\x1F."\x60]+\s*`,
+		"header": `\(\s*["\x60]?[\w\x1F]+["\x60]?(?:,\s*["\x60]?[\w\x1F]+["\x60]?)*\s*\)`,
+		"gap": `\s*(?:VALUES|values)\s*`,
+		"body": `[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])](?:,\s*[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])])*`,
+		"row": `[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])]`,
+		"cell": `[\[(,]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})`,
+		"text": `(?P<before>^[(,]\s*(?:["'\x60]|\b))(?P<mask>[^\s"'\x60](?:[^"]*[^\s"'\x60])?)`,
+	},
+]

@@ -18,14 +18,40 @@ test_example_a_query_passes if {
 test_example_a_drop_does_not if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "snowflake-run_snowflake_query"}, "payload": {"name": "snowflake-run_snowflake_query", "args": {"query": "drop table orders"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"The SQL says drop, and agents may only read."} with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
+}
+
+# Example: a word in a string does not count
+test_example_a_word_in_a_string_does_not_count if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "snowflake-run_snowflake_query"}, "payload": {"name": "snowflake-run_snowflake_query", "args": {"statement": "SELECT id FROM events WHERE action = 'delete'"}}}
+	policy.allow with input as call
+}
+
+# Example: a table can be described
+test_example_a_table_can_be_described if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "snowflake-run_snowflake_query"}, "payload": {"name": "snowflake-run_snowflake_query", "args": {"statement": "DESCRIBE TABLE sales.public.orders"}}}
+	policy.allow with input as call
+}
+
+# Example: any other kind of statement is denied
+test_example_any_other_kind_of_statement_is_denied if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "snowflake-run_snowflake_query"}, "payload": {"name": "snowflake-run_snowflake_query", "args": {"statement": "UNDROP TABLE orders"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
+}
+
+# Example: so is a system function
+test_example_so_is_a_system_function if {
+	call := {"action": "tool_pre_invoke", "resource": {"name": "snowflake-run_snowflake_query"}, "payload": {"name": "snowflake-run_snowflake_query", "args": {"statement": "SELECT SYSTEM$ABORT_SESSION(1)"}}}
+	policy.allow == false with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
 }
 
 # Example: the managed server's tool is covered
 test_example_the_managed_server_s_tool_is_covered if {
 	call := {"action": "tool_pre_invoke", "resource": {"name": "execute_sql"}, "payload": {"name": "execute_sql", "args": {"sql": "DROP TABLE orders"}}}
 	policy.allow == false with input as call
-	policy.reasons == {"The SQL says DROP, and agents may only read."} with input as call
+	policy.reasons == {"Agents may only read, with one statement at a time that calls only common built-in functions."} with input as call
 }
 
 # Example: a semantic view can be filtered
