@@ -82,7 +82,7 @@ for (const [place, base] of [
       }
       await page.selectOption("[name=framework]", "HIPAA");
       await page.reload();
-      assert.deepEqual(await listed(page), ["monday/redact-board-pii"]);
+      assert.deepEqual(await listed(page), ["monday/redact-board-pii", "pipelines/monday"]);
     }));
 
   test(`the keyboard alone finds a policy and copies its code ${place}`, () =>
@@ -136,15 +136,121 @@ test("a long list is cut short until asked, and search still covers all of it", 
     await page.getByLabel("Search").fill("");
     await page.getByRole("button", { name: "Show all 130" }).click();
     assert.equal((await listed(page)).length, 130);
+    await page.locator("#policies a").last().click();
+    await page.waitForURL(/policies/);
+    await page.goBack();
+    assert.equal((await listed(page)).length, 130);
   }));
 
-test("a download is the raw file", () =>
-  visit(`${served}${REDACTING}.html`, async (page) => {
-    const started = page.waitForEvent("download");
-    await page.locator("a[download]", { hasText: "YAML" }).click();
-    const spec = readFileSync(new URL("../../../specs/monday/redact-board-pii.yaml", import.meta.url));
-    assert.deepEqual(readFileSync(await (await started).path()), spec);
+test("search finds what a policy does, masks and lists, and its package", () =>
+  visit(`${onDisk}index.html`, async (page) => {
+    const freeze = "monday/freeze-destructive-ops";
+    for (const [query, found, other] of [
+      ["redaction", "monday/redact-board-pii", freeze],
+      ["credit card", "slack/mask-pan-egress", freeze],
+      ["credit cards", "slack/mask-pan-egress", freeze],
+      ["SOC2", "pipelines/monday", "odd/markup"],
+      ['"PCI DSS"', "slack/mask-pan-egress", freeze],
+      ["monday-delete_item", freeze, "slack/mask-pan-egress"],
+      ["monday-mcp-get_updates", "monday/redact-board-pii", "slack/mask-pan-egress"],
+      ["PROJA", "jira/deny-view-search-sensitive-projects", freeze],
+      ["monday.ingress.freeze_destructive_ops", freeze, "monday/redact-board-pii"],
+    ]) {
+      await page.getByLabel("Search").fill(query);
+      const ids = await listed(page);
+      assert.ok(ids.includes(found) && !ids.includes(other), `${query}: ${ids}`);
+    }
+    await page.getByLabel("Search").fill('"DSS PCI"');
+    assert.deepEqual(await listed(page), []);
   }));
+
+test("an unknown filter in the address is named, and an unknown value matches nothing", () =>
+  visit(`${onDisk}index.html?app=mondy&colour=red`, async (page) => {
+    assert.deepEqual(await listed(page), []);
+    assert.match((await page.getByRole("alert").textContent()) ?? "", /the app “mondy”.*no filter “colour”/);
+    await page.selectOption("[name=app]", "monday");
+    assert.ok((await listed(page)).includes("monday/redact-board-pii"));
+  }));
+
+test("on a phone, a table keeps its heads and a page its contents", () =>
+  visit(
+    `${onDisk}access.html`,
+    async (page) => {
+      const gaps = await page.$$eval(".scroll", (boxes) =>
+        boxes.map((box) => {
+          box.scrollTo(9999, 9999);
+          const edge = (/** @type {string} */ cell) => box.querySelector(cell)?.getBoundingClientRect();
+          const { left, top } = box.getBoundingClientRect();
+          const gap = [Number(edge("tbody th")?.left) - left, Number(edge("thead th:last-child")?.top) - top];
+          return { isScrolled: box.scrollLeft > 0 && box.scrollTop > 0, gap: Math.max(...gap.map(Math.abs)) };
+        }),
+      );
+      assert.ok(gaps.some(({ isScrolled }) => isScrolled) && gaps.every(({ gap }) => gap < 2), JSON.stringify(gaps));
+      await page.goto(`${onDisk}${REDACTING}.html#rego`);
+      assert.equal(Math.round((await page.getByLabel("On this page").boundingBox())?.y ?? -1), 0);
+    },
+    { viewport: { width: 390, height: 700 } },
+  ));
+
+test("print is dark on white in either theme, and cuts off no column", () =>
+  visit(
+    `${onDisk}access.html`,
+    async (page) => {
+      await page.getByRole("button", { name: "Dark" }).click();
+      await page.emulateMedia({ media: "print" });
+      assert.equal(await page.$eval("h1", (title) => getComputedStyle(title).color), "rgb(26, 33, 43)");
+      const isWhole = await page.$$eval(".scroll, .matrix th, .matrix td", (all) =>
+        all.map((one) => one.scrollWidth <= one.clientWidth + 1 && one.getBoundingClientRect().right <= innerWidth),
+      );
+      assert.ok(isWhole.length > 100 && !isWhole.includes(false));
+    },
+    { viewport: { width: 700, height: 900 } },
+  ));
+
+/**
+ * The name and text of the file that a click saves.
+ * @param {import("playwright-core").Locator} control
+ */
+async function saved(control) {
+  const [download] = await Promise.all([control.page().waitForEvent("download"), control.click()]);
+  return [download.suggestedFilename(), readFileSync(await download.path(), "utf8")];
+}
+
+test("Access and Compliance export a record for each cell, in which text stays text", () =>
+  visit(`${onDisk}access.html`, async (page) => {
+    const [name, access] = await saved(page.getByRole("button", { name: "Export as CSV" }));
+    assert.equal(name, "access.csv");
+    assert.match(access, /^\ufeff"Table","Tool","Caller","Access"/);
+    assert.match(access, /^"The monday pipeline","[^"]*delete_item[^"]*","monday-admins","Yes/m);
+    assert.equal(access.split("\r\n").length - 2, await page.locator(".matrix td:not(.sources, :empty)").count());
+    await page.goto(`${onDisk}compliance.html`);
+    const texts = ["=1+1", " +1", "-1", "@SUM(A1)", 'a;=1 "b"', "3.10"];
+    await page.$$eval(
+      "tr:has(td.Yes) th",
+      (heads, all) => {
+        for (const [index, text] of all.entries()) heads[index].textContent = text;
+      },
+      texts,
+    );
+    const [, compliance] = await saved(page.getByRole("button", { name: "Export as CSV" }));
+    for (const field of ["'=1+1", "'+1", "'-1", "'@SUM(A1)", `a;'=1 ""b""`, "'3.10", "Art. 5(1)(c)"]) {
+      assert.ok(compliance.includes(`,"${field}",`), field);
+    }
+    assert.match(compliance, /"Supported: The agent receives no more personal data than it needs."/);
+  }));
+
+for (const base of [onDisk, served]) {
+  test(`each download saves its file, over ${new URL(base).protocol}`, () =>
+    visit(`${base}${REDACTING}.html`, async (page) => {
+      const files = { YAML: "yaml", Rego: "rego", Markdown: "md", Companion: "companion.rego" };
+      for (const [label, ending] of Object.entries(files)) {
+        assert.deepEqual(await saved(page.locator("a[download]", { hasText: label })), [
+          `redact-board-pii.${ending}`,
+          readFileSync(join(site, `${REDACTING}.${ending}`), "utf8"),
+        ]);
+      }
+    }));
+}
 
 test("the theme follows the system until it is switched, and then stays", () =>
   visit(

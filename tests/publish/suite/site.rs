@@ -79,6 +79,19 @@ fn the_access_matrix_reads_rules_and_combines_policies() {
 }
 
 #[test]
+fn controls_are_sorted_by_their_numbers() {
+    let scratch = Scratch::default();
+    let rest = "tiers: [{name: t, tools: {exact: wipe}, allow: nobody}]
+docs: {compliance: {PCI: {'10.2': A., 3.4.1: B., '3.10': C., A1: D.}}}";
+    scratch.write("specs/one.yaml", spec("one", "ingress", rest));
+    scratch.gatewright(&["site", "--out", "site"]).succeeded();
+    let page = scratch.read("site/compliance.html");
+    let places =
+        ["3.4.1", "3.10", "10.2", "A1"].map(|control| page.find(&format!(">{control}</th>")).unwrap());
+    assert!(places.is_sorted(), "{page}");
+}
+
+#[test]
 fn the_matrices_of_many_policies_grow_with_the_policies_and_not_with_their_square() {
     let scratch = Scratch::default();
     for index in 0..300 {

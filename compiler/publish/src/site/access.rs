@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gatewright_analysis::access::{Access, Judge, Say};
 use gatewright_core::CompiledPolicy;
-use gatewright_policy::{Member, NameKind, Rule, ToolList};
+use gatewright_policy::{Member, NameKind, ToolList};
 use serde_json::{Value, json};
 
 use super::link;
@@ -20,14 +20,9 @@ fn label(access: Access) -> Value {
     json!(format!("{access:?}"))
 }
 
-pub(super) fn tool_lists(member: &Member) -> impl Iterator<Item = &ToolList> {
+fn tool_lists(member: &Member) -> impl Iterator<Item = &ToolList> {
     let lists = member.all_rules().filter_map(|rule| rule.scope.tools());
     lists.flat_map(|list| std::iter::successors(Some(list), |list| list.except.as_deref()))
-}
-
-/// Every group that a member names.
-pub(super) fn groups(member: &Member) -> impl Iterator<Item = &str> {
-    member.all_rules().flat_map(Rule::conditions).flat_map(|condition| condition.groups()).map(String::as_str)
 }
 
 fn row<'p>(judges: &[Judge<'p>], name: &str, mut head: Value) -> Row<'p> {

@@ -5,36 +5,32 @@ use std::collections::BTreeSet;
 use gatewright_core::CompiledPolicy;
 use serde_json::{Value, json};
 
-use super::{access, link};
+use super::{keywords, link};
 
 const FILTERS: [&str; 4] = ["app", "direction", "class", "framework"];
 
+/// The specs that a policy is made of.
+fn specs<'p>(policy: &'p CompiledPolicy, all: &'p [CompiledPolicy]) -> Vec<&'p CompiledPolicy> {
+    if policy.is_pipeline() { super::members(policy, all) } else { vec![policy] }
+}
+
 /// The policy's values for each of [`FILTERS`].
-fn facets(policy: &CompiledPolicy) -> [BTreeSet<&str>; 4] {
+fn facets<'p>(policy: &'p CompiledPolicy, all: &'p [CompiledPolicy]) -> [BTreeSet<&'p str>; 4] {
     let apps = policy.members.iter().filter_map(|member| member.id.split('/').next());
     [
         apps.chain([&*policy.app]).collect(),
         policy.members.iter().map(|member| member.direction.name()).collect(),
         policy.classes().into_iter().map(|class| &*class.name).collect(),
-        policy.docs.compliance.keys().map(String::as_str).collect(),
+        specs(policy, all)
+            .into_iter()
+            .flat_map(|spec| spec.docs.compliance.keys())
+            .map(String::as_str)
+            .collect(),
     ]
 }
 
-/// What a search finds beyond the visible text.
-fn keywords(policy: &CompiledPolicy) -> String {
-    let mut words: BTreeSet<&str> = facets(policy).into_iter().flatten().collect();
-    words.extend(policy.docs.compliance.values().flat_map(|controls| controls.keys()).map(String::as_str));
-    for member in &policy.members {
-        words.extend(member.all_rules().map(|rule| &*rule.id.name));
-        words.extend(access::tool_lists(member).flat_map(|list| &list.names).map(|(_, name)| &**name));
-        words.extend(access::groups(member));
-    }
-    words.extend(policy.docs.description.iter().flat_map(|text| text.split_whitespace()));
-    Vec::from_iter(words).join(" ")
-}
-
 pub(super) fn context(policies: &[CompiledPolicy]) -> Value {
-    let all: Vec<_> = policies.iter().map(facets).collect();
+    let all: Vec<_> = policies.iter().map(|policy| facets(policy, policies)).collect();
     let filters = FILTERS.iter().enumerate().map(|(index, name)| {
         json!({"name": name, "options": all.iter().flat_map(|facets| &facets[index]).collect::<BTreeSet<_>>()})
     });
@@ -44,13 +40,20 @@ pub(super) fn context(policies: &[CompiledPolicy]) -> Value {
             .iter()
             .zip(facets)
             .flat_map(|(name, values)| values.iter().map(move |value| format!("{name}={value}")));
+        let mut phrases = keywords::phrases(policy, &specs(policy, policies));
+        phrases.extend(facets.iter().flatten().map(|&value| value.to_owned()));
+        let search = json!({
+            "facets": Value::from_iter(pairs),
+            "phrases": phrases,
+            "servers": keywords::servers(policy),
+            "globs": keywords::tool_globs(policy),
+        });
         json!({
             "link": link(policy),
             "summary": policy.summary,
             "directions": directions,
             "frameworks": frameworks,
-            "facets": Value::from_iter(pairs).to_string(),
-            "keywords": keywords(policy),
+            "search": search.to_string(),
         })
     });
     json!({"filters": filters.collect::<Vec<_>>(), "entries": entries.collect::<Vec<_>>()})

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use super::order;
+
 /// A table gains rows until it would have more columns than this.
 pub(super) const MOST_COLUMNS: usize = 12;
 
@@ -28,6 +30,8 @@ pub(super) fn tables(rows: &[Row]) -> Vec<Value> {
         }
     }
     let table = |(columns, rows): &(BTreeSet<&str>, Vec<&Row>)| {
+        let mut columns = Vec::from_iter(columns.iter().copied());
+        columns.sort_by_cached_key(|name| order::natural(name));
         let rows = rows.iter().map(|row| {
             let cells = columns.iter().map(|name| row.cells.get(name).unwrap_or(&row.blank));
             json!({"head": row.head, "blank": row.blank, "cells": cells.collect::<Vec<_>>()})

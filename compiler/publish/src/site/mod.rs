@@ -2,9 +2,12 @@
 
 mod access;
 mod compliance;
+mod downloads;
 mod highlight;
 mod index;
+mod keywords;
 mod matrix;
+mod order;
 mod picture;
 mod prose;
 
@@ -15,11 +18,17 @@ use gatewright_emit::{self as emit, BANNER, Files, markdown, rego};
 use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
+use downloads::Download;
+
 /// The folder of the policies' pages and downloads.
 pub const POLICIES: &str = "policies";
 
 /// A page lists this many more policies of its own app.
 const MOST_NEIGHBOURS: usize = 12;
+
+/// These become one file. They are no modules, since a page on disk may not load any.
+const SCRIPTS: [&str; 3] =
+    [include_str!("assets/site.js"), include_str!("assets/search.js"), include_str!("assets/save.js")];
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     emit::template::escaping_templates(
@@ -41,7 +50,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
 pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
     let mut files = Files::from([
         ("site.css".to_owned(), format!("/* {BANNER} */\n{}", include_str!("assets/site.css"))),
-        ("site.js".to_owned(), format!("// {BANNER}\n{}", include_str!("assets/site.js"))),
+        ("site.js".to_owned(), format!("// {BANNER}\n{}", SCRIPTS.join("\n"))),
         // GitHub Pages would otherwise run the Markdown downloads through Jekyll.
         (".nojekyll".to_owned(), format!("{BANNER}\n")),
     ]);
@@ -68,6 +77,7 @@ pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
         let (stem, code) = (format!("{POLICIES}/{}", policy.id()), rego::policy(policy));
         let rewrites = policy.examples.iter().filter_map(|example| markdown::rewrite(policy, example));
         let body = markdown::body(policy, policies, |id| format!("../{id}.html"));
+        let downloads = downloads::of(policy, policies, &code);
         let context = json!({
             "title": policy.title,
             "article": prose::article(&body, rewrites.collect()),
@@ -75,24 +85,14 @@ pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
                 "app": policy.app,
                 "name": policy.name,
                 "picture": policy.is_pipeline().then(|| picture::context(policy, policies)),
-                "has_companion": policy.companion.is_some(),
-        "related": related(policy, policies),
+                "downloads": Value::from_iter(downloads.iter().map(Download::context)),
+                "related": related(policy, policies),
                 "yaml": highlight::block("yaml", &policy.source().text),
                 "rego": highlight::block("rego", &code),
             },
         });
-        files.extend(
-            policy
-                .companion
-                .iter()
-                .map(|companion| (format!("{stem}.companion.rego"), rego::policy(companion))),
-        );
-        files.extend([
-            page(format!("{stem}.html"), "article", context),
-            (format!("{stem}.md"), markdown::page(policy, policies, &code)),
-            (format!("{stem}.yaml"), policy.source().text.clone()),
-            (format!("{stem}.rego"), code),
-        ]);
+        files.extend([page(format!("{stem}.html"), "article", context)]);
+        files.extend(downloads.into_iter().map(|file| (format!("{stem}.{}", file.ending), file.text)));
     }
     files
 }
