@@ -19,6 +19,11 @@ pub const DEFAULT_SPECS: &str = "specs";
 
 /// Compiles the spec at `path`, or those below it.
 pub fn load(path: &Path) -> Result<Project> {
+    Ok(load_with_units(path)?.0)
+}
+
+/// As [`load`], with the texts that were compiled.
+pub fn load_with_units(path: &Path) -> Result<(Project, Vec<Unit>)> {
     let root = path.metadata().and_then(|_| config::absolute(path)).with_context(|| {
         match path == Path::new(DEFAULT_SPECS) {
             true => "there is no `specs` folder here: name a spec or a folder, or run `gatewright init`"
@@ -40,7 +45,7 @@ pub fn load(path: &Path) -> Result<Project> {
     }
     let mut project = Project::compile_units(&units);
     project.diagnostics.splice(0..0, unreadable);
-    Ok(project)
+    Ok((project, units))
 }
 
 /// Compiles one policy: a spec file, or the `app/name` of a spec or pipeline in `specs`.

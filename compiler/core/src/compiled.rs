@@ -157,6 +157,14 @@ impl CompiledPolicy {
         self.interpreter.get_or_init(|| Interpreter::new(self.ir.clone(), &self.redactors))
     }
 
+    /// Takes over the compiled patterns of an earlier version with the same classes.
+    pub fn reuse_classes_of(&mut self, earlier: &Self) {
+        let own = |policy: &Self| Vec::from_iter(policy.own_classes.iter().map(|own| own.class.clone()));
+        if self.classes() == earlier.classes() && own(self) == own(earlier) {
+            self.redactors = earlier.redactors.clone();
+        }
+    }
+
     /// Decides one gateway input.
     pub fn evaluate(&self, input: &[u8]) -> Result<Decision, InputError> {
         self.interpreter().evaluate(input)

@@ -1,4 +1,4 @@
-//! What both servers share: bounded connections, bodies and waits, and a client for outgoing requests.
+//! What the servers share: bounded connections, bodies and waits, and a client for outgoing requests.
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 
 mod allocator;
 mod budget;
-mod http;
+pub mod http;
 pub mod proxy;
 pub mod serve;
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use gatewright_tests::{Scratch, run};
+use gatewright_tests::{Scratch, binary, run};
 
 use crate::{after, here, shell, spec, with_hostile_spec};
 
@@ -19,6 +19,26 @@ fn the_site_works_in_chromium() {
         .succeeded()
         .said("# skipped 0")
         .said("stays text");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_playground_works_in_chromium() {
+    let scratch = with_hostile_spec();
+    let mut node = Command::new("node");
+    node.args(["--test", "--test-reporter=tap"]).arg(here("browser/playground.test.js"));
+    run(node.env("GATEWRIGHT", binary()).current_dir(scratch.path()), "")
+        .succeeded()
+        .said("# skipped 0")
+        .said("writes no file");
+}
+
+#[test]
+fn a_static_site_has_no_playground() {
+    let scratch = after("gatewright init; gatewright site --out site");
+    assert_eq!(shell(&scratch, "find site -name '*playground*'; grep -rl playground.html site").stdout, "");
+    scratch.gatewright(&["site", "--serve", "--out", "site"]).exited(2).said("cannot be used with");
+    scratch.gatewright(&["site", "nowhere", "--serve", "--port", "0"]).exited(2).said("cannot read nowhere");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod differences;
 pub mod enforce;
 pub mod eval;
 pub mod init;
+mod playground;
 pub mod redact;
 pub mod site;
 pub mod test;

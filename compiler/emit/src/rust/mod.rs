@@ -13,6 +13,7 @@ use quote::quote;
 
 use crate::files::{BANNER, Files};
 use gatewright_core::CompiledPolicy;
+pub use module::policy as module;
 pub use runtime::Runtime;
 use syntax::module_ident;
 

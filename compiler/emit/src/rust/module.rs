@@ -70,7 +70,7 @@ pub(super) fn direction(direction: Direction) -> TokenStream {
     }
 }
 
-pub(super) fn policy(policy: &CompiledPolicy) -> String {
+pub fn policy(policy: &CompiledPolicy) -> String {
     let mut writer = Writer::default();
     let shortcut = Shortcut::of(policy);
     // Each step is a call, with the direction that it needs and whether it needs a covered tool.

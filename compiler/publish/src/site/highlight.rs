@@ -1,4 +1,4 @@
-//! Colours YAML, Rego and JSON when the site is built, so that a page needs no script to be read.
+//! Colours YAML, Rego, Rust and JSON when the site is built, so that a page needs no script to be read.
 
 use std::sync::LazyLock;
 
@@ -44,6 +44,18 @@ static REGO: LazyLock<Language> = LazyLock::new(|| {
     ])
 });
 
+static RUST: LazyLock<Language> = LazyLock::new(|| {
+    Language::new(&[
+        ("comment", "//.*"),
+        ("string", r##"(?-u:\b)r(?:"[^"]*"|#"(?s:.*?)"#)"##),
+        ("string", STRING),
+        ("string", r"'(?:[^'\\]|\\.)'"),
+        ("keyword", r"(?-u:\b)(?:use|pub|fn|let|mut|const|static|if|else|match|for|in|return)(?-u:\b)"),
+        ("literal", CONSTANT),
+        ("literal", NUMBER),
+    ])
+});
+
 static JSON: LazyLock<Language> = LazyLock::new(|| {
     Language::new(&[
         ("key", &format!("{STRING}:")),
@@ -58,6 +70,7 @@ pub(super) fn block(language: &str, code: &str) -> String {
     let Language(tokens, styles) = match language {
         "yaml" => &*YAML,
         "rego" => &*REGO,
+        "rust" => &*RUST,
         _ => &*JSON,
     };
     let mut html =

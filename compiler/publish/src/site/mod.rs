@@ -9,6 +9,7 @@ mod keywords;
 mod matrix;
 mod order;
 mod picture;
+pub mod playground;
 mod prose;
 
 use std::sync::LazyLock;
@@ -42,12 +43,24 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
             ("access", include_str!("templates/access.html.j2")),
             ("compliance", include_str!("templates/compliance.html.j2")),
             ("pipelines", include_str!("templates/pipelines.html.j2")),
+            ("playground", include_str!("templates/playground.html.j2")),
+            ("trial", include_str!("templates/trial.html.j2")),
+            ("changes", include_str!("templates/changes.html.j2")),
         ],
     )
 });
 
+/// Where a site's pages come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hosting {
+    /// From disk, or from any web server.
+    Static,
+    /// From Gatewright itself, which adds the playground and reloads the pages.
+    Served,
+}
+
 /// Every file of the site. `policies` are sorted, and `name` heads each page.
-pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
+pub fn files(policies: &[CompiledPolicy], name: &str, hosting: Hosting) -> Files {
     let mut files = Files::from([
         ("site.css".to_owned(), format!("/* {BANNER} */\n{}", include_str!("assets/site.css"))),
         ("site.js".to_owned(), format!("// {BANNER}\n{}", SCRIPTS.join("\n"))),
@@ -55,6 +68,7 @@ pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
         (".nojekyll".to_owned(), format!("{BANNER}\n")),
     ]);
     let page = |path: String, template: &str, mut context: Value| {
+        context["is_served"] = json!(hosting == Hosting::Served);
         context["root"] = json!("../".repeat(path.matches('/').count()));
         (context["banner"], context["site"], context["path"]) = (json!(BANNER), json!(name), json!(path));
         (path, emit::template::render(&TEMPLATES, template, &context))
@@ -73,14 +87,16 @@ pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
             json!({"title": "Built-in classes", "article": classes, "policy": null}),
         ),
     ]);
+    if hosting == Hosting::Served {
+        files.extend([page("playground.html".to_owned(), "playground", json!({}))]);
+        files.extend(playground::ASSETS.map(|(path, text)| (path.to_owned(), text.to_owned())));
+    }
     for policy in policies {
         let (stem, code) = (format!("{POLICIES}/{}", policy.id()), rego::policy(policy));
-        let rewrites = policy.examples.iter().filter_map(|example| markdown::rewrite(policy, example));
-        let body = markdown::body(policy, policies, |id| format!("../{id}.html"));
         let downloads = downloads::of(policy, policies, &code);
         let context = json!({
             "title": policy.title,
-            "article": prose::article(&body, rewrites.collect()),
+            "article": article(policy, policies),
             "policy": {
                 "app": policy.app,
                 "name": policy.name,
@@ -95,6 +111,13 @@ pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
         files.extend(downloads.into_iter().map(|file| (format!("{stem}.{}", file.ending), file.text)));
     }
     files
+}
+
+/// A policy's Markdown page, as HTML.
+fn article(policy: &CompiledPolicy, all: &[CompiledPolicy]) -> Value {
+    let rewrites = policy.examples.iter().filter_map(|example| markdown::rewrite(policy, example));
+    let body = markdown::body(policy, all, |id| format!("../{id}.html"));
+    prose::article(&body, rewrites.collect())
 }
 
 /// Text that stays text in an element or a quoted attribute.

@@ -80,7 +80,7 @@ fn text_until<'e>(events: &mut impl Iterator<Item = Event<'e>>, end: TagEnd) -> 
 }
 
 /// Both texts side by side, with what differs marked.
-fn comparison(before: &str, after: &str) -> String {
+pub(super) fn comparison(before: &str, after: &str) -> String {
     let (old, new) = (pieces(before), pieces(after));
     let mut sides = [Vec::new(), Vec::new()];
     for change in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {

@@ -60,5 +60,9 @@ if (savedTheme) document.documentElement.dataset.theme = savedTheme;
 document.addEventListener("DOMContentLoaded", () => {
   const theme = document.getElementById("theme");
   if (theme) offerThemes(theme);
-  document.querySelectorAll(".code > pre").forEach(offerCopy);
 });
+
+// The playground shows new code after the page has loaded.
+for (const name of ["DOMContentLoaded", "codeshown"]) {
+  document.addEventListener(name, () => document.querySelectorAll(".code > pre:first-child").forEach(offerCopy));
+}
