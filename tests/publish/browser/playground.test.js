@@ -21,6 +21,8 @@ identity: {claim: realm.roles}
 rules:
   - {name: cap, clamp: {arg: limit, max: 10}}
   - {name: own-team, unless: {groups: [admins]}, require: {claim: team, equals: red}, reason: Not yours.}
+  - {name: trial, mode: monitor, tools: {exact: wipe}, forbid: {arg: all, equals: true}}
+  - {name: until, tools: {exact: late}, require: {before: 2020-06-01}}
 examples:
 `;
 
@@ -121,6 +123,8 @@ test("a pasted response shows the decision, its rules and each mask", () =>
     assert.deepEqual(await texts(page, ".verdict, #masks span"), ["Rewritten", "2 × email", "1 × us_phone"]);
     assert.deepEqual(await texts(page, "#view del"), ["a@example.org", "b@example.org", "206-555-0100"]);
     assert.match((await texts(page, "#remarks tr")).join(), /mask-identifierschanged/);
+    await tryCall(page, { content: "kim@example.org ".repeat(5000) });
+    assert.deepEqual(await texts(page, "#masks span, #view del"), ["5000 × email"]);
     await tryCall(page, { groups: "sales, pii-full" });
     assert.deepEqual(await texts(page, ".verdict"), ["Allowed"]);
     await page.getByLabel("Start from an example").selectOption("the directory is withheld");
@@ -145,6 +149,9 @@ test("a call that is copied as an example passes as one", () =>
       [REQUESTS, "Rewritten", { groups: "admins", claims: '{"team": "blue"}', content: args }],
       [REQUESTS, "Denied", { groups: "" }],
       [REQUESTS, "Allowed", { claims: '{"team": "red"}', content: "" }],
+      [REQUESTS, "Allowed", { tool: "wipe", content: '{"all": true}' }],
+      [REQUESTS, "Denied", { tool: "late" }],
+      [REQUESTS, "Allowed", { now: "2020-05-31" }],
     ];
     for (const [spec, verdict, fields] of calls) {
       await replaceSpec(page, spec.replace(/examples:\n$/, ""));

@@ -67,6 +67,11 @@ static JSON: LazyLock<Language> = LazyLock::new(|| {
 
 /// A block of code. Its text is `code` exactly, since that is what the copy button takes.
 pub(super) fn block(language: &str, code: &str) -> String {
+    block_with_appendix(language, code, "")
+}
+
+/// As [`block`], followed by text that stays plain, and that is laid out only when it comes into view.
+pub(super) fn block_with_appendix(language: &str, code: &str, appendix: &str) -> String {
     let Language(tokens, styles) = match language {
         "yaml" => &*YAML,
         "rego" => &*REGO,
@@ -81,5 +86,9 @@ pub(super) fn block(language: &str, code: &str) -> String {
         html.extend([&*plain, "<span class=\"", styles[token.pattern()], "\">", &text, "</span>"]);
         done = token.end();
     }
-    html + &escaped(&code[done..]) + "</code></pre></div>\n"
+    html += &escaped(&code[done..]);
+    if !appendix.is_empty() {
+        html.extend(["<span class=\"appendix\">", &escaped(appendix), "</span>"]);
+    }
+    html + "</code></pre></div>\n"
 }

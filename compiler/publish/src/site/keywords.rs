@@ -27,7 +27,8 @@ pub(super) fn phrases(policy: &CompiledPolicy, specs: &[&CompiledPolicy]) -> BTr
             phrases.extend(controls.keys().map(|control| format!("{framework} {control}")));
         }
     }
-    let mut borrowed = Vec::from_iter(policy.rules().flat_map(|(_, rule)| of_rule(rule)));
+    let mut borrowed = Vec::from_iter(rules(policy).flat_map(of_rule));
+    borrowed.extend(policy.outlines.iter().flat_map(|outline| &outline.lists).map(|list| &*list.name));
     borrowed.extend(tool_lists(policy).flat_map(|list| &list.names).map(|(_, name)| &**name));
     for class in policy.classes() {
         borrowed.extend(OTHER_NAMES.iter().filter(|(name, _)| *name == class.name).map(|(_, other)| *other));
@@ -56,9 +57,31 @@ pub(super) fn tool_globs(policy: &CompiledPolicy) -> BTreeSet<String> {
     tool_lists(policy).flat_map(|list| &list.names).filter_map(glob).collect()
 }
 
+/// The monitored ones too.
+fn rules(policy: &CompiledPolicy) -> impl Iterator<Item = &Rule> {
+    policy.members.iter().flat_map(|member| member.all_enforced().all_rules())
+}
+
 fn tool_lists(policy: &CompiledPolicy) -> impl Iterator<Item = &ToolList> {
-    let lists = policy.rules().filter_map(|(_, rule)| rule.scope.tools());
+    let lists = rules(policy).filter_map(|rule| rule.scope.tools());
     lists.flat_map(|list| std::iter::successors(Some(list), |list| list.except.as_deref()))
+}
+
+fn listed(operand: Operand<'_>) -> Vec<&String> {
+    match operand {
+        Operand::Values(texts)
+        | Operand::Texts(texts)
+        | Operand::Domains(texts)
+        | Operand::Folders(texts) => texts.iter().collect(),
+        Operand::Bounded(all) => all.iter().flat_map(|one| &one.texts).collect(),
+        Operand::Sql(sql) => sql.tables.iter().flatten().chain(&sql.functions).collect(),
+        Operand::Patterns(_)
+        | Operand::Number(_)
+        | Operand::Classes(_)
+        | Operand::Moment(_)
+        | Operand::Duration(_)
+        | Operand::Source(..) => Vec::new(),
+    }
 }
 
 /// A rule's name, its groups, the values that it lists or writes, and what it does.
@@ -67,13 +90,7 @@ fn of_rule(rule: &Rule) -> Vec<&str> {
     for condition in rule.conditions().into_iter().flat_map(Condition::and_descendants) {
         words.extend(condition.groups().iter().map(String::as_str));
         for test in condition.values().iter().flat_map(|values| &values.tests) {
-            if let Operand::Values(listed)
-            | Operand::Texts(listed)
-            | Operand::Domains(listed)
-            | Operand::Folders(listed) = test.parts().1
-            {
-                words.extend(listed.iter().map(String::as_str));
-            }
+            words.extend(listed(test.parts().1).into_iter().map(String::as_str));
         }
     }
     match rule.edit().map(|edit| &edit.operation) {

@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use gatewright_core::{CompiledPolicy, Diagnostic, Project, Source};
+use gatewright_core::{CompiledPolicy, Diagnostic, Project, Source, Unit};
 use gatewright_publish::site::playground::{self, Call, Changes, View};
 use serde_json::{Value, json};
 
 use super::changes;
 use super::saved::Saved;
+use crate::workspace;
 
 #[derive(Default)]
 pub struct Drafts {
@@ -46,7 +47,7 @@ impl Drafts {
         let (source, new) = self.compile(saved, question)?;
         let (unit, old) = saved.spec(&source.path).context("there is no such spec")?;
         let only = |note: &str| Changes { found: Vec::new(), note: note.to_owned() };
-        let changes = match (usable(&saved.compile(unit, old.clone())), usable(&new)) {
+        let changes = match (usable(&alone(unit, old.clone())), usable(&new)) {
             (_, None) => only("The draft has errors."),
             (None, _) => only("The saved spec has errors, so there is nothing to compare with."),
             _ if old.text == source.text => only("The draft is the same as the saved spec."),
@@ -60,7 +61,7 @@ impl Drafts {
             |name: &str| question[name].as_str().with_context(|| format!("`{name}` must be a string"));
         let (unit, old) = saved.spec(field("path")?).context("there is no such spec")?;
         let source = Source::new(&old.path, field("text")?);
-        let mut project = saved.compile(unit, source.clone());
+        let mut project = alone(unit, source.clone());
         if let (false, [policy]) = (project.has_errors(), &mut project.policies[..]) {
             let mut previous = self.previous.lock().unwrap_or_else(PoisonError::into_inner);
             previous.iter().for_each(|previous| policy.reuse_classes_of(previous));
@@ -68,6 +69,14 @@ impl Drafts {
         }
         Ok((source, project))
     }
+}
+
+/// Compiles one spec by itself, under the configuration and lists of `unit`.
+fn alone(unit: &Unit, spec: Arc<Source>) -> Project {
+    Project::compile_units(
+        &[Unit { specs: vec![spec], is_whole: false, ..unit.clone() }],
+        workspace::choices(),
+    )
 }
 
 fn usable(project: &Project) -> Option<&CompiledPolicy> {

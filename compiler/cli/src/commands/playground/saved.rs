@@ -37,11 +37,6 @@ impl Saved {
         self.specs().find(|(_, source)| source.path == path)
     }
 
-    /// Compiles one spec by itself, under the configuration of `unit`.
-    pub fn compile(&self, unit: &Unit, spec: Arc<Source>) -> Project {
-        Project::compile_units(&[Unit { specs: vec![spec], is_whole: false, ..unit.clone() }])
-    }
-
     pub fn listing(&self) -> Value {
         let ids: HashMap<_, _> =
             self.site.policies.iter().map(|own| (&own.source().path, own.id())).collect();
@@ -82,11 +77,12 @@ impl Latest {
     /// Reads the specs again, and reports on them as `site` does.
     pub fn rebuild(&self, path: &Path, title: &str) -> Result<Status> {
         let mut saved = self.get();
-        let (mut project, units) = workspace::load_with_units(path)
+        let (mut project, files) = workspace::Files::read(path)
+            .and_then(|files| Ok((files.compile(workspace::choices())?, files)))
             .inspect_err(|error| self.set(Saved { failure: Some(format!("{error:#}")), ..saved.clone() }))?;
         project.add_failed_examples();
         let Project { policies, diagnostics } = project;
-        saved.units = units.into();
+        saved.units = files.units.into();
         saved.failure = diagnostics.iter().find(|one| one.is_error()).map(ToString::to_string);
         let summary = match saved.failure {
             None => format!("built a site of {}", count(policies.len(), "policy")),

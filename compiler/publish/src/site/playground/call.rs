@@ -1,8 +1,10 @@
 //! The form in which a call is tried, and the gateway's input that it stands for.
 
 use gatewright_core::CompiledPolicy;
+use gatewright_core::example::Example;
 use gatewright_eval::json::{Document, Json, Kind, quote};
-use gatewright_policy::Direction;
+use gatewright_eval::time;
+use gatewright_policy::{Direction, Millis, Moment, TimeForm};
 use serde_json::{Value, json};
 
 /// The fields of the form, as they were typed.
@@ -13,6 +15,8 @@ pub struct Call {
     groups: String,
     /// The caller's other claims, as JSON.
     claims: String,
+    /// Empty for the system's clock.
+    now: String,
     /// A request's arguments as JSON, or a response's text.
     content: String,
 }
@@ -22,6 +26,7 @@ pub(super) struct Checked<'c> {
     pub tool: &'c str,
     pub groups: Vec<&'c str>,
     pub claims: Option<String>,
+    pub now: Millis,
     pub direction: Direction,
     /// An object of arguments, or a string.
     pub content: String,
@@ -29,18 +34,18 @@ pub(super) struct Checked<'c> {
 
 impl Call {
     pub fn from_json(fields: &Value) -> Self {
-        let [tool, groups, claims, content] = ["tool", "groups", "claims", "content"]
+        let [tool, groups, claims, now, content] = ["tool", "groups", "claims", "now", "content"]
             .map(|name| fields[name].as_str().unwrap_or_default().to_owned());
-        Self { tool, groups, claims, content }
+        Self { tool, groups, claims, now, content }
     }
 
     pub(super) fn to_json(&self) -> Value {
-        json!({"tool": self.tool, "groups": self.groups, "claims": self.claims, "content": self.content})
+        json!({"tool": self.tool, "groups": self.groups, "claims": self.claims, "now": self.now, "content": self.content})
     }
 
-    /// The form that gives this input, if one does.
-    pub(super) fn of_input(policy: &CompiledPolicy, input: &str) -> Option<Self> {
-        let document = Document::parse(input.as_bytes()).ok()?;
+    /// The form that gives this example's input, if one does.
+    pub(super) fn of_example(policy: &CompiledPolicy, example: &Example) -> Option<Self> {
+        let document = Document::parse(example.input.as_bytes()).ok()?;
         let (root, member) = (document.root(), policy.members.first()?);
         let payload = root.get("payload")?;
         let content = match member.direction {
@@ -60,6 +65,7 @@ impl Call {
             tool: payload.get("name")?.as_str()?.into_owned(),
             groups: groups.join(", "),
             claims: if others.is_empty() { String::new() } else { format!("{{{}}}", others.join(", ")) },
+            now: example.now.map(|now| time::text(Moment::At(now))).unwrap_or_default(),
             content,
         };
         let again = call.check(policy).ok()?.input(policy);
@@ -85,7 +91,11 @@ impl Call {
             Direction::Ingress => object("arguments", &self.content)?.unwrap_or("{}".to_owned()),
             Direction::Egress => quote(&self.content),
         };
-        Ok(Checked { tool: self.tool.trim(), groups, claims, direction: member.direction, content })
+        let now = Some(self.now.trim()).filter(|now| !now.is_empty()).unwrap_or("now");
+        let (now, _) = time::read(now, &TimeForm::ALL)
+            .ok_or("Write the time as 2027-03-01, 2027-03-01T09:00:00+01:00 or now+7d.")?;
+        let now = now.given(time::system_clock);
+        Ok(Checked { tool: self.tool.trim(), groups, claims, now, direction: member.direction, content })
     }
 }
 

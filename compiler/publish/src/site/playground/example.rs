@@ -1,16 +1,20 @@
 //! A tried call as an entry of a spec's `examples`, which expects what happened.
 
 use gatewright_core::Explanation;
-use gatewright_eval::Decision;
 use gatewright_eval::json::{Document, Json, Kind, quote};
-use gatewright_policy::Direction;
+use gatewright_eval::{Decision, time};
+use gatewright_policy::{Direction, Moment};
 
 use super::call::Checked;
 
 /// Indented as the specs of the catalogue are.
 pub(super) fn entry(call: &Checked, explanation: &Explanation) -> String {
-    let (outcome, expect) = match &explanation.decision {
-        Decision::Allow => ("passes", "allow".to_owned()),
+    let (outcome, expect) = match &explanation.judgement.decision {
+        Decision::Allow => {
+            let report = explanation.remarks.iter().find(|remark| remark.result == "monitored");
+            let by_rule = report.map(|remark| format!("{{monitored: {}}}", scalar(&remark.name)));
+            ("passes", by_rule.unwrap_or("allow".to_owned()))
+        }
         Decision::Deny(_) => {
             let by_rule = explanation.deniers().next().map(|name| format!("{{deny: {}}}", scalar(name)));
             ("is denied", by_rule.unwrap_or("deny".to_owned()))
@@ -25,6 +29,7 @@ pub(super) fn entry(call: &Checked, explanation: &Explanation) -> String {
         ("tool", Some(scalar(call.tool))),
         ("groups", (!groups.is_empty()).then(|| format!("[{groups}]"))),
         ("claims", call.claims.as_deref().map(from_json)),
+        ("now", explanation.judgement.has_read_clock.then(|| time::text(Moment::At(call.now)))),
         (if call.direction == Direction::Ingress { "args" } else { "text" }, Some(from_json(&call.content))),
         ("expect", Some(expect)),
     ];

@@ -57,7 +57,12 @@ pub fn view(view: &View, draft: &CompiledPolicy, saved: &[CompiledPolicy]) -> St
             let [opening, rest] = ["opening", "rest"].map(|part| article[part].as_str().unwrap_or_default());
             format!("<article>{opening}{rest}</article>")
         }
-        View::Rego => highlight::block("rego", &rego::policy(draft)),
+        View::Rego => {
+            // The library is most of the file. Colouring it would take longer than all the rest of an answer.
+            let code = rego::policy(draft);
+            let (policy, library) = code.split_at(code.rfind(rego::DIVIDER).unwrap_or(code.len()));
+            highlight::block_with_appendix("rego", policy, library)
+        }
         View::Rust => highlight::block("rust", &rust::module(draft)),
     }
 }
@@ -65,7 +70,7 @@ pub fn view(view: &View, draft: &CompiledPolicy, saved: &[CompiledPolicy]) -> St
 /// The examples that the form for a call can hold, each with the form's fields.
 pub fn examples(draft: &CompiledPolicy) -> Value {
     let calls = draft.examples.iter().filter_map(|example| {
-        Some(json!({"name": example.name, "call": Call::of_input(draft, &example.input)?.to_json()}))
+        Some(json!({"name": example.name, "call": Call::of_example(draft, example)?.to_json()}))
     });
     calls.collect()
 }

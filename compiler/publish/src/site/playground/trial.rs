@@ -4,14 +4,17 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use gatewright_core::CompiledPolicy;
-use gatewright_eval::Decision;
 use gatewright_eval::interpreter::{Event, Observer};
+use gatewright_eval::{Context, Decision};
 use gatewright_policy::{Direction, Member};
 use serde_json::{Value, json};
 
 use super::call::{Call, Checked};
 use super::example;
 use crate::site::{highlight, prose};
+
+/// Finding what differs takes time in the square of the masks, so a longer text is shown without marks.
+const MOST_MARKED_BYTES: usize = 64 << 10;
 
 /// How many masks each class wrote.
 #[derive(Default)]
@@ -28,14 +31,18 @@ impl Observer for Masks {
 /// The error says what is wrong with the call.
 pub(super) fn context(policy: &CompiledPolicy, call: &Call) -> Result<Value, String> {
     let call = call.check(policy)?;
-    let (input, masks) = (call.input(policy), Masks::default());
+    let (input, context, masks) = (call.input(policy), Context::at(call.now), Masks::default());
     let refused = |error| format!("The input is refused: {error}.");
-    let explanation = policy.explain(input.as_bytes()).map_err(refused)?;
-    let (tone, verdict) = match explanation.decision {
+    let explanation = policy.explain(input.as_bytes(), context).map_err(refused)?;
+    let (tone, verdict) = match explanation.judgement.decision {
         Decision::Allow => ("Yes", "Allowed"),
         Decision::Deny(_) => ("No", "Denied"),
         Decision::Transform(_) => {
-            _ = policy.interpreter().observe(input.as_bytes(), &masks).map_err(refused)?;
+            _ = policy
+                .interpreter()
+                .in_context(context)
+                .observe(input.as_bytes(), &masks)
+                .map_err(refused)?;
             ("Edited", "Rewritten")
         }
     };
@@ -45,8 +52,8 @@ pub(super) fn context(policy: &CompiledPolicy, call: &Call) -> Result<Value, Str
         "mistake": null,
         "tone": tone,
         "verdict": verdict,
-        "reasons": explanation.decision.reasons(),
-        "comparison": explanation.decision.payload().map(|payload| comparison(&call, payload)),
+        "reasons": explanation.judgement.decision.reasons(),
+        "comparison": explanation.judgement.decision.payload().map(|payload| comparison(&call, payload)),
         "masks": Value::from_iter(masks),
         "remarks": explanation.remarks,
         "example": highlight::block("yaml", &example::entry(&call, &explanation)),
@@ -55,11 +62,15 @@ pub(super) fn context(policy: &CompiledPolicy, call: &Call) -> Result<Value, Str
 
 /// A response is compared as the text that was pasted, without JSON's escapes.
 fn comparison(call: &Checked, payload: &str) -> String {
-    match call.direction {
-        Direction::Ingress => prose::comparison(&call.content, payload),
+    let (before, after) = match call.direction {
+        Direction::Ingress => (call.content.clone(), None),
         Direction::Egress => {
-            let before: String = serde_json::from_str(&call.content).unwrap_or_default();
-            prose::comparison(&before, example::only_text(payload).as_deref().unwrap_or(payload))
+            (serde_json::from_str(&call.content).unwrap_or_default(), example::only_text(payload))
         }
+    };
+    let after = after.as_deref().unwrap_or(payload);
+    if before.len() > MOST_MARKED_BYTES {
+        return highlight::block_with_appendix("json", "", after);
     }
+    prose::comparison(&before, after)
 }
