@@ -183,6 +183,7 @@ test("the changes show a call that the draft lets through, and typing is answere
     await asked;
     await replaceSpec(page, SAVED.replace("{groups: [monday-admins]}", "everyone"));
     assert.match((await texts(page, "#problems li")).join(), /expects a denial/);
+    assert.ok(await page.locator("#comparing").isVisible());
     gate.dispatchEvent(new Event("open"));
     await page
       .locator(".change", { hasText: /Looser.*newly allowed/ })

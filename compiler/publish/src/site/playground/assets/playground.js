@@ -78,13 +78,17 @@ const check = oneAtATime(async () => {
   if (policy) showPolicy(policy);
   element("panel").ariaBusy = "false";
   clearTimeout(pause);
-  if (policy && view === "changes") pause = window.setTimeout(compare, shownHtml ? PAUSE : 0);
+  const compares = policy !== null && view === "changes";
+  element("comparing").hidden = !compares;
+  if (compares) pause = window.setTimeout(compare, shownHtml ? PAUSE : 0);
 });
 
 const compare = oneAtATime(async () => {
   const sent = draft();
   const { html } = await ask("changes", sent);
-  if (isCurrent(sent)) show(html);
+  if (!isCurrent(sent)) return;
+  show(html);
+  element("comparing").hidden = true;
 });
 
 function refresh() {
