@@ -163,10 +163,7 @@ test("a call that is copied as an example passes as one", () =>
       const example = await page.evaluate(() => navigator.clipboard.readText());
       await replaceSpec(page, spec + example);
       assert.deepEqual(await texts(page, "#problems li"), [], example);
-      await replaceSpec(
-        page,
-        spec + example.replace(/expect: .*/, `expect: ${verdict === "Denied" ? "allow" : "deny"}`),
-      );
+      await replaceSpec(page, spec + example.replace(/expect: .*/, "expect: {payload: {never: 1}}"));
       assert.match((await texts(page, "#problems li")).join(), /the example .* expects/);
     }
   }));

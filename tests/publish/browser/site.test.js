@@ -131,8 +131,8 @@ test("every link leads to a file of the site, and no page is wider than a phone"
 test("a long list is cut short until asked, and search still covers all of it", () =>
   visit(`${onDisk}../large/index.html`, async (page) => {
     assert.equal((await listed(page)).length, 100);
-    await page.getByLabel("Search").fill("snowflake4");
-    assert.deepEqual(await listed(page), ["snowflake4/guard-warehouse-sql"]);
+    await page.getByLabel("Search").fill("snowflake2/guard");
+    assert.deepEqual(await listed(page), ["snowflake2/guard-warehouse-sql"]);
     await page.getByLabel("Search").fill("");
     await page.getByRole("button", { name: "Show all 130" }).click();
     assert.equal((await listed(page)).length, 130);
@@ -221,7 +221,7 @@ test("Access and Compliance export a record for each cell, in which text stays t
     const [name, access] = await saved(page.getByRole("button", { name: "Export as CSV" }));
     assert.equal(name, "access.csv");
     assert.match(access, /^\ufeff"Table","Tool","Caller","Access"/);
-    assert.match(access, /^"The monday pipeline","[^"]*delete_item[^"]*","monday-admins","Yes/m);
+    assert.match(access, /^"The monday pipeline","[^"]*delete_column[^"]*","monday-admins","No",/m);
     assert.equal(access.split("\r\n").length - 2, await page.locator(".matrix td:not(.sources, :empty)").count());
     await page.goto(`${onDisk}compliance.html`);
     const texts = ["=1+1", " +1", "-1", "@SUM(A1)", 'a;=1 "b"', "3.10"];

@@ -35,13 +35,14 @@ function saveFromPage(link) {
 }
 
 /**
- * What a screen reader would say, on one line. So a tick gives its label.
+ * What a screen reader would say, on one line. So a tick gives its label. Causes inside it are left out.
  * @param {Node} node
  * @returns {string}
  */
 function spoken(node) {
   if (!(node instanceof Element)) return node.textContent ?? "";
-  const text = node.ariaLabel ?? [...node.childNodes].map(spoken).join("");
+  const children = [...node.childNodes].filter((child) => !(child instanceof Element && child.matches(".causes")));
+  const text = node.ariaLabel ?? children.map(spoken).join("");
   return node.matches("a, code, em, strong") ? text : ` ${text} `;
 }
 
@@ -57,7 +58,8 @@ function csvField(content) {
 }
 
 /**
- * One record for each cell, since the tables have different columns. A row's `.sources` go with each.
+ * One record for each cell, since the tables have different columns. A row's `.sources` go with each, and a
+ * cell's `.causes` have a field of their own, so that its answer can be filtered.
  * @param {string[]} columns
  */
 function csv([tableName, columnName, cellName]) {
@@ -65,6 +67,7 @@ function csv([tableName, columnName, cellName]) {
   const records = [];
   /** @type {Node | string} */
   let heading = "";
+  const causeColumns = document.querySelector(".matrix .causes") ? ["Decided by"] : [];
   for (const element of document.querySelectorAll("main h2, table.matrix")) {
     if (!(element instanceof HTMLTableElement)) {
       heading = element;
@@ -74,10 +77,12 @@ function csv([tableName, columnName, cellName]) {
     for (const [head, ...cells] of rows) {
       const sources = cells.filter((cell) => cell.matches(".sources"));
       if (!records.length) {
-        records.push([tableName, heads[0], columnName, cellName, ...sources.map((cell) => heads[cell.cellIndex])]);
+        const sourceColumns = sources.map((cell) => heads[cell.cellIndex]);
+        records.push([tableName, heads[0], columnName, cellName, ...causeColumns, ...sourceColumns]);
       }
       for (const cell of cells.filter((cell) => cell.hasChildNodes() && !sources.includes(cell))) {
-        records.push([heading, head, heads[cell.cellIndex], cell, ...sources]);
+        const causes = causeColumns.map(() => cell.querySelector(".causes") ?? "");
+        records.push([heading, head, heads[cell.cellIndex], cell, ...causes, ...sources]);
       }
     }
   }
