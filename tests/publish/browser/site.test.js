@@ -154,6 +154,7 @@ test("search finds what a policy does, masks and lists, and its package", () =>
       ["monday-delete_item", freeze, "slack/mask-pan-egress"],
       ["monday-mcp-get_updates", "monday/redact-board-pii", "slack/mask-pan-egress"],
       ["PROJA", "jira/deny-view-search-sensitive-projects", freeze],
+      ["@mondaydotcomorg/monday-api-mcp", "monday/redact-board-pii", "slack/mask-pan-egress"],
       ["monday.ingress.freeze_destructive_ops", freeze, "monday/redact-board-pii"],
     ]) {
       await page.getByLabel("Search").fill(query);

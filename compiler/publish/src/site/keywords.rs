@@ -22,6 +22,7 @@ pub(super) fn phrases(policy: &CompiledPolicy, specs: &[&CompiledPolicy]) -> BTr
     for spec in specs {
         phrases.extend([spec.id(), spec.package.join(".")]);
         phrases.extend(spec.docs.description.clone());
+        phrases.extend(spec.docs.servers.iter().map(|server| server.name.clone()));
         for (framework, controls) in &spec.docs.compliance {
             phrases.insert(framework.replace(|c: char| !c.is_alphanumeric(), ""));
             phrases.extend(controls.keys().map(|control| format!("{framework} {control}")));
