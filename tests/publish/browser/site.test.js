@@ -298,8 +298,9 @@ test("without scripts, the index still lists every policy", () =>
 
 test("a redaction is shown before and after, and related policies are linked", () =>
   visit(`${onDisk}${REDACTING}.html`, async (page) => {
-    assert.deepEqual(await page.locator(".rewrite del").allTextContents(), ["kim@example.org", "123-45-6789"]);
-    assert.deepEqual(await page.locator(".rewrite ins").allTextContents(), ["[REDACTED-EMAIL]", "[REDACTED-SSN]"]);
+    const first = page.locator(".rewrite").first();
+    assert.deepEqual(await first.locator("del").allTextContents(), ["kim@example.org", "123-45-6789"]);
+    assert.deepEqual(await first.locator("ins").allTextContents(), ["[REDACTED-EMAIL]", "[REDACTED-SSN]"]);
     await page.locator("#related + ul a").first().click();
     assert.equal(await page.locator("h1").textContent(), "Fence sensitive monday boards");
   }));
