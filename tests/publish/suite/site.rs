@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use gatewright_tests::{Scratch, run};
+use gatewright_tests::{Scratch, binary, run};
 
 use crate::{after, here, shell, spec, with_hostile_spec};
 
@@ -19,6 +19,26 @@ fn the_site_works_in_chromium() {
         .succeeded()
         .said("# skipped 0")
         .said("stays text");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_playground_works_in_chromium() {
+    let scratch = with_hostile_spec();
+    let mut node = Command::new("node");
+    node.args(["--test", "--test-reporter=tap"]).arg(here("browser/playground.test.js"));
+    run(node.env("GATEWRIGHT", binary()).current_dir(scratch.path()), "")
+        .succeeded()
+        .said("# skipped 0")
+        .said("writes no file");
+}
+
+#[test]
+fn a_static_site_has_no_playground() {
+    let scratch = after("gatewright init; gatewright site --out site");
+    assert_eq!(shell(&scratch, "find site -name '*playground*'; grep -rl playground.html site").stdout, "");
+    scratch.gatewright(&["site", "--serve", "--out", "site"]).exited(2).said("cannot be used with");
+    scratch.gatewright(&["site", "nowhere", "--serve", "--port", "0"]).exited(2).said("cannot read nowhere");
 }
 
 #[test]
@@ -76,6 +96,19 @@ fn the_access_matrix_reads_rules_and_combines_policies() {
         "{page}"
     );
     assert!(row("wipe").contains("needs several") && !row("wipe").contains("Yes"), "{page}");
+}
+
+#[test]
+fn controls_are_sorted_by_their_numbers() {
+    let scratch = Scratch::default();
+    let rest = "tiers: [{name: t, tools: {exact: wipe}, allow: nobody}]
+docs: {compliance: {PCI: {'10.2': A., 3.4.1: B., '3.10': C., A1: D.}}}";
+    scratch.write("specs/one.yaml", spec("one", "ingress", rest));
+    scratch.gatewright(&["site", "--out", "site"]).succeeded();
+    let page = scratch.read("site/compliance.html");
+    let places =
+        ["3.4.1", "3.10", "10.2", "A1"].map(|control| page.find(&format!(">{control}</th>")).unwrap());
+    assert!(places.is_sorted(), "{page}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Colours YAML, Rego and JSON when the site is built, so that a page needs no script to be read.
+//! Colours YAML, Rego, Rust and JSON when the site is built, so that a page needs no script to be read.
 
 use std::sync::LazyLock;
 
@@ -44,6 +44,18 @@ static REGO: LazyLock<Language> = LazyLock::new(|| {
     ])
 });
 
+static RUST: LazyLock<Language> = LazyLock::new(|| {
+    Language::new(&[
+        ("comment", "//.*"),
+        ("string", r##"(?-u:\b)r(?:"[^"]*"|#"(?s:.*?)"#)"##),
+        ("string", STRING),
+        ("string", r"'(?:[^'\\]|\\.)'"),
+        ("keyword", r"(?-u:\b)(?:use|pub|fn|let|mut|const|static|if|else|match|for|in|return)(?-u:\b)"),
+        ("literal", CONSTANT),
+        ("literal", NUMBER),
+    ])
+});
+
 static JSON: LazyLock<Language> = LazyLock::new(|| {
     Language::new(&[
         ("key", &format!("{STRING}:")),
@@ -55,9 +67,15 @@ static JSON: LazyLock<Language> = LazyLock::new(|| {
 
 /// A block of code. Its text is `code` exactly, since that is what the copy button takes.
 pub(super) fn block(language: &str, code: &str) -> String {
+    block_with_appendix(language, code, "")
+}
+
+/// As [`block`], followed by text that stays plain, and that is laid out only when it comes into view.
+pub(super) fn block_with_appendix(language: &str, code: &str, appendix: &str) -> String {
     let Language(tokens, styles) = match language {
         "yaml" => &*YAML,
         "rego" => &*REGO,
+        "rust" => &*RUST,
         _ => &*JSON,
     };
     let mut html =
@@ -68,5 +86,9 @@ pub(super) fn block(language: &str, code: &str) -> String {
         html.extend([&*plain, "<span class=\"", styles[token.pattern()], "\">", &text, "</span>"]);
         done = token.end();
     }
-    html + &escaped(&code[done..]) + "</code></pre></div>\n"
+    html += &escaped(&code[done..]);
+    if !appendix.is_empty() {
+        html.extend(["<span class=\"appendix\">", &escaped(appendix), "</span>"]);
+    }
+    html + "</code></pre></div>\n"
 }
