@@ -3,7 +3,9 @@
 use gatewright_core::CompiledPolicy;
 use gatewright_core::Diagnostic;
 use gatewright_core::describe::{code, path};
-use gatewright_policy::{Direction, Member, Path, Root, Rule, Scope, Step};
+use gatewright_policy::{Condition, Direction, Member, Path, Root, Rule, Scope, Step};
+
+use crate::prover::{Prover, effect};
 
 const KONG_CLAIMS: [&str; 3] = ["sub", "username", "custom_id"];
 const CONTEXTFORGE_CLAIMS: [&str; 6] =
@@ -72,29 +74,70 @@ impl Needs<'_> {
     }
 }
 
-fn needs(member: &Member) -> Vec<Needs<'_>> {
-    let tiers = member.first_match.chunk_by(|a, b| a.id == b.id).map(|parts| Needs {
-        kind: if parts[0].scope == Scope::Everything { "the allowlist's" } else { "the tier" },
-        tool_name: true,
-        prompts: false,
-        ..needs_of(parts)
-    });
-    tiers.chain(member.rules.chunk_by(|a, b| a.id == b.id).map(needs_of)).collect()
+/// Those of the member's tiers and rules that can act on some call.
+fn needs<'p>(member: &'p Member, prover: &mut Prover) -> Vec<Needs<'p>> {
+    let mut all = Vec::new();
+    // A grant after the last denial changes nothing.
+    for parts in member.deciding_rules().chunk_by(|a, b| a.id == b.id) {
+        let kind = if parts[0].scope == Scope::Everything { "the allowlist's" } else { "the tier" };
+        let needs = needs_of(member, parts, prover);
+        all.extend(needs.map(|needs| Needs { kind, tool_name: true, prompts: false, ..needs }));
+    }
+    all.extend(member.rules.chunk_by(|a, b| a.id == b.id).filter_map(|parts| needs_of(member, parts, prover)));
+    all
 }
 
-/// `parts` are what one of a spec's rules became.
-fn needs_of(parts: &[Rule]) -> Needs<'_> {
-    let conditions = || parts.iter().flat_map(Rule::conditions);
-    let claims = parts.iter().flat_map(Rule::selects).filter(|select| select.root == Root::Claims);
-    Needs {
+/// `parts` are what one of a spec's rules became. A need is dropped only where the engine proves that it is none.
+fn needs_of<'p>(member: &Member, parts: &'p [Rule], prover: &mut Prover) -> Option<Needs<'p>> {
+    let can_act = |part: &&Rule| {
+        let acts = effect(&mut prover.model, member, part);
+        !prover.rules_out([acts])
+    };
+    let parts: Vec<_> = parts.iter().filter(can_act).collect();
+    let claims = parts.iter().flat_map(|rule| rule.selects()).filter(|select| select.root == Root::Claims);
+    Some(Needs {
         kind: "the rule",
-        name: &parts[0].id.name,
+        name: &parts.first()?.id.name,
         tool_name: parts.iter().any(|rule| rule.scope.tools().is_some()),
         prompts: parts.iter().any(|rule| rule.scope.tools().is_none()),
         only_prompts: parts.iter().all(|rule| rule.scope == Scope::PromptsAndResources),
-        groups: conditions().any(|condition| !condition.groups().is_empty()),
+        groups: parts.iter().any(|rule| needs_groups(member, rule, prover)),
         claims: claims.flat_map(|select| &select.paths).collect(),
         rewriting: parts.iter().any(|rule| rule.edit().is_some()),
+    })
+}
+
+/// Whether the rule may treat some call differently if the gateway leaves out the caller's groups.
+fn needs_groups(member: &Member, rule: &Rule, prover: &mut Prover) -> bool {
+    let names_groups = |condition: &Condition| !condition.groups().is_empty();
+    let mut depends = |condition: &Condition| {
+        let (model, blind) = (&mut prover.model, without_groups(condition));
+        let [seeing, blind] = [condition, &blind].map(|own| model.condition(&member.identity, own));
+        let differs = model.differ(seeing, blind);
+        !prover.rules_out([differs])
+    };
+    let in_filter = rule.edit().and_then(|edit| edit.operation.condition());
+    in_filter.is_some_and(|drops| drops.and_descendants().into_iter().any(names_groups))
+        || (rule.conditions().into_iter().any(names_groups)
+            && depends(&Condition::all([&rule.when].into_iter().chain(rule.denial().map(|(own, _)| own)).cloned())))
+}
+
+/// The condition for a caller with no claim that lists groups, who meets every restriction and earns no grant.
+fn without_groups(condition: &Condition) -> Condition {
+    match condition {
+        Condition::Groups { is_certain: true, .. } => Condition::ALWAYS.negated(),
+        Condition::Groups { is_certain: false, .. } => Condition::ALWAYS,
+        Condition::Not(inner) => without_groups(inner).negated(),
+        Condition::All(parts) => Condition::all(parts.iter().map(without_groups)),
+        Condition::Any(parts) => Condition::any(parts.iter().map(without_groups)),
+        Condition::Each { select, reading, body } => {
+            Condition::Each { select: select.clone(), reading: *reading, body: Box::new(without_groups(body)) }
+        }
+        Condition::Before(_)
+        | Condition::During { .. }
+        | Condition::Values(_)
+        | Condition::UnreadableResults(_)
+        | Condition::HoldsMask(_) => condition.clone(),
     }
 }
 
@@ -102,11 +145,11 @@ impl Target {
     /// An error for each tier or rule that the gateway cannot enforce, and a warning for each that
     /// it enforces with a gap. None of `policies` may be a pipeline.
     pub fn fit(&self, policies: &[&CompiledPolicy]) -> Vec<Diagnostic> {
-        let mut found = Vec::new();
+        let (mut found, mut prover) = (Vec::new(), Prover::new());
         for policy in policies {
             for member in &policy.members {
                 let is_response = member.direction == Direction::Egress;
-                for needs in needs(member) {
+                for needs in needs(member, &mut prover) {
                     let subject = format!("{} {} of {}", needs.kind, code(needs.name).plain(), member.id);
                     if let Some((cause, hint)) = self.obstacle(&needs, is_response) {
                         found.push(

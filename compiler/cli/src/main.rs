@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use gatewright_core::Choices;
 
-use commands::{Status, build, bundle, check, completions, diff, eval, init, redact, site, test, verify};
+use commands::{Status, build, bundle, check, completions, diff, eval, init, prove, redact, site, test, verify, who_can};
 
 /// Compiles short YAML specs into MCP gateway policies: Rego, Markdown and Rust.
 #[derive(Parser)]
@@ -50,6 +50,10 @@ enum Command {
     Redact(redact::Arguments),
     /// Run the examples in the specs
     Test(test::Arguments),
+    /// Prove the assertions beside the specs, or refute each with a call
+    Prove(prove::Arguments),
+    /// Say which callers may use a tool, and which rules decide
+    WhoCan(who_can::Arguments),
     /// Check on generated inputs that real OPA and the native evaluator agree
     Verify(verify::Arguments),
     /// Show what a change to specs does, with a call for each effect
@@ -73,6 +77,8 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Redact(arguments) => redact::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
+        Command::Prove(arguments) => prove::run(&arguments),
+        Command::WhoCan(arguments) => who_can::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Enforce(command) => commands::enforce::run(command),

@@ -30,6 +30,8 @@ jobs:
         run: gatewright check --format github
       - name: Run their examples
         run: gatewright test
+      - name: Prove the assertions
+        run: gatewright prove --format github
       - name: Check that generated/ is up to date
         run: gatewright build --check
       - name: Compare the Rego with the native evaluator

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use gatewright_eval::interpreter::{Interpreter, Redactors};
 use gatewright_eval::{Decision, InputError, Judgement};
-use gatewright_policy::{Action, Class, Direction, Member, Millis, Mode, Policy, Reason, Scope, ToolList};
+use gatewright_policy::{Action, Class, Condition, Direction, Member, Millis, Mode, Policy, Reason, Scope, ToolList};
 
 use crate::class::ClassDefinition;
 use crate::diagnostic::{Diagnostic, Place, Source};
@@ -49,6 +49,8 @@ pub struct Outline {
     /// Each class that a rule names.
     pub classes: Vec<Arc<ClassDefinition>>,
     pub listings: Vec<Listing>,
+    /// Each `unless`, by the name of its rule.
+    pub exemptions: HashMap<String, Exemption>,
     /// The lists of `gatewright.yaml` that it uses.
     pub lists: Vec<NamedList>,
     /// The environment that it was compiled for.
@@ -57,6 +59,15 @@ pub struct Outline {
     pub(crate) deadlines: Vec<(Millis, Diagnostic)>,
     /// Where each tier and rule is named.
     pub(crate) places: HashMap<String, Place>,
+}
+
+/// The two conditions that the IR joins in a rule's `when`.
+#[derive(Debug, Clone)]
+pub struct Exemption {
+    pub when: Condition,
+    pub unless: Condition,
+    /// Where the key `unless` stands.
+    pub place: Place,
 }
 
 #[derive(Debug, Clone)]

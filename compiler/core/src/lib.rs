@@ -19,6 +19,7 @@
 //! # Ok::<(), gatewright_eval::InputError>(())
 //! ```
 
+pub mod assertion;
 mod class;
 mod compiled;
 pub mod describe;
@@ -31,6 +32,7 @@ mod lookalike;
 mod lower;
 mod project;
 mod references;
+mod sample_names;
 mod self_test;
 mod settings;
 mod shape;
@@ -40,13 +42,14 @@ mod yaml;
 
 pub use class::{ClassDefinition, Sample};
 pub use compiled::{
-    Allow, COMPANION, CompiledPolicy, Listing, NamedList, OTHERWISE, Outline, PIPELINES, Tier,
+    Allow, COMPANION, CompiledPolicy, Exemption, Listing, NamedList, OTHERWISE, Outline, PIPELINES, Tier,
 };
 pub use diagnostic::{Diagnostic, Place, Severity, Source};
 pub use explain::{Explanation, Remark};
 pub use project::{Project, Unit};
+pub use sample_names::sample_names;
 pub use settings::{Choices, Contents, ListFiles};
-pub use shape::{CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
+pub use shape::{ASSERTIONS_SCHEMA, CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
 pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 
 /// More mistakes than this in one file help nobody.

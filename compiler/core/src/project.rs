@@ -6,17 +6,20 @@ use std::sync::Arc;
 use gatewright_eval::interpreter::Redactors;
 use gatewright_policy::Millis;
 
+use crate::assertion::Assertion;
 use crate::compiled::CompiledPolicy;
 use crate::diagnostic::{Diagnostic, Source, quoted, suggestion};
 use crate::library::LIBRARY;
 use crate::lower;
 use crate::settings::{Choices, ListFiles, Settings};
+use crate::yaml::{self, MAX_SPEC_BYTES};
 
 /// Specs that share a `gatewright.yaml`, or have none.
 #[derive(Debug, Clone)]
 pub struct Unit {
     pub config: Option<Arc<Source>>,
     pub list_files: ListFiles,
+    /// The specs, and the files of assertions.
     pub specs: Vec<Arc<Source>>,
     /// Whether these are all the specs below the configuration, so that its pipelines can be built.
     pub is_whole: bool,
@@ -26,6 +29,8 @@ pub struct Unit {
 pub struct Project {
     /// Sorted by app and name. Use none of them if there is an error.
     pub policies: Vec<CompiledPolicy>,
+    /// In the order of their files. There are none from a part of a project, which may lack what they are about.
+    pub assertions: Vec<Assertion>,
     /// Sorted by file and position.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -51,14 +56,19 @@ impl Project {
                 Settings::read(unit.config.as_ref(), &unit.list_files, choices, &mut project.diagnostics)
             })
             .collect();
-        let mut is_complete = true;
+        let (mut is_complete, mut assertion_files) = (true, Vec::new());
         for (unit, settings) in units.iter().zip(&all_settings) {
             is_complete &= !settings.is_broken;
             for source in unit.specs.iter().filter(|_| !settings.is_broken) {
                 let mut found = Vec::new();
-                let policy = lower::policy(source, settings, &LIBRARY, &redactors, &mut found);
-                is_complete &= policy.is_some();
-                project.policies.extend(policy);
+                match yaml::parse(source, MAX_SPEC_BYTES, &mut found) {
+                    Some(root) if lower::holds_assertions(&root) => assertion_files.push((root, unit, settings)),
+                    root => {
+                        let policy = root.and_then(|root| lower::policy(&root, settings, &LIBRARY, &redactors, &mut found));
+                        is_complete &= policy.is_some();
+                        project.policies.extend(policy);
+                    }
+                }
                 found.truncate(crate::MAX_DIAGNOSTICS_PER_FILE);
                 project.diagnostics.append(&mut found);
             }
@@ -69,6 +79,13 @@ impl Project {
         }
         project.policies.sort_by(|a, b| (&a.app, &a.name).cmp(&(&b.app, &b.name)));
         project.check_names();
+        for (root, unit, settings) in assertion_files {
+            let has_all = is_complete && (unit.is_whole || unit.config.is_none());
+            let (policies, mut found) = (has_all.then_some(&*project.policies), Vec::new());
+            let assertions = lower::assertions(&root, policies, settings, &LIBRARY, &mut found);
+            project.assertions.extend(assertions.unwrap_or_default());
+            project.diagnostics.extend(found.into_iter().take(crate::MAX_DIAGNOSTICS_PER_FILE));
+        }
         project.diagnostics.sort_by(|a, b| {
             (&a.place.source.path, a.place.span.start).cmp(&(&b.place.source.path, b.place.span.start))
         });

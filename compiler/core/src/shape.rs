@@ -11,15 +11,16 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Diagnostic, Place, quoted, suggestion};
-use crate::spec::{Config, Spec};
+use crate::spec::{Assertions, Config, Spec};
 use crate::yaml::{Content, Node};
 
 pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Spec>);
 pub static CONFIG_SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Config>);
+pub static ASSERTIONS_SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Assertions>);
 
-/// [`SPEC_SCHEMA`] for an editor, which sees a spec before its lists and variables are filled in.
-pub fn editor_schema() -> Value {
-    let mut schema = SPEC_SCHEMA.clone();
+/// A schema for an editor, which sees a file before its lists and variables are filled in.
+pub fn editor_schema(schema: &Value) -> Value {
+    let mut schema = schema.clone();
     allow_references(&mut schema["definitions"]);
     let reference = |key: &str, about: &str| json!({"type": "object", "properties": {key: {"description": about, "type": "string"}}, "required": [key], "additionalProperties": false});
     let references = [

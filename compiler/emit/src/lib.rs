@@ -9,7 +9,7 @@ mod summary;
 pub mod template;
 pub mod yaml;
 
-use gatewright_core::{COMPANION, CONFIG_SCHEMA, CompiledPolicy, editor_schema};
+use gatewright_core::{ASSERTIONS_SCHEMA, COMPANION, CONFIG_SCHEMA, CompiledPolicy, SPEC_SCHEMA, editor_schema};
 
 pub use files::{BANNER, Files};
 
@@ -33,10 +33,11 @@ pub fn all(policies: &[CompiledPolicy], runtime: rust::Runtime) -> Files {
     files
 }
 
-/// What editors check a spec and a `gatewright.yaml` against.
+/// What editors check a spec, a file of assertions and a `gatewright.yaml` against.
 pub fn schemas() -> Files {
     Files::from([
-        ("schema.json".to_owned(), format!("{:#}\n", editor_schema())),
+        ("schema.json".to_owned(), format!("{:#}\n", editor_schema(&SPEC_SCHEMA))),
+        ("assertions.schema.json".to_owned(), format!("{:#}\n", editor_schema(&ASSERTIONS_SCHEMA))),
         ("config.schema.json".to_owned(), format!("{:#}\n", *CONFIG_SCHEMA)),
     ])
 }

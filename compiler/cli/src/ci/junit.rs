@@ -1,4 +1,4 @@
-//! JUnit XML: a suite for each policy, and a case for each example.
+//! JUnit XML: suites of examples, or of assertions.
 
 use std::io::{self, Write};
 
@@ -13,24 +13,20 @@ use crate::report::Status;
 
 type Xml = Writer<io::Stdout>;
 
-struct Suite {
-    name: String,
-    outcomes: Vec<Outcome>,
+pub struct Suite {
+    pub name: String,
+    pub outcomes: Vec<Outcome>,
 }
 
 /// A spec with a mistake in it is reported as an error, so that the report is never empty and green.
-pub fn print(project: &Project) -> Result<Status> {
+pub fn print(project: &Project, suites: impl FnOnce() -> Vec<Suite>) -> Result<Status> {
     let (suites, fault): (Vec<_>, _) = if project.has_errors() {
         let errors = project.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let outcome =
             |error: &Diagnostic| Outcome { name: error.place.to_string(), failure: Some(error.clone()) };
         (vec![Suite { name: "specs".to_owned(), outcomes: errors.map(outcome).collect() }], "error")
     } else {
-        let suites = project
-            .policies
-            .iter()
-            .map(|policy| Suite { name: policy.id(), outcomes: policy.run_examples() });
-        (suites.collect(), "failure")
+        (suites(), "failure")
     };
     let mut xml = Writer::new_with_indent(io::stdout(), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;

@@ -83,6 +83,7 @@ fn in_every_environment(path: &Path, now: Millis) -> Result<Project> {
     let compiled = |choices: &Choices| {
         let mut project = files.compile(choices)?;
         project.add_expired(now);
+        project.diagnostics.extend(gatewright_analysis::lints::warnings(&project));
         anyhow::Ok(project)
     };
     let mut project = compiled(chosen)?;

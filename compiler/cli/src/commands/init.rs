@@ -10,11 +10,12 @@ use super::Status;
 use crate::output::{self, Output, Update};
 use crate::{report, stage, workspace};
 
-/// Each spec of the catalogue, by its `app/name`.
+/// Each spec of the catalogue, by its `app/name`, and each app's assertions as `app/assertions`.
 const SPECS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 const CATALOGUE_CONFIG: &str = include_str!("../../catalogue/gatewright.yaml");
 const CONFIG: &str = include_str!("../../starter/gatewright.yaml");
 const STARTER: &str = include_str!("../../starter/protect-records.yaml");
+const ASSERTIONS: &str = include_str!("../../starter/assertions.yaml");
 const WORKFLOW: &str = include_str!("../../starter/workflow.yml");
 const WORKFLOW_PATH: &str = ".github/workflows/policies.yml";
 
@@ -50,6 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     if files.is_empty() {
         files.push(("specs/crm/protect-records.yaml".to_owned(), STARTER));
+        files.push(("specs/crm/assertions.yaml".to_owned(), ASSERTIONS));
     }
     files.sort();
     files.dedup();

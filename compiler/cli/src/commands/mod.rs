@@ -9,10 +9,12 @@ mod differences;
 pub mod enforce;
 pub mod eval;
 pub mod init;
+pub mod prove;
 pub mod redact;
 pub mod site;
 pub mod test;
 pub mod verify;
+pub mod who_can;
 
 use gatewright_eval::time;
 use gatewright_policy::{Millis, TimeForm};

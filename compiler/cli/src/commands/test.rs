@@ -31,7 +31,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let format = match arguments.format {
         Format::Text => report::Format::Text,
         Format::Json => report::Format::Json,
-        Format::Junit => return junit::print(&project),
+        Format::Junit => {
+            let suites = project.policies.iter().map(|policy| junit::Suite { name: policy.id(), outcomes: policy.run_examples() });
+            return junit::print(&project, || suites.collect());
+        }
     };
     if project.has_errors() {
         return report::errors(&project.diagnostics, format);

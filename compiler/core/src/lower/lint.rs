@@ -2,37 +2,26 @@
 
 use gatewright_eval::{Tool, ToolMatcher};
 use gatewright_policy::{
-    Condition, Edit, Member, NameKind, Operation, Path, Reading, Root, Rule, Site, Step, ToolList,
+    Condition, Edit, Member, Operation, Path, Reading, Root, Rule, Site, Step, ToolList,
 };
 
 use crate::compiled::{Allow, Tier};
 use crate::describe;
 use crate::diagnostic::{Diagnostic, quoted};
+use crate::sample_names::sample_names;
 use crate::spec::{Answer, Otherwise, Spec, Tools};
 use crate::yaml::Node;
 
-/// Comparing every pair of more tiers or rules than this would take too long.
+/// Comparing every pair of more rules than this would take too long.
 const MAX_COMPARED: usize = 200;
 
 pub(super) fn warnings(spec: &Spec, root: &Node, member: &Member, tiers: &[Tier]) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    let matchers: Vec<_> =
-        tiers.iter().take(MAX_COMPARED).map(|tier| ToolMatcher::new(tier.tools.clone())).collect();
-    for (index, tier) in tiers.iter().enumerate().take(MAX_COMPARED) {
+    for (index, tier) in tiers.iter().enumerate() {
         let node = root.at("tiers").item(index);
         let decides_something = member.otherwise().is_some() || index + 1 < tiers.len();
         if tier.allow != Allow::Nobody && decides_something {
             warnings.extend(grant_by_suffix(&spec.tiers[index].tools, node.at("tools")));
-        }
-        let is_decided =
-            |name: &String| matchers[..index].iter().any(|earlier| earlier.covers(&Tool::new(name.into())));
-        if index > 0 && samples(&tier.tools).iter().all(is_decided) {
-            let hint = "earlier tiers decide all of its tools: move it up, or narrow them";
-            warnings.push(
-                node.at("name")
-                    .place
-                    .warning(format!("the tier {} is never reached", quoted(&tier.name)), hint),
-            );
         }
     }
     warnings.extend(
@@ -93,27 +82,10 @@ fn grant_by_suffix(tools: &Tools, node: &Node) -> Option<Diagnostic> {
     ))
 }
 
-/// Names that stand for everything in a list.
-fn samples(tools: &ToolList) -> Vec<String> {
-    let server = tools.servers.first().map_or(String::new(), |server| format!("{server}-"));
-    let forms = |(kind, name): &(NameKind, String)| match kind {
-        NameKind::Exact => vec![name.clone()],
-        NameKind::Suffix => vec![name.clone(), format!("zq-{name}")],
-        NameKind::Prefix => vec![name.clone(), format!("{name}-zq")],
-        NameKind::Word => vec![name.clone(), format!("zq-{name}-zq")],
-        NameKind::Glob => ["", "zq"]
-            .map(|text| name.replace('*', text).replace('?', "z"))
-            .into_iter()
-            .filter(|name| !name.is_empty())
-            .collect(),
-    };
-    tools.names.iter().flat_map(forms).map(|name| format!("{server}{name}")).collect()
-}
-
 fn share_tools(a: &Rule, b: &Rule) -> bool {
     let overlap = |a: &ToolList, b: &ToolList| {
         let matcher = ToolMatcher::new(b.clone());
-        samples(a).iter().any(|name| matcher.may_cover(&Tool::new(name.into())))
+        sample_names(a).iter().any(|name| matcher.may_cover(&Tool::new(name.into())))
     };
     a.scope.tools().zip(b.scope.tools()).is_none_or(|(a, b)| overlap(a, b) || overlap(b, a))
 }

@@ -1,6 +1,7 @@
 //! Checks a spec and lowers it to the IR. Every mistake is reported, and lowering goes on.
 
 mod address;
+mod assertion;
 mod class;
 mod companion;
 mod comparison;
@@ -24,6 +25,7 @@ mod tools;
 mod wrap;
 
 use std::collections::HashSet;
+use std::rc::Rc;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use gatewright_eval::interpreter::Redactors;
@@ -35,12 +37,13 @@ use indexmap::IndexMap;
 
 use crate::class::{ClassDefinition, Library};
 use crate::compiled::{self, CompiledPolicy, NamedList, OTHERWISE, Outline};
-use crate::diagnostic::{Diagnostic, Source, quoted};
+use crate::diagnostic::{Diagnostic, quoted};
 use crate::references::Filler;
 use crate::settings::Settings;
 use crate::shape;
 use crate::spec::{self, Answer, Otherwise, Scalar, Spec};
-use crate::yaml::{self, MAX_SPEC_BYTES, Node};
+use crate::yaml::Node;
+pub(crate) use assertion::{assertions, holds_assertions};
 pub(crate) use class::define_classes;
 pub(crate) use name::name_error;
 pub(crate) use tools::name_error as tool_name_error;
@@ -48,6 +51,22 @@ pub(crate) use tools::name_error as tool_name_error;
 pub(crate) fn version_error(version: u32, root: &Node) -> Option<Diagnostic> {
     let hint = "this Gatewright reads version 1: write `version: 1`, or upgrade Gatewright";
     (version != 1).then(|| root.at("version").place.error(format!("unknown version {version}"), hint))
+}
+
+/// How a file reads the caller's groups: as it says itself, or else as `gatewright.yaml` does.
+fn identity(own: &spec::Identity, settings: &Settings) -> Identity<Vec<String>> {
+    let shared = &settings.config.identity;
+    let claim = own.claim.as_ref().or(shared.claim.as_ref());
+    Identity {
+        claim: claim.map_or_else(|| vec!["groups".to_owned()], |path| path.to_vec()),
+        ignore_case: own.ignore_case.or(shared.ignore_case).unwrap_or(false),
+        single_string: own.single_string.or(shared.single_string).unwrap_or(true),
+    }
+}
+
+/// What a gateway may put before the names of an app's tools.
+fn prefixes(app: &str, settings: &Settings) -> Vec<String> {
+    settings.config.servers.get(app).map_or_else(|| vec![app.to_owned()], |prefixes| prefixes.to_vec())
 }
 
 /// What lowering one spec needs.
@@ -67,17 +86,16 @@ struct Lowering<'l> {
     restores: Vec<Restore>,
 }
 
-/// The policy in `source`, unless it is too broken to lower at all.
+/// The policy in a file, unless it is too broken to lower at all.
 pub(crate) fn policy(
-    source: &Arc<Source>,
+    root: &Rc<Node>,
     settings: &Settings,
     library: &LazyLock<Library>,
     redactors: &Redactors,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<CompiledPolicy> {
-    let root = yaml::parse(source, MAX_SPEC_BYTES, diagnostics)?;
     let mut filler = Filler::new(settings, diagnostics);
-    let root = filler.filled(&root)?;
+    let root = filler.filled(root)?;
     let named_list = |name: String| {
         let members = settings.lists[&name].items();
         NamedList { source: members[0].place.source.clone(), members: members.len(), name }
@@ -87,7 +105,6 @@ pub(crate) fn policy(
     diagnostics.extend(version_error(spec.version, &root));
     diagnostics.extend(name::app_error(root.at("app")));
     diagnostics.extend(name_error(root.at("name")));
-    let (own, shared) = (&spec.identity, &settings.config.identity);
     let mut lowering = Lowering {
         direction: match spec.direction {
             spec::Direction::Ingress => Direction::Ingress,
@@ -95,20 +112,8 @@ pub(crate) fn policy(
         },
         spec_mode: spec.mode,
         mode: Mode::Enforce,
-        identity: Identity {
-            claim: own
-                .claim
-                .as_ref()
-                .or(shared.claim.as_ref())
-                .map_or_else(|| vec!["groups".to_owned()], |path| path.to_vec()),
-            ignore_case: own.ignore_case.or(shared.ignore_case).unwrap_or(false),
-            single_string: own.single_string.or(shared.single_string).unwrap_or(true),
-        },
-        servers: settings
-            .config
-            .servers
-            .get(&spec.app)
-            .map_or_else(|| vec![spec.app.clone()], |prefixes| prefixes.to_vec()),
+        identity: identity(&spec.identity, settings),
+        servers: prefixes(&spec.app, settings),
         classes: define_classes(&spec.classes, root.at("classes"), diagnostics),
         settings,
         library,

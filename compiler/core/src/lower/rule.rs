@@ -9,6 +9,7 @@ use super::Lowering;
 use super::comparison::Comparison;
 use super::operand::{Listed, Source};
 use super::stance::Stance;
+use crate::compiled::Exemption;
 use crate::diagnostic::{nearest, quoted};
 use crate::spec;
 use crate::yaml::Node;
@@ -62,6 +63,10 @@ impl Lowering<'_> {
         let when = spec.when.as_ref().map(|when| self.condition(when, node.at("when"), RESTRICTS));
         let unless =
             spec.unless.as_ref().map(|unless| self.condition(unless, node.at("unless"), GRANTS).negated());
+        if let Some(unless) = unless.clone().map(Condition::negated) {
+            let (when, place) = (Condition::all(when.clone()), node.key("unless").place.clone());
+            self.outline.exemptions.insert(spec.name.clone(), Exemption { when, unless, place });
+        }
         let guard = Condition::all(when.into_iter().chain(unless));
         let scope = spec
             .tools

@@ -1,5 +1,6 @@
 //! What a spec and a `gatewright.yaml` may say. The doc comments are the editor's help.
 
+mod assertion;
 mod condition;
 mod config;
 mod rule;
@@ -10,6 +11,7 @@ use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
+pub use assertion::*;
 pub use condition::*;
 pub use config::*;
 pub use rule::*;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use gatewright_analysis::access::{Access, Judge, Say};
+use gatewright_analysis::access::{Access, Caller, Judge, Say};
 use gatewright_core::CompiledPolicy;
 use gatewright_policy::{Member, NameKind, Rule, ToolList};
 use serde_json::{Value, json};
@@ -30,37 +30,41 @@ pub(super) fn groups(member: &Member) -> impl Iterator<Item = &str> {
     member.all_rules().flat_map(Rule::conditions).flat_map(|condition| condition.groups()).map(String::as_str)
 }
 
-fn row<'p>(judges: &[Judge<'p>], name: &str, mut head: Value) -> Row<'p> {
-    let says = judges.iter().filter_map(|judge| judge.say(name));
-    let mut says: Vec<_> = says.map(|say| (say.access(&[]), say)).collect();
-    says.sort_by_key(|(usual, _)| Reverse(*usual));
+fn access(say: &Say, groups: &[&str]) -> Access {
+    say.ruling(Caller::InGroups(groups)).access
+}
+
+fn row<'p>(judges: &'p [(&CompiledPolicy, Judge)], name: &str, mut head: Value) -> Row<'p> {
+    let says = judges.iter().map(|(policy, judge)| (*policy, judge.tool(name))).filter(|(_, say)| say.rules().next().is_some());
+    let mut says: Vec<_> = says.map(|(policy, say)| (access(&say, &[]), say, policy)).collect();
+    says.sort_by_key(|(usual, ..)| Reverse(*usual));
     // A group changes only the answers of the policies that name it, so only those are asked again.
     let mut naming = HashMap::<_, BTreeSet<_>>::new();
-    for (index, (_, say)) in says.iter().enumerate() {
-        for group in &say.groups {
+    for (index, (_, say, _)) in says.iter().enumerate() {
+        for group in say.groups() {
             naming.entry(group.to_ascii_lowercase()).or_default().insert(index);
         }
     }
-    let access = |group: &str| {
+    let of_group = |group: &str| {
         let asked = &naming[&group.to_ascii_lowercase()];
         let strictest_other = (0..says.len()).find(|index| !asked.contains(index)).map(|index| says[index].0);
         asked
             .iter()
-            .map(|index| says[*index].1.access(&[group]))
+            .map(|index| access(&says[*index].1, &[group]))
             .chain(strictest_other)
             .max()
             .unwrap_or_default()
     };
-    let groups = says.iter().flat_map(|(_, say)| &say.groups).collect::<BTreeSet<_>>();
-    let mut cells: BTreeMap<_, _> = groups.into_iter().map(|group| (*group, access(group))).collect();
-    let blank = says.first().map(|(usual, _)| *usual).unwrap_or_default();
+    let groups = says.iter().flat_map(|(_, say, _)| say.groups()).collect::<BTreeSet<_>>();
+    let mut cells: BTreeMap<_, _> = groups.into_iter().map(|group| (group, of_group(group))).collect();
+    let blank = says.first().map(|(usual, ..)| *usual).unwrap_or_default();
     let is_closed = cells.values().chain([&blank]).all(|access| *access == Access::No);
-    let admits_some = |say: &Say| say.access(&Vec::from_iter(say.groups.iter().copied())) != Access::No;
-    head["needs_several"] = json!(is_closed && says.iter().all(|(_, say)| admits_some(say)));
+    let admits_some = |say: &Say| access(say, &Vec::from_iter(say.groups())) != Access::No;
+    head["needs_several"] = json!(is_closed && says.iter().all(|(_, say, _)| admits_some(say)));
     if cells.len() > matrix::MOST_COLUMNS {
         cells.retain(|_, access| *access != blank);
     }
-    head["policies"] = says.iter().take(MOST_LINKS).map(|(_, say)| link(say.policy)).collect();
+    head["policies"] = says.iter().take(MOST_LINKS).map(|(.., policy)| link(policy)).collect();
     head["more"] = json!(says.len().saturating_sub(MOST_LINKS));
     Row {
         head,
@@ -94,7 +98,7 @@ fn listed_tools(policies: &[&CompiledPolicy]) -> BTreeMap<String, Value> {
 
 fn section(name: &str, policies: &[&CompiledPolicy]) -> Value {
     let tools = listed_tools(policies).into_iter().chain([(UNLISTED.to_owned(), json!({"name": null}))]);
-    let judges: Vec<_> = policies.iter().copied().map(Judge::new).collect();
+    let judges: Vec<_> = policies.iter().map(|policy| (*policy, Judge::new(&[policy]))).collect();
     let rows: Vec<_> = tools.map(|(name, head)| row(&judges, &name, head)).collect();
     json!({"name": name, "tables": matrix::tables(&rows)})
 }

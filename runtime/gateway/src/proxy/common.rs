@@ -8,6 +8,7 @@ use tokio::sync::watch;
 
 use super::caller::Caller;
 use super::files::MaskedFiles;
+use super::listing::Refusals;
 use super::rules::RuleSets;
 use super::scrub::Scrubber;
 use super::upstream::Upstream;
@@ -15,6 +16,7 @@ use crate::Limits;
 
 pub struct Proxy {
     pub rules: RuleSets,
+    pub refusals: Refusals,
     pub scrubber: Scrubber,
     pub files: MaskedFiles,
     pub stand_in_key: Key,

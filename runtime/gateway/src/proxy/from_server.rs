@@ -19,6 +19,7 @@ use hyper::StatusCode;
 use super::call::{Answer, Call, Outgoing, Sink};
 use super::caller::Caller;
 use super::files::Exchange;
+use super::listing::Listing;
 use super::judge::{History, Judge};
 use super::session::{Session, is_alias};
 use super::upstream::{Listener, Origin};
@@ -157,8 +158,8 @@ impl Session {
         let mut usable = None;
         if part == Part::Result {
             self.learn(call, request, body);
-            usable =
-                listing::usable(request, body, &Judge::new(&self.proxy.rules, &call.caller, &call.topic));
+            let judge = Judge::new(&self.proxy.rules, &call.caller, &call.topic);
+            usable = listing::usable(request, body, &Listing { judge, refusals: &self.proxy.refusals });
         }
         let usable = usable.as_deref().map(reread).transpose()?;
         let judge = Judge { history: Some(self), ..call.judge(&self.proxy) };

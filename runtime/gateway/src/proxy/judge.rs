@@ -8,7 +8,6 @@ use gatewright_eval::json::{Json, quote};
 use gatewright_eval::{Decision, Direction, Monitored, Would};
 use gatewright_mcp::call::{ANSWER, Call, Request, Topic};
 use gatewright_mcp::json::{Object, text_at};
-use gatewright_mcp::listing::Access;
 use gatewright_mcp::message::{Denial, reread};
 use gatewright_mcp::release::{Policies, Rules};
 
@@ -102,6 +101,10 @@ impl<'j> Judge<'j> {
         is_edited.then(|| request.with_arguments(&arguments)).transpose()
     }
 
+    pub fn allows(self, call: &Call) -> bool {
+        self.decide(&self.rules.all, &call.input(&self.caller.subject)).is_allowed()
+    }
+
     /// The reasons that the first call is denied for and the second is not.
     fn reasons_only_for(self, calls: &[Call; 2]) -> Vec<String> {
         let quiet = Self { findings: None, ..self };
@@ -169,26 +172,6 @@ impl Policies for Judge<'_> {
 
     fn is_subscribed(&self, address: &str) -> bool {
         self.history.is_some_and(|history| history.is_subscribed(address))
-    }
-}
-
-impl Access for Judge<'_> {
-    fn allows(&self, call: &Call) -> bool {
-        self.decide(&self.rules.all, &call.input(&self.caller.subject)).is_allowed()
-    }
-
-    fn may_allow(&self, topic: &Topic) -> bool {
-        [Direction::Ingress, Direction::Egress].into_iter().all(|direction| {
-            self.decide(
-                &self.rules.refusals,
-                &topic.input(direction, &self.caller.subject, Object::default()),
-            )
-            .is_allowed()
-        })
-    }
-
-    fn may_edit_results_of(&self, tool: &str) -> bool {
-        self.rules.may_edit_results_of(tool)
     }
 }
 

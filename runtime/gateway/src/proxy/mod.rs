@@ -12,6 +12,7 @@ mod from_server;
 mod front;
 mod judge;
 mod lines;
+mod listing;
 mod pseudonyms;
 mod recent;
 mod rules;
@@ -39,12 +40,16 @@ use files::MaskedFiles;
 pub use front::http::{Access, Listen};
 pub use front::jwt::Issuer;
 pub use front::sign_in::SignIn;
+pub use gatewright_mcp::call::Topic;
+pub use listing::Refusals;
 use rules::RuleSets;
 pub use scrub::Scrubber;
 pub use upstream::{Command, Endpoint, UPSTREAM_TOKEN_VARIABLE, Upstream};
 
 pub struct Settings {
     pub policy: Interpreter,
+    /// What is left out of the lists of tools and prompts.
+    pub refusals: Refusals,
     /// What is masked in the log and on standard error.
     pub classes: Vec<Class>,
     /// The same classes, as the log states them for `audit scan`.
@@ -66,7 +71,7 @@ pub enum Front {
 
 /// Runs until the client leaves, the server over stdio exits, or a signal comes.
 pub fn run(settings: Settings) -> Result<()> {
-    let Settings { policy, classes, stated_classes, revision, front, upstream, audit, limits, call_time } =
+    let Settings { policy, refusals, classes, stated_classes, revision, front, upstream, audit, limits, call_time } =
         settings;
     // Otherwise a server that runs as the same user could read the secret in /proc.
     #[cfg(target_os = "linux")]
@@ -85,6 +90,7 @@ pub fn run(settings: Settings) -> Result<()> {
         log: audit.map(|audit| audit.open(revision.clone(), stated_classes)).transpose()?,
         sessions: watch::Sender::new(()),
         rules,
+        refusals,
         scrubber,
         revision,
         upstream,

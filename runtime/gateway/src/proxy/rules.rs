@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gatewright_eval::interpreter::{Interpreter, Use};
 use gatewright_eval::{Tool, ToolMatcher};
-use gatewright_policy::{Action, Condition, Direction, Edit, Mask, Member, Operation, Root, Rule, Site};
+use gatewright_policy::{Action, Direction, Edit, Mask, Member, Operation, Rule, Site};
 
 use super::pseudonyms::Shown;
 
@@ -17,8 +17,6 @@ pub struct RuleSets {
     pub redactions: Interpreter,
     /// The redactions alone, which never deny. They apply to reasons, and to the client's answers.
     pub masks: Interpreter,
-    /// What denies a tool or a prompt whatever its arguments and its result are.
-    pub refusals: Interpreter,
     pub shown: Shown,
     pub monitors: bool,
     /// The tools whose results a rule may edit. None stands for all.
@@ -69,28 +67,6 @@ fn withholds(edit: &Edit) -> bool {
     }
 }
 
-fn reads_only_the_caller(condition: &Condition) -> bool {
-    match condition {
-        Condition::Values(_) => {
-            !condition.reads_clock() && condition.selects().all(|select| select.root == Root::Claims)
-        }
-        Condition::Each { select, .. } if select.root != Root::Claims => false,
-        Condition::Each { body, .. } => {
-            body.values().is_some()
-                && !body.reads_clock()
-                && body.selects().all(|select| select.root != Root::Args)
-        }
-        Condition::Groups { .. } => true,
-        Condition::Not(_) | Condition::All(_) | Condition::Any(_) => {
-            condition.children().iter().all(reads_only_the_caller)
-        }
-        Condition::Before(_)
-        | Condition::During { .. }
-        | Condition::UnreadableResults(_)
-        | Condition::HoldsMask(_) => false,
-    }
-}
-
 impl RuleSets {
     pub fn new(all: Interpreter) -> Self {
         let edits = all.policy().rules().filter(|(member, rule)| {
@@ -106,13 +82,6 @@ impl RuleSets {
             }),
             redactions: all.select(|member, rule| only_if(is_tier(member, rule) || masks_everywhere(rule))),
             masks: all.select(|_, rule| only_if(masks_everywhere(rule))),
-            refusals: all.select(|_, rule| match &rule.action {
-                Action::Admit => Use::AsWritten,
-                Action::Deny { condition, .. } => {
-                    only_if([condition, &rule.when].into_iter().all(reads_only_the_caller))
-                }
-                Action::Edit { .. } => Use::Never,
-            }),
             shown: Shown::new(&all),
             monitors: all.policy().monitors(),
             all,

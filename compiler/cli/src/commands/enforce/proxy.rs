@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgGroup;
 use clap::builder::NonEmptyStringValueParser;
+use gatewright_analysis::access;
 use gatewright_audit::{SECRET_VARIABLE, Secret, Storage};
 use gatewright_core::{CompiledPolicy, stated_classes};
 use gatewright_gateway::proxy::{
-    self, Access, Caller, Command, Endpoint, Front, Issuer, Listen, Settings, SignIn,
+    self, Access, Caller, Command, Endpoint, Front, Issuer, Listen, Refusals, Settings, SignIn, Topic,
     UPSTREAM_TOKEN_VARIABLE, Upstream,
 };
 use serde_json::{Map, Value, json};
@@ -197,6 +198,17 @@ impl Http {
     }
 }
 
+fn refusals(policy: &CompiledPolicy) -> Refusals {
+    let judge = access::Judge::new(&[policy]);
+    Box::new(move |topic, subject| {
+        let say = match topic {
+            Topic::Tool(name) => judge.tool(name.as_deref().unwrap_or_default()),
+            Topic::Prompt(_) | Topic::Resource => judge.prompts_and_resources(),
+        };
+        say.is_refused(access::Caller::Subject(subject))
+    })
+}
+
 pub fn run(arguments: Arguments) -> Result<Status> {
     let Chosen { policy, revision } = match policies::choose(&arguments.specs, arguments.pipeline.as_deref())?
     {
@@ -215,6 +227,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     proxy::run(Settings {
         front: arguments.http.front(arguments.identity.caller(&policy)?)?,
         policy: policy.interpreter().clone(),
+        refusals: refusals(&policy),
         classes,
         stated_classes,
         revision,
