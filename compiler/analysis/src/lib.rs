@@ -2,5 +2,7 @@
 //! how its lists fit a server's tools.
 
 pub mod access;
+pub mod diff;
+pub mod engine;
 pub mod fit;
 pub mod inventory;

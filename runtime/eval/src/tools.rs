@@ -46,6 +46,11 @@ impl ToolMatcher {
             && !self.except.as_ref().is_some_and(|except| except.may_cover(tool))
     }
 
+    /// The RE2 patterns for a [name](Tool::matches) and for its [words](Tool::words_match), apart from `except`.
+    pub fn sources(list: &ToolList, restricts: bool) -> (Option<String>, Option<String>) {
+        sources(list, restricts)
+    }
+
     /// One pattern that [may match](Tool::may_match) each tool that one of `lists` may cover.
     pub fn union<'l>(lists: impl Iterator<Item = &'l ToolList>) -> Pattern {
         let names = lists.filter_map(|list| sources(list, true).0);

@@ -37,8 +37,8 @@ impl<'c> Context<'c> {
 pub(super) type Predicate = Box<dyn for<'c> Fn(&Context<'c>, Option<Item<'c>>) -> bool + Send + Sync>;
 /// What `{value}` stands for.
 pub(super) type Offenders = Box<dyn Fn(&Context) -> Vec<String> + Send + Sync>;
-type Converter = Box<dyn for<'c> Fn(Selection<'c>, &Call) -> Selection<'c> + Send + Sync>;
-type FixedTest = Box<dyn Fn(Probe, &Call) -> bool + Send + Sync>;
+pub(super) type Converter = Box<dyn for<'c> Fn(Selection<'c>, &Call) -> Selection<'c> + Send + Sync>;
+pub(super) type FixedTest = Box<dyn Fn(Probe, &Call) -> bool + Send + Sync>;
 
 /// Compiles the conditions of one rule, in the order of [`Rule::conditions`].
 pub(super) struct Compiler<'c> {
@@ -203,7 +203,7 @@ impl<'c> Compiler<'c> {
     }
 }
 
-fn converter(conversion: Conversion) -> Converter {
+pub(super) fn converter(conversion: Conversion) -> Converter {
     match conversion {
         Conversion::Trim => Box::new(|selection, _| selection.trim()),
         Conversion::Lower => Box::new(|selection, _| selection.lower()),

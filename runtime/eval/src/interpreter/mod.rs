@@ -8,6 +8,7 @@ mod observer;
 mod redaction;
 mod restore;
 mod rule;
+mod scalar;
 mod shortcut;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub use redaction::Redactors;
 pub use restore::{Restored, Unquotable};
 pub use rule::Use;
 use rule::{CompiledMember, Step};
+pub use scalar::{Scalar, ScalarConversion, ScalarTest};
 pub use shortcut::Shortcut;
 
 /// A policy that is ready to decide calls. A clone shares the compiled patterns.

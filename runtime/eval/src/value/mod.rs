@@ -107,6 +107,11 @@ impl<'a> Selection<'a> {
         Self { items: items.into_iter().collect(), arena }
     }
 
+    #[cfg(feature = "interpreter")]
+    pub(crate) fn data(self) -> impl Iterator<Item = Datum<'a>> {
+        self.items.into_iter().map(|item| item.datum)
+    }
+
     /// Whether the values pass `test`, under `reading`.
     pub fn holds(&self, reading: Reading, test: impl Fn(Probe<'a>) -> bool) -> bool {
         self.judge(reading, Datum::is_value, |item| test(Probe { item, reading }))
