@@ -109,7 +109,8 @@ impl Judge {
                     member,
                     rule: index,
                     matcher: rule.scope.tools().cloned().map(ToolMatcher::new),
-                    caller_tests: conditions(rule).flat_map(caller_tests).map(|_| CallerTest::default()).collect(),
+                    caller_tests:
+                        conditions(rule).flat_map(caller_tests).map(|_| CallerTest::default()).collect(),
                 }));
             }
         }
@@ -132,7 +133,8 @@ impl Judge {
     }
 
     fn covering(&self, covers: impl Fn(&Entry, &Rule) -> bool) -> Say<'_> {
-        let entries = (0..self.entries.len()).filter(|&index| covers(&self.entries[index], self.rule(index).1));
+        let entries =
+            (0..self.entries.len()).filter(|&index| covers(&self.entries[index], self.rule(index).1));
         Say { judge: self, entries: entries.collect() }
     }
 
@@ -179,7 +181,9 @@ impl Judge {
         [Direction::Ingress, Direction::Egress].into_iter().find_map(|direction| {
             let own: Vec<_> =
                 denials().filter(|(index, _)| self.rule(*index).0.direction == direction).cloned().collect();
-            let escapes = |(index, condition): &Remainder| !prover.model.condition(&self.rule(*index).0.identity, condition);
+            let escapes = |(index, condition): &Remainder| {
+                !prover.model.condition(&self.rule(*index).0.identity, condition)
+            };
             let escapes: Vec<_> = own.iter().map(escapes).collect();
             prover.rules_out(escapes).then_some(own)
         })

@@ -83,7 +83,9 @@ fn needs<'p>(member: &'p Member, prover: &mut Prover) -> Vec<Needs<'p>> {
         let needs = needs_of(member, parts, prover);
         all.extend(needs.map(|needs| Needs { kind, tool_name: true, prompts: false, ..needs }));
     }
-    all.extend(member.rules.chunk_by(|a, b| a.id == b.id).filter_map(|parts| needs_of(member, parts, prover)));
+    all.extend(
+        member.rules.chunk_by(|a, b| a.id == b.id).filter_map(|parts| needs_of(member, parts, prover)),
+    );
     all
 }
 
@@ -119,7 +121,9 @@ fn needs_groups(member: &Member, rule: &Rule, prover: &mut Prover) -> bool {
     let in_filter = rule.edit().and_then(|edit| edit.operation.condition());
     in_filter.is_some_and(|drops| drops.and_descendants().into_iter().any(names_groups))
         || (rule.conditions().into_iter().any(names_groups)
-            && depends(&Condition::all([&rule.when].into_iter().chain(rule.denial().map(|(own, _)| own)).cloned())))
+            && depends(&Condition::all(
+                [&rule.when].into_iter().chain(rule.denial().map(|(own, _)| own)).cloned(),
+            )))
 }
 
 /// The condition for a caller with no claim that lists groups, who meets every restriction and earns no grant.
@@ -130,9 +134,11 @@ fn without_groups(condition: &Condition) -> Condition {
         Condition::Not(inner) => without_groups(inner).negated(),
         Condition::All(parts) => Condition::all(parts.iter().map(without_groups)),
         Condition::Any(parts) => Condition::any(parts.iter().map(without_groups)),
-        Condition::Each { select, reading, body } => {
-            Condition::Each { select: select.clone(), reading: *reading, body: Box::new(without_groups(body)) }
-        }
+        Condition::Each { select, reading, body } => Condition::Each {
+            select: select.clone(),
+            reading: *reading,
+            body: Box::new(without_groups(body)),
+        },
         Condition::Before(_)
         | Condition::During { .. }
         | Condition::Values(_)

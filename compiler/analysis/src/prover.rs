@@ -22,7 +22,10 @@ impl Prover {
     /// Whether it is proved that no call satisfies all of `parts`.
     pub fn rules_out(&mut self, parts: impl IntoIterator<Item = Formula>) -> bool {
         let formula = self.model.all(parts);
-        *self.answers.entry(formula).or_insert_with(|| self.model.solve(formula, |_| true) == Answer::Impossible)
+        *self
+            .answers
+            .entry(formula)
+            .or_insert_with(|| self.model.solve(formula, |_| true) == Answer::Impossible)
     }
 }
 

@@ -47,5 +47,10 @@ fn foretold(groups: &[&str], callers: &[(Vec<&str>, Ruling)]) -> Access {
     let parts: Vec<_> = callers.iter().filter(|(part, _)| is_within(part, groups)).collect();
     let is_largest =
         |part: &[&str]| parts.iter().all(|(other, _)| other.len() <= part.len() || !is_within(part, other));
-    parts.iter().filter(|(part, _)| is_largest(part)).map(|(_, ruling)| ruling.access).min().unwrap_or_default()
+    parts
+        .iter()
+        .filter(|(part, _)| is_largest(part))
+        .map(|(_, ruling)| ruling.access)
+        .min()
+        .unwrap_or_default()
 }

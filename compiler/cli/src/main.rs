@@ -7,6 +7,7 @@ mod documents;
 mod output;
 mod progress;
 mod report;
+mod server;
 mod stage;
 mod watch;
 mod workspace;
@@ -16,7 +17,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use gatewright_core::Choices;
 
-use commands::{Status, build, bundle, check, completions, diff, eval, init, prove, redact, site, test, verify, who_can};
+use commands::{
+    Status, build, bundle, check, completions, diff, eval, init, prove, redact, site, test, verify, who_can,
+};
 
 /// Compiles short YAML specs into MCP gateway policies: Rego, Markdown and Rust.
 #[derive(Parser)]

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use gatewright_eval::interpreter::{Interpreter, Redactors};
 use gatewright_eval::{Decision, InputError, Judgement};
-use gatewright_policy::{Action, Class, Condition, Direction, Member, Millis, Mode, Policy, Reason, Scope, ToolList};
+use gatewright_policy::{
+    Action, Class, Condition, Direction, Member, Millis, Mode, Path, Policy, Reason, Scope, ToolList,
+};
 
 use crate::class::ClassDefinition;
 use crate::diagnostic::{Diagnostic, Place, Source};
@@ -51,6 +53,7 @@ pub struct Outline {
     pub listings: Vec<Listing>,
     /// Each `unless`, by the name of its rule.
     pub exemptions: HashMap<String, Exemption>,
+    pub arguments: Vec<Argument>,
     /// The lists of `gatewright.yaml` that it uses.
     pub lists: Vec<NamedList>,
     /// The environment that it was compiled for.
@@ -68,6 +71,16 @@ pub struct Exemption {
     pub unless: Condition,
     /// Where the key `unless` stands.
     pub place: Place,
+}
+
+/// A path into the arguments, where a rule writes it.
+#[derive(Debug, Clone)]
+pub struct Argument {
+    pub path: Path,
+    pub place: Place,
+    /// The tools that its rule covers.
+    pub scope: Scope,
+    pub is_fenced: bool,
 }
 
 #[derive(Debug, Clone)]

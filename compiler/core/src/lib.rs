@@ -42,7 +42,8 @@ mod yaml;
 
 pub use class::{ClassDefinition, Sample};
 pub use compiled::{
-    Allow, COMPANION, CompiledPolicy, Exemption, Listing, NamedList, OTHERWISE, Outline, PIPELINES, Tier,
+    Allow, Argument, COMPANION, CompiledPolicy, Exemption, Listing, NamedList, OTHERWISE, Outline, PIPELINES,
+    Tier,
 };
 pub use diagnostic::{Diagnostic, Place, Severity, Source};
 pub use explain::{Explanation, Remark};

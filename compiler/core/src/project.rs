@@ -31,6 +31,9 @@ pub struct Project {
     pub policies: Vec<CompiledPolicy>,
     /// In the order of their files. There are none from a part of a project, which may lack what they are about.
     pub assertions: Vec<Assertion>,
+    /// An error for each policy, app or pipeline that assertions are about and that does not exist. It stops a proof but
+    /// no build, so it is a warning among the diagnostics.
+    pub missing_subjects: Vec<Diagnostic>,
     /// Sorted by file and position.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -62,9 +65,13 @@ impl Project {
             for source in unit.specs.iter().filter(|_| !settings.is_broken) {
                 let mut found = Vec::new();
                 match yaml::parse(source, MAX_SPEC_BYTES, &mut found) {
-                    Some(root) if lower::holds_assertions(&root) => assertion_files.push((root, unit, settings)),
+                    Some(root) if lower::holds_assertions(&root) => {
+                        assertion_files.push((root, unit, settings))
+                    }
                     root => {
-                        let policy = root.and_then(|root| lower::policy(&root, settings, &LIBRARY, &redactors, &mut found));
+                        let policy = root.and_then(|root| {
+                            lower::policy(&root, settings, &LIBRARY, &redactors, &mut found)
+                        });
                         is_complete &= policy.is_some();
                         project.policies.extend(policy);
                     }
@@ -82,10 +89,14 @@ impl Project {
         for (root, unit, settings) in assertion_files {
             let has_all = is_complete && (unit.is_whole || unit.config.is_none());
             let (policies, mut found) = (has_all.then_some(&*project.policies), Vec::new());
-            let assertions = lower::assertions(&root, policies, settings, &LIBRARY, &mut found);
+            let missing = &mut project.missing_subjects;
+            let assertions = lower::assertions(&root, policies, settings, &LIBRARY, missing, &mut found);
             project.assertions.extend(assertions.unwrap_or_default());
             project.diagnostics.extend(found.into_iter().take(crate::MAX_DIAGNOSTICS_PER_FILE));
         }
+        let warnings =
+            project.missing_subjects.iter().map(|error| error.place.warning(&error.message, &error.hint));
+        project.diagnostics.extend(warnings);
         project.diagnostics.sort_by(|a, b| {
             (&a.place.source.path, a.place.span.start).cmp(&(&b.place.source.path, b.place.span.start))
         });

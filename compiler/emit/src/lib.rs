@@ -9,7 +9,9 @@ mod summary;
 pub mod template;
 pub mod yaml;
 
-use gatewright_core::{ASSERTIONS_SCHEMA, COMPANION, CONFIG_SCHEMA, CompiledPolicy, SPEC_SCHEMA, editor_schema};
+use gatewright_core::{
+    ASSERTIONS_SCHEMA, COMPANION, CONFIG_SCHEMA, CompiledPolicy, SPEC_SCHEMA, editor_schema,
+};
 
 pub use files::{BANNER, Files};
 

@@ -39,7 +39,7 @@ fn the_workflow_passes_a_built_change_and_fails_on_drift() {
         .iter()
         .filter_map(|step| step["run"].as_str());
     let script: String = steps.filter(|run| !run.contains("cargo")).map(|run| format!("{run}\n")).collect();
-    for command in ["check", "test", "build --check", "verify", "diff"] {
+    for command in ["check", "test", "prove", "build --check", "verify", "diff"] {
         assert!(script.contains(&format!("gatewright {command}")), "{command}");
     }
     let job = format!("BASE=HEAD RUNNER_TEMP=$PWD/temp GITHUB_STEP_SUMMARY=summary.md\n{script}");

@@ -17,7 +17,9 @@ pub struct Reach<'p> {
 
 impl<'p> Reach<'p> {
     pub fn new(scope: &'p Scope) -> Self {
-        let words = |name: &String| name.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_ascii_lowercase).collect();
+        let words = |name: &String| {
+            name.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_ascii_lowercase).collect()
+        };
         let names = scope.tools().into_iter().flat_map(|list| &list.names);
         let matcher = scope.tools().cloned().map(ToolMatcher::new);
         Self { scope, matcher, words: names.map(|(_, name)| words(name)).collect() }
@@ -27,7 +29,9 @@ impl<'p> Reach<'p> {
     pub fn samples(&self) -> Vec<Sample> {
         let has_exceptions = self.scope.tools().is_some_and(|list: &ToolList| list.except.is_some());
         let names = self.scope.tools().map_or_else(|| vec![UNLISTED.to_owned()], sample_names);
-        let samples = names.into_iter().map(|name| Sample { lower: name.to_ascii_lowercase(), tool: Tool::new(name.into()) });
+        let samples = names
+            .into_iter()
+            .map(|name| Sample { lower: name.to_ascii_lowercase(), tool: Tool::new(name.into()) });
         samples.filter(|sample| !has_exceptions || self.may_cover(sample)).collect()
     }
 

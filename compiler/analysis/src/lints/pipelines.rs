@@ -75,8 +75,10 @@ fn cancellers(
     causes.sort_by_key(|cause| &cause.rule.id);
     causes.dedup_by(|a, b| std::ptr::eq(a.rule, b.rule));
     let model = &mut prover.model;
-    let is_insider = if groups.is_empty() { Formula::TRUE } else { model.in_groups(&member.identity, groups, true) };
-    let mut escapes = vec![model.direction(member.direction), model.has_one_name(), model.covers(list), is_insider];
+    let is_insider =
+        if groups.is_empty() { Formula::TRUE } else { model.in_groups(&member.identity, groups, true) };
+    let mut escapes =
+        vec![model.direction(member.direction), model.has_one_name(), model.covers(list), is_insider];
     for cause in &causes {
         let tier = cause.member.first_match.iter().position(|tier| std::ptr::eq(tier, cause.rule));
         escapes.push(!match tier {

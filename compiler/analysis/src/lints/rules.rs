@@ -61,7 +61,8 @@ pub(super) fn pointless(policy: &CompiledPolicy, member: &Member, prover: &mut P
         }
     });
     let rules: Vec<_> = wholes.filter(|whole| whole.name() != OTHERWISE).collect();
-    let tiers = member.first_match.iter().filter(|_| !rules.is_empty() && member.first_match.len() <= MAX_TIERS);
+    let tiers =
+        member.first_match.iter().filter(|_| !rules.is_empty() && member.first_match.len() <= MAX_TIERS);
     let tiers = tiers.map(|tier| Reach::new(&tier.scope)).collect();
     let mut linter = Linter { policy, member, rules, tiers, covered: HashSet::new(), prover };
     // Of two equal rules, the later is the one to report.
@@ -76,13 +77,18 @@ impl Linter<'_> {
         let exemption = self.policy.outlines.iter().find_map(|outline| outline.exemptions.get(name));
         let exemption = exemption.map(|exemption| (&exemption.place, self.exemption(parts, exemption)));
         if self.prover.rules_out([acts]) {
-            return Some(match exemption.filter(|(_, [otherwise, _])| !self.prover.rules_out([*otherwise])) {
-                Some((place, _)) => place.warning(
-                    format!("this exempts every call that the rule {rule} would act on"),
-                    "narrow the exemption, or remove the rule",
-                ),
-                None => place.warning(format!("the rule {rule} never fires"), "no call meets all of its conditions"),
-            });
+            return Some(
+                match exemption.filter(|(_, [otherwise, _])| !self.prover.rules_out([*otherwise])) {
+                    Some((place, _)) => place.warning(
+                        format!("this exempts every call that the rule {rule} would act on"),
+                        "narrow the exemption, or remove the rule",
+                    ),
+                    None => place.warning(
+                        format!("the rule {rule} never fires"),
+                        "no call meets all of its conditions",
+                    ),
+                },
+            );
         }
         if let Some((place, _)) = exemption.filter(|(_, exempted)| self.prover.rules_out(*exempted)) {
             return Some(place.warning(
@@ -101,7 +107,10 @@ impl Linter<'_> {
         let others = self.covering(index)?;
         self.covered.insert(index);
         Some(place.warning(
-            format!("the rule {rule} adds nothing: each call that it acts on is denied by {}", others.join(" or ")),
+            format!(
+                "the rule {rule} adds nothing: each call that it acts on is denied by {}",
+                others.join(" or ")
+            ),
             "remove it, or check that the others are not too wide",
         ))
     }
@@ -110,7 +119,9 @@ impl Linter<'_> {
     fn exemption(&mut self, parts: &[Rule], Exemption { when, unless, .. }: &Exemption) -> [Formula; 2] {
         let (model, identity) = (&mut self.prover.model, &self.member.identity);
         let needs_json = |condition: &Condition| matches!(condition, Condition::UnreadableResults(_));
-        let effects = parts.iter().map(|part| part.denial().map_or(&Condition::ALWAYS, |(condition, _)| condition).clone());
+        let effects = parts
+            .iter()
+            .map(|part| part.denial().map_or(&Condition::ALWAYS, |(condition, _)| condition).clone());
         // A rule on results denies a response without JSON, whatever its `when` says of results.
         let otherwise = match parts.iter().flat_map(Rule::conditions).any(needs_json) {
             true => Condition::ALWAYS,
@@ -128,7 +139,9 @@ impl Linter<'_> {
                 && (other.paths.is_empty() || !other.paths.is_disjoint(&own.paths))
         };
         let related: Vec<_> = (0..self.rules.len())
-            .filter(|other| *other != index && is_related(&self.rules[*other]) && !self.covered.contains(other))
+            .filter(|other| {
+                *other != index && is_related(&self.rules[*other]) && !self.covered.contains(other)
+            })
             .collect();
         if related.is_empty() && self.tiers.is_empty() {
             return None;
@@ -136,9 +149,14 @@ impl Linter<'_> {
         let (mut others, mut has_tiers) = (BTreeSet::new(), false);
         // At each of a few tools the conditions alone must cover it, which is quick to ask.
         for sample in own.reach.samples() {
-            let here = related.iter().filter(|other| self.rules[**other].reach.may_cover(&sample)).take(MAX_OTHERS);
+            let here =
+                related.iter().filter(|other| self.rules[**other].reach.may_cover(&sample)).take(MAX_OTHERS);
             let here: Vec<_> = here.copied().collect();
-            let tier = self.tiers.iter().position(|tier| tier.may_cover(&sample)).map(|tier| &member.first_match[tier]);
+            let tier = self
+                .tiers
+                .iter()
+                .position(|tier| tier.may_cover(&sample))
+                .map(|tier| &member.first_match[tier]);
             let by_tier = acts(&mut self.prover.model, member, tier.filter(|tier| tier.denial().is_some()));
             let escapes = here.iter().map(|other| !self.rules[*other].denies);
             if !self.prover.rules_out(escapes.chain([own.acts, !by_tier])) {
@@ -154,7 +172,8 @@ impl Linter<'_> {
         };
         let fires = in_scope(model, own, own.acts);
         let by_tiers = has_tiers && own.parts[0].scope != Scope::Everything;
-        let mut deniers = Vec::from_iter(by_tiers.then(|| ("the tiers".to_owned(), model.tiers_deny(member))));
+        let mut deniers =
+            Vec::from_iter(by_tiers.then(|| ("the tiers".to_owned(), model.tiers_deny(member))));
         let others = others.into_iter().map(|other| &self.rules[other]);
         deniers.extend(others.map(|other| (quoted(other.name()), in_scope(model, other, other.denies))));
         let mut is_enough = |deniers: &[(String, Formula)]| {

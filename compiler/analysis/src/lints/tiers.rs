@@ -21,7 +21,8 @@ pub(super) fn unreached(policy: &CompiledPolicy, member: &Member, prover: &mut P
         let list = parts[0].scope.tools().filter(|_| index > 0)?;
         for sample in reaches[index].samples() {
             // A monitored tier takes nothing from one that is in force.
-            let can_decide = |other: &usize| tiers[*other][0].mode == Mode::Enforce || parts[0].mode == Mode::Monitor;
+            let can_decide =
+                |other: &usize| tiers[*other][0].mode == Mode::Enforce || parts[0].mode == Mode::Monitor;
             let covering = (0..index).filter(|other| reaches[*other].may_cover(&sample)).filter(can_decide);
             let covering: Vec<_> = covering.take(MAX_EARLIER).collect();
             covering.first()?;
@@ -34,7 +35,8 @@ pub(super) fn unreached(policy: &CompiledPolicy, member: &Member, prover: &mut P
         let reached = [model.any(named), decides(model, member, parts), !decided];
         let (reached, listed) = (model.all(reached), model.covers(list));
         prover.rules_out([reached, listed]).then(|| {
-            let except = if prover.rules_out([reached]) { "" } else { ", except by odd spellings of its tools" };
+            let except =
+                if prover.rules_out([reached]) { "" } else { ", except by odd spellings of its tools" };
             let name = &parts[0].id.name;
             policy.place_of(name).warning(
                 format!("the tier {} is never reached{except}", quoted(name)),

@@ -10,8 +10,8 @@ use gatewright_eval::json::quote;
 use gatewright_eval::value::number;
 use gatewright_eval::{Context, Decision};
 use gatewright_policy::{
-    Condition, Conversion, Direction, Edit, Identity, Member, Operation, Path, Policy, Reading, Root, Rule, Select,
-    Site, Step, Test, Values,
+    Condition, Conversion, Direction, Edit, Identity, Member, Operation, Path, Policy, Reading, Root, Rule,
+    Select, Site, Step, Test, Values,
 };
 use serde_json::value::RawValue;
 
@@ -106,12 +106,14 @@ fn is_clean_between(values: &Values, min: Option<&str>, max: Option<&str>) -> bo
     let order = |own: Option<&str>, bound: &str| own.map(|own| number::compare(own, bound));
     // Whether all of the numbers pass, and whether none does.
     let outcomes = values.tests.iter().map(|test| match test {
-        Test::AtLeast(bound) => {
-            Some((order(min, bound).is_some_and(|is| is.is_ge()), order(max, bound).is_some_and(|is| is.is_lt())))
-        }
-        Test::AtMost(bound) => {
-            Some((order(max, bound).is_some_and(|is| is.is_le()), order(min, bound).is_some_and(|is| is.is_gt())))
-        }
+        Test::AtLeast(bound) => Some((
+            order(min, bound).is_some_and(|is| is.is_ge()),
+            order(max, bound).is_some_and(|is| is.is_lt()),
+        )),
+        Test::AtMost(bound) => Some((
+            order(max, bound).is_some_and(|is| is.is_le()),
+            order(min, bound).is_some_and(|is| is.is_gt()),
+        )),
         _ => None,
     });
     let Some(outcomes) = outcomes.collect::<Option<Vec<_>>>() else { return false };
@@ -137,9 +139,12 @@ impl Edited<'_> {
                 let on_arrival = self.model.condition(self.identity, test);
                 let at_most = self.model.any([is_edited, if truth { on_arrival } else { !on_arrival }]);
                 let can_follow = |values: &&Values| {
-                    is_edited != Formula::FALSE && truth == (values.reading == Reading::Any) && is_separable(test, values)
+                    is_edited != Formula::FALSE
+                        && truth == (values.reading == Reading::Any)
+                        && is_separable(test, values)
                 };
-                let is_clean = test.values().filter(can_follow).map_or(Formula::FALSE, |values| self.is_clean(values));
+                let is_clean =
+                    test.values().filter(can_follow).map_or(Formula::FALSE, |values| self.is_clean(values));
                 self.model.all([at_most, !is_clean])
             }
         }
@@ -147,8 +152,10 @@ impl Edited<'_> {
 
     /// When it is certain that the edited arguments escape the restriction, or earn the grant.
     fn is_clean(&mut self, values: &Values) -> Formula {
-        let at = |path: &Path| Values { select: Select::new(Root::Args, vec![path.clone()]), ..values.clone() };
-        let arguments: Vec<_> = values.select.paths.iter().map(|path| self.argument(&at(path), path)).collect();
+        let at =
+            |path: &Path| Values { select: Select::new(Root::Args, vec![path.clone()]), ..values.clone() };
+        let arguments: Vec<_> =
+            values.select.paths.iter().map(|path| self.argument(&at(path), path)).collect();
         let is_supplied = match values.reading {
             Reading::Every => self.model.any(arguments.iter().map(|argument| argument.is_supplied)),
             Reading::Any | Reading::EveryPresent => Formula::TRUE,
@@ -164,9 +171,10 @@ impl Edited<'_> {
             Reading::Every | Reading::EveryPresent => read(Reading::EveryPresent),
         };
         let supplied = read(Reading::Every);
-        let present = Values { conversions: Vec::new(), tests: Vec::new(), reading: Reading::Every, ..values.clone() };
-        let [is_clean, is_supplied, is_present] =
-            [&clean, &supplied, &Condition::Values(present)].map(|test| self.model.condition(self.identity, test));
+        let present =
+            Values { conversions: Vec::new(), tests: Vec::new(), reading: Reading::Every, ..values.clone() };
+        let [is_clean, is_supplied, is_present] = [&clean, &supplied, &Condition::Values(present)]
+            .map(|test| self.model.condition(self.identity, test));
         let mut argument = Argument { is_clean, is_supplied, is_present };
         for &(runs, edit) in self.edits.iter().filter(|(_, edit)| reaches_path(edit, path)) {
             let edited = self.edited(argument, edit, values, [&clean, &supplied]).unwrap_or(Argument {
@@ -188,7 +196,13 @@ impl Edited<'_> {
     }
 
     /// None if nothing is certain after the edit.
-    fn edited(&mut self, old: Argument, edit: &Edit, values: &Values, [clean, supplied]: [&Condition; 2]) -> Option<Argument> {
+    fn edited(
+        &mut self,
+        old: Argument,
+        edit: &Edit,
+        values: &Values,
+        [clean, supplied]: [&Condition; 2],
+    ) -> Option<Argument> {
         let Site::Args(path) = &edit.site else { return None };
         let [Step::Key(key)] = &path[..] else { return None };
         if !edit.notice.is_empty() || values.select.paths != std::slice::from_ref(path) {

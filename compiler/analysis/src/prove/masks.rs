@@ -91,13 +91,15 @@ fn samples(class: &Class, versions: &[&Class]) -> Vec<(String, Vec<String>)> {
         let partly = weaker.filter_map(|own| redacted(own, &text)).filter(|partly| *partly != enough);
         Some((text.clone(), partly.chain([text.clone()]).collect()))
     };
-    let of_class = |own: &Class| class_samples(own).into_iter().filter(is_plain).filter_map(sample).take(MAX_SAMPLES);
+    let of_class =
+        |own: &Class| class_samples(own).into_iter().filter(is_plain).filter_map(sample).take(MAX_SAMPLES);
     std::iter::once(class).chain(versions.iter().copied()).flat_map(of_class).collect()
 }
 
 fn find_leak(question: &mut Question, may_leak: Formula, class: &Class) -> Verdict {
     let (policy, direction) = (question.policy.clone(), question.direction);
-    let versions: Vec<_> = policy.classes().into_iter().filter(|own| own.name == class.name && *own != class).collect();
+    let versions: Vec<_> =
+        policy.classes().into_iter().filter(|own| own.name == class.name && *own != class).collect();
     let samples = LazyCell::new(|| samples(class, &versions));
     let variants = |witness: &Witness| {
         let with = |text: &str, is_prose: bool| {

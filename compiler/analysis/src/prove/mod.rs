@@ -31,7 +31,9 @@ pub fn all(project: &Project) -> Vec<Proof<'_>> {
 
 pub fn one(assertion: &Assertion) -> Proof<'_> {
     let policy = match assertion.promise {
-        Promise::Allowed => with_members(assertion, |member| (!member.is_companion()).then(|| member.clone())),
+        Promise::Allowed => {
+            with_members(assertion, |member| (!member.is_companion()).then(|| member.clone()))
+        }
         Promise::Denied | Promise::Never(_) | Promise::Masks(_) => assertion.policy.ir.clone(),
     };
     let mut question = Question::new(assertion, policy, assertion.direction);
@@ -41,7 +43,11 @@ pub fn one(assertion: &Assertion) -> Proof<'_> {
             question.refute(allows, &|witness| vec![witness.clone()], &|_, decision| decision.is_allowed())
         }
         Promise::Allowed if assertion.direction == Direction::Ingress => allowed(&mut question).and(|| {
-            allowed(&mut Question::new(assertion, with_members(assertion, refusing_callers), Direction::Egress))
+            allowed(&mut Question::new(
+                assertion,
+                with_members(assertion, refusing_callers),
+                Direction::Egress,
+            ))
         }),
         Promise::Allowed => allowed(&mut question),
         Promise::Never(condition) => never(&mut question, condition),
@@ -66,7 +72,8 @@ fn refusing_callers(member: &Member) -> Option<Member> {
         !matches!(condition, Condition::UnreadableResults(_))
             && condition.selects().all(|select| matches!(select.root, Root::Claims | Root::Member))
     };
-    let is_kept = |rule: &&Rule| rule.denial().is_some() && rule.conditions().into_iter().all(ignores_response);
+    let is_kept =
+        |rule: &&Rule| rule.denial().is_some() && rule.conditions().into_iter().all(ignores_response);
     let rules = member.rules.iter().filter(is_kept).cloned().collect();
     (member.direction == Direction::Egress).then(|| Member { rules, if_enforced: None, ..member.clone() })
 }
@@ -102,7 +109,9 @@ fn never(question: &mut Question, condition: &Condition) -> Verdict {
 fn emptiness(question: &mut Question) -> Option<(&'static str, &'static str)> {
     let Assertion { promise, identity, .. } = question.assertion;
     let mut find = |formula, must_pass: bool| {
-        question.refute(formula, &|witness| vec![witness.clone()], &|_, decision| !must_pass || decision.is_allowed())
+        question.refute(formula, &|witness| vec![witness.clone()], &|_, decision| {
+            !must_pass || decision.is_allowed()
+        })
     };
     let hint = "its `tools`, `when` and `unless` must leave some call";
     match find(Formula::TRUE, false) {

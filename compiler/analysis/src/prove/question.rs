@@ -71,8 +71,14 @@ struct Replay {
 impl<'a> Question<'a> {
     pub fn new(assertion: &'a Assertion, policy: Arc<Policy>, direction: Direction) -> Self {
         let (mut model, is_grant) = (Model::new(), matches!(assertion.promise, Promise::Allowed));
-        let mut parts = vec![model.only_direction(direction), model.condition(&assertion.identity, &assertion.when)];
-        parts.extend(assertion.tools.as_ref().map(|list| if is_grant { model.covers(list) } else { model.may_cover(list) }));
+        let mut parts =
+            vec![model.only_direction(direction), model.condition(&assertion.identity, &assertion.when)];
+        parts.extend(
+            assertion
+                .tools
+                .as_ref()
+                .map(|list| if is_grant { model.covers(list) } else { model.may_cover(list) }),
+        );
         if is_grant {
             // No policy promises to allow a malformed call.
             let is_named = [model.has_one_name(), !model.is_tool_call()];
@@ -98,7 +104,9 @@ impl<'a> Question<'a> {
     ) -> Verdict {
         let (formula, mut found) = (self.model.all([self.covered, formula]), None);
         let answer = self.model.solve(formula, |witness| {
-            found = variants(witness).iter().find_map(|call| self.replay.of(call).filter(|one| breaks(call, &one.decision)));
+            found = variants(witness)
+                .iter()
+                .find_map(|call| self.replay.of(call).filter(|one| breaks(call, &one.decision)));
             found.is_some()
         });
         match answer {
@@ -122,11 +130,17 @@ impl Replay {
         if !(is_listed && call.is(self.direction) && self.when.holds(&witness.input, witness.context())?) {
             return None;
         }
-        let (judgement, findings) = self.interpreter.in_context(witness.context()).decide(witness.input.as_bytes()).ok()?;
+        let (judgement, findings) =
+            self.interpreter.in_context(witness.context()).decide(witness.input.as_bytes()).ok()?;
         let is_denied = !judgement.decision.is_allowed();
         let deciding = findings.into_iter().filter(|finding| (finding.effect == Effect::Denied) == is_denied);
         let mut rules: Vec<_> = deciding.map(|finding| finding.rule).collect();
         rules.dedup();
-        Some(Counterexample { input: witness.input.clone(), now: witness.now, decision: judgement.decision, rules })
+        Some(Counterexample {
+            input: witness.input.clone(),
+            now: witness.now,
+            decision: judgement.decision,
+            rules,
+        })
     }
 }

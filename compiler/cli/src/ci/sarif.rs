@@ -16,8 +16,11 @@ pub struct Rules {
     pub warning: &'static str,
 }
 
-const SPEC_RULES: Rules =
-    Rules { prefix: "spec", error: "A policy spec is invalid", warning: "A policy spec may not do what was meant" };
+const SPEC_RULES: Rules = Rules {
+    prefix: "spec",
+    error: "A policy spec is invalid",
+    warning: "A policy spec may not do what was meant",
+};
 
 fn result(prefix: &str, diagnostic: &Diagnostic) -> Value {
     let [(line, column), (end_line, end_column)] = super::corners(&diagnostic.place);

@@ -51,7 +51,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let project = load(&arguments.path)?;
+    let mut project = load(&arguments.path)?;
+    project.diagnostics.append(&mut project.missing_subjects);
     let proofs = if project.has_errors() { Vec::new() } else { prove::all(&project) };
     let errors = project.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).cloned();
     let of_proofs = proofs.iter().filter_map(|proof| failure(proof).or(proof.warning.clone()));
@@ -66,7 +67,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let totals = match proofs.is_empty() {
         true if project.has_errors() => tally(&diagnostics),
         true => "warning: there are no assertions, so nothing was proved".to_owned(),
-        false => format!("{proved} proved, {refuted} refuted, {unknown} unknown, {}", count(vacuous, "warning")),
+        false => {
+            format!("{proved} proved, {refuted} refuted, {unknown} unknown, {}", count(vacuous, "warning"))
+        }
     };
     let assertions: Vec<_> = proofs.iter().map(as_json).collect();
     let details = json!({"proved": proved, "refuted": refuted, "unknown": unknown, "assertions": assertions});
@@ -93,19 +96,19 @@ fn load(path: &Path) -> Result<Project> {
     let whole = if path.exists() { workspace::enclosing_project(path)? } else { None };
     let Some(whole) = whole else { return workspace::load(path) };
     let (mut project, part) = (workspace::load(&whole)?, path.canonicalize()?);
-    let is_inside = |file: &str| {
-        Path::new(file).canonicalize().is_ok_and(|file| file.starts_with(&part))
-    };
+    let is_inside = |file: &str| Path::new(file).canonicalize().is_ok_and(|file| file.starts_with(&part));
     let specs = project.policies.iter().filter(|policy| is_inside(&policy.source().path));
     let specs: Vec<_> = specs.map(|policy| policy.id()).collect();
     project.assertions.retain(|assertion| {
-        is_inside(&assertion.place.source.path) || assertion.policy.spec_ids().any(|id| specs.iter().any(|own| own == id))
+        is_inside(&assertion.place.source.path)
+            || assertion.policy.spec_ids().any(|id| specs.iter().any(|own| own == id))
     });
     Ok(project)
 }
 
 fn line(Proof { assertion, verdict, .. }: &Proof) -> String {
-    let word = if *verdict == Verdict::Proved { verdict.name().to_owned() } else { verdict.name().to_uppercase() };
+    let word =
+        if *verdict == Verdict::Proved { verdict.name().to_owned() } else { verdict.name().to_uppercase() };
     format!("{word:<8} {}: {}\n", assertion.subject, one_line(&assertion.name))
 }
 
@@ -120,8 +123,12 @@ fn failure(Proof { assertion, verdict, .. }: &Proof) -> Option<Diagnostic> {
         Verdict::Refuted(call) => {
             let at = call.now.map(|now| format!(" at {}", instant(now))).unwrap_or_default();
             let mut hint = format!("the call{at}: {}", shown(&call.input));
-            hint.extend(call.decision.payload().map(|payload| format!("\nafter its edits: {}", shown(payload))));
-            assertion.place.error(format!("the assertion {name} is refuted: {}", fault(assertion, call)), hint)
+            hint.extend(
+                call.decision.payload().map(|payload| format!("\nafter its edits: {}", shown(payload))),
+            );
+            assertion
+                .place
+                .error(format!("the assertion {name} is refuted: {}", fault(assertion, call)), hint)
         }
     })
 }

@@ -32,7 +32,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         Format::Text => report::Format::Text,
         Format::Json => report::Format::Json,
         Format::Junit => {
-            let suites = project.policies.iter().map(|policy| junit::Suite { name: policy.id(), outcomes: policy.run_examples() });
+            let suites = project
+                .policies
+                .iter()
+                .map(|policy| junit::Suite { name: policy.id(), outcomes: policy.run_examples() });
             return junit::print(&project, || suites.collect());
         }
     };

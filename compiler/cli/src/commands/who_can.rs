@@ -53,16 +53,20 @@ fn subjects(arguments: &Arguments, project: &Project) -> Result<Vec<(Subject, Ju
     let Arguments { policy, app, pipeline, tool, .. } = arguments;
     let chosen = policy.clone().map(Subject::Policy).or(app.clone().map(Subject::App));
     if let Some(subject) = chosen.or(pipeline.clone().map(Subject::Pipeline)) {
-        let policies = subject.find(&project.policies).map_err(|[message, hint]| anyhow!("{message}: {hint}"))?;
+        let policies =
+            subject.find(&project.policies).map_err(|[message, hint]| anyhow!("{message}: {hint}"))?;
         return Ok(vec![(subject, Judge::new(&policies))]);
     }
     let of_app = |specs: &[CompiledPolicy]| {
         let is_one_spec = arguments.path.is_file();
-        let subject = if is_one_spec { Subject::Policy(specs[0].id()) } else { Subject::App(specs[0].app.clone()) };
+        let subject =
+            if is_one_spec { Subject::Policy(specs[0].id()) } else { Subject::App(specs[0].app.clone()) };
         (subject, Judge::new(&Vec::from_iter(specs)))
     };
     let apps = project.policies.chunk_by(|a, b| a.app == b.app).filter(|specs| !specs[0].is_pipeline());
-    let lists_tool = |(_, judge): &(Subject, Judge)| judge.tool(tool).rules().any(|(_, rule)| rule.scope.tools().is_some());
+    let lists_tool = |(_, judge): &(Subject, Judge)| {
+        judge.tool(tool).rules().any(|(_, rule)| rule.scope.tools().is_some())
+    };
     let (listing, others): (Vec<_>, Vec<_>) = apps.map(of_app).partition(lists_tool);
     Ok(if listing.is_empty() { others } else { listing })
 }
@@ -98,7 +102,10 @@ fn as_text(tool: &str, subject: &Subject, survey: &Survey) -> String {
     let callers = survey.callers.iter().map(|(groups, ruling)| match &groups[..] {
         [] if has_groups => ("in none of these groups".to_owned(), ruling),
         [] => ("in any group or none".to_owned(), ruling),
-        _ => (format!("in {}", Vec::from_iter(groups.iter().map(|group| code(*group).plain())).join(" and ")), ruling),
+        _ => (
+            format!("in {}", Vec::from_iter(groups.iter().map(|group| code(*group).plain())).join(" and ")),
+            ruling,
+        ),
     });
     let callers: Vec<_> = callers.chain([("without claims".to_owned(), &survey.anonymous)]).collect();
     for (caller, ruling) in callers {
@@ -114,8 +121,15 @@ fn as_text(tool: &str, subject: &Subject, survey: &Survey) -> String {
         lines.extend(ruling.causes.iter().map(|cause| format!("    {}", sentence(cause))));
         lines.extend(ruling.causes.is_empty().then(|| "    no tier or rule applies".to_owned()));
     }
-    lines.extend((survey.anyone.access == Access::No).then(|| "  Nobody can call it, whatever their groups.".to_owned()));
-    lines.extend(survey.tried_up_to.map(|size| format!("  Callers in more than {size} of these groups were not tried.")));
+    lines.extend(
+        (survey.anyone.access == Access::No)
+            .then(|| "  Nobody can call it, whatever their groups.".to_owned()),
+    );
+    lines.extend(
+        survey
+            .tried_up_to
+            .map(|size| format!("  Callers in more than {size} of these groups were not tried.")),
+    );
     lines.join("\n")
 }
 

@@ -27,12 +27,14 @@ pub(crate) fn holds_assertions(root: &Node) -> bool {
     root.get("assertions").is_some() && root.get("direction").is_none()
 }
 
-/// The assertions of one file. Without `policies`, only the file's shape is checked.
+/// The assertions of one file. Without `policies`, only the file's shape is checked. `missing` gets an error for each
+/// policy, app or pipeline that is not among them.
 pub(crate) fn assertions(
     root: &Rc<Node>,
     policies: Option<&[CompiledPolicy]>,
     settings: &Settings,
     library: &LazyLock<Library>,
+    missing: &mut Vec<Diagnostic>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Vec<Assertion>> {
     let root = Filler::new(settings, diagnostics).filled(root)?;
@@ -55,7 +57,7 @@ pub(crate) fn assertions(
         }
         let chain = chains.entry(subject.clone()).or_insert_with(|| {
             let found = subject.find(policies);
-            let found = found.map_err(|[message, hint]| diagnostics.push(named.place.error(message, hint)));
+            let found = found.map_err(|[message, hint]| missing.push(named.place.error(message, hint)));
             CompiledPolicy::chain("assertions", &found.ok()?).map(Arc::new)
         });
         let Some(policy) = chain else { continue };
@@ -151,11 +153,16 @@ impl Lowering<'_> {
         let keys: Vec<_> =
             node.entries().iter().map(|(key, _)| key).filter(|key| PROMISES.contains(&key.text())).collect();
         if let [first, second, ..] = keys[..] {
-            let message = format!("the assertion makes two promises, `{}` and `{}`", first.text(), second.text());
+            let message =
+                format!("the assertion makes two promises, `{}` and `{}`", first.text(), second.text());
             self.error(second, message, "give each an assertion of its own");
         }
         if spec.keep.is_some() && spec.masks.is_none() {
-            self.error(node.key("keep"), "there is no mask to keep anything", "add `masks`, or remove `keep`");
+            self.error(
+                node.key("keep"),
+                "there is no mask to keep anything",
+                "add `masks`, or remove `keep`",
+            );
         }
         if let Some(answer) = spec.expect {
             Some(if answer == Answer::Allow { Promise::Allowed } else { Promise::Denied })

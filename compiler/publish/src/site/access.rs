@@ -35,7 +35,10 @@ fn access(say: &Say, groups: &[&str]) -> Access {
 }
 
 fn row<'p>(judges: &'p [(&CompiledPolicy, Judge)], name: &str, mut head: Value) -> Row<'p> {
-    let says = judges.iter().map(|(policy, judge)| (*policy, judge.tool(name))).filter(|(_, say)| say.rules().next().is_some());
+    let says = judges
+        .iter()
+        .map(|(policy, judge)| (*policy, judge.tool(name)))
+        .filter(|(_, say)| say.rules().next().is_some());
     let mut says: Vec<_> = says.map(|(policy, say)| (access(&say, &[]), say, policy)).collect();
     says.sort_by_key(|(usual, ..)| Reverse(*usual));
     // A group changes only the answers of the policies that name it, so only those are asked again.

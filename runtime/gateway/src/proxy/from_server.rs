@@ -19,8 +19,8 @@ use hyper::StatusCode;
 use super::call::{Answer, Call, Outgoing, Sink};
 use super::caller::Caller;
 use super::files::Exchange;
-use super::listing::Listing;
 use super::judge::{History, Judge};
+use super::listing::Listing;
 use super::session::{Session, is_alias};
 use super::upstream::{Listener, Origin};
 use crate::note;
@@ -306,8 +306,9 @@ impl Session {
         }
         let Some(params) = params else { return Ok(Some(message.text())) };
         let names_alias = |path| at(Some(params), path).is_some_and(|name| is_alias(name.raw()));
+        let listing = Listing { judge, refusals: &self.proxy.refusals };
         let own: Option<(&[&str], _)> = match (shape, &route.id, &route.progress_token) {
-            _ if listing::is_denied_update(shape, params, &judge) => return Ok(None),
+            _ if listing::is_denied_update(shape, params, &listing) => return Ok(None),
             (Shape::Progress, _, Some(token)) => Some((&REPORTED_PROGRESS, token)),
             (Shape::Progress, ..) if names_alias(&REPORTED_PROGRESS) => return Ok(None),
             (Shape::Cancellation, Some(id), _) if names_alias(&CANCELLED_REQUEST) => {

@@ -71,8 +71,18 @@ pub enum Front {
 
 /// Runs until the client leaves, the server over stdio exits, or a signal comes.
 pub fn run(settings: Settings) -> Result<()> {
-    let Settings { policy, refusals, classes, stated_classes, revision, front, upstream, audit, limits, call_time } =
-        settings;
+    let Settings {
+        policy,
+        refusals,
+        classes,
+        stated_classes,
+        revision,
+        front,
+        upstream,
+        audit,
+        limits,
+        call_time,
+    } = settings;
     // Otherwise a server that runs as the same user could read the secret in /proc.
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
