@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gatewright_policy::{Member, Rule};
+use gatewright_policy::{Member, Rule, ToolList};
 
 use crate::engine::{Answer, Formula, Model};
 
@@ -27,6 +27,12 @@ impl Prover {
             .entry(formula)
             .or_insert_with(|| self.model.solve(formula, |_| true) == Answer::Impossible)
     }
+}
+
+/// Each entry of a list of tools, as a list of its own.
+pub fn entries(tools: &ToolList) -> Vec<ToolList> {
+    let rest = ToolList { names: Vec::new(), ..tools.clone() };
+    tools.names.iter().map(|name| ToolList { names: vec![name.clone()], ..rest.clone() }).collect()
 }
 
 /// The rule has its effect on a call in its scope.

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use gatewright_core::diagnostic::quoted;
-use gatewright_core::{Allow, CompiledPolicy, Diagnostic, Tier, sample_names};
+use gatewright_core::{Allow, CompiledPolicy, Diagnostic, sample_names};
 use gatewright_policy::{Member, ToolList};
 
 use crate::access::{Caller, Judge};
 use crate::engine::Formula;
-use crate::prover::Prover;
+use crate::prover::{Prover, entries};
 
 /// How many of a tier's tools a warning names.
 const MAX_NAMED: usize = 5;
@@ -21,7 +21,7 @@ pub(super) fn cancelled_grants(pipeline: &CompiledPolicy, prover: &mut Prover) -
             let (groups, lists) = match &tier.allow {
                 Allow::Nobody => continue,
                 Allow::Everyone => (&[][..], vec![tier.tools.clone()]),
-                Allow::Groups(groups) => (&groups[..], entries(tier)),
+                Allow::Groups(groups) => (&groups[..], entries(&tier.tools)),
             };
             let (mut names, mut deniers) = (Vec::new(), BTreeSet::new());
             for list in &lists {
@@ -46,12 +46,6 @@ pub(super) fn cancelled_grants(pipeline: &CompiledPolicy, prover: &mut Prover) -
         }
     }
     warnings
-}
-
-/// Each entry of the tier's list, as a list of its own.
-fn entries(Tier { tools, .. }: &Tier) -> Vec<ToolList> {
-    let rest = ToolList { names: Vec::new(), ..tools.clone() };
-    tools.names.iter().map(|name| ToolList { names: vec![name.clone()], ..rest.clone() }).collect()
 }
 
 /// The rules of other members that deny every call of the listed tools by anyone in `groups`, if some do.

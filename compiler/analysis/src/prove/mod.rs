@@ -40,7 +40,7 @@ pub fn one(assertion: &Assertion) -> Proof<'_> {
     let verdict = match &assertion.promise {
         Promise::Denied => {
             let allows = question.model.allows(&question.policy);
-            question.refute(allows, &|witness| vec![witness.clone()], &|_, decision| decision.is_allowed())
+            question.refute(allows, &as_it_is, &|_, decision| decision.is_allowed())
         }
         Promise::Allowed if assertion.direction == Direction::Ingress => allowed(&mut question).and(|| {
             allowed(&mut Question::new(
@@ -58,6 +58,10 @@ pub fn one(assertion: &Assertion) -> Proof<'_> {
         assertion.place.warning(format!("the assertion {} {fault}", quoted(&assertion.name)), hint)
     });
     Proof { assertion, verdict, warning }
+}
+
+fn as_it_is(witness: &Witness) -> Vec<Witness> {
+    vec![witness.clone()]
 }
 
 fn with_members(assertion: &Assertion, kept: impl Fn(&Member) -> Option<Member>) -> Arc<Policy> {
@@ -80,7 +84,7 @@ fn refusing_callers(member: &Member) -> Option<Member> {
 
 fn allowed(question: &mut Question) -> Verdict {
     let denies = question.model.denies(&question.policy);
-    question.refute(denies, &|witness| vec![witness.clone()], &|_, decision| !decision.is_allowed())
+    question.refute(denies, &as_it_is, &|_, decision| !decision.is_allowed())
 }
 
 fn never(question: &mut Question, condition: &Condition) -> Verdict {
@@ -95,7 +99,7 @@ fn never(question: &mut Question, condition: &Condition) -> Verdict {
     let (may_break, on_arrival) = (model.all(parts), model.condition(identity, condition));
     // Where an edit leaves doubt, a call that already breaks the promise is the likeliest to break it afterwards.
     let likeliest = model.all([may_break, on_arrival]);
-    let mut refute = |formula| question.refute(formula, &|witness| vec![witness.clone()], &breaks);
+    let mut refute = |formula| question.refute(formula, &as_it_is, &breaks);
     match refute(may_break) {
         Verdict::Unknown(why) => match refute(likeliest) {
             refuted @ Verdict::Refuted(_) => refuted,
@@ -108,15 +112,11 @@ fn never(question: &mut Question, condition: &Condition) -> Verdict {
 /// Why a proof may say nothing, and what to do about that.
 fn emptiness(question: &mut Question) -> Option<(&'static str, &'static str)> {
     let Assertion { promise, identity, .. } = question.assertion;
-    let mut find = |formula, must_pass: bool| {
-        question.refute(formula, &|witness| vec![witness.clone()], &|_, decision| {
-            !must_pass || decision.is_allowed()
-        })
-    };
     let hint = "its `tools`, `when` and `unless` must leave some call";
-    match find(Formula::TRUE, false) {
+    match question.refute(Formula::TRUE, &as_it_is, &|_, _| true) {
         Verdict::Refuted(_) => {}
         Verdict::Proved => return Some(("holds only because it covers no call", hint)),
+        Verdict::Unknown(_) if question.has_example(|_| true) => {}
         Verdict::Unknown(_) => return Some(("holds, but no call was found that it covers", hint)),
     }
     match promise {
@@ -130,9 +130,10 @@ fn emptiness(question: &mut Question) -> Option<(&'static str, &'static str)> {
         Promise::Masks(_) => {}
     }
     let (allows, hint) = (question.model.allows(&question.policy), "if that is meant, write `expect: deny`");
-    match question.refute(allows, &|witness| vec![witness.clone()], &|_, decision| decision.is_allowed()) {
+    match question.refute(allows, &as_it_is, &|_, decision| decision.is_allowed()) {
         Verdict::Refuted(_) => None,
         Verdict::Proved => Some(("holds only because every call that it covers is denied", hint)),
+        Verdict::Unknown(_) if question.has_example(Decision::is_allowed) => None,
         Verdict::Unknown(_) => Some(("holds, but no allowed call was found that it covers", hint)),
     }
 }

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use gatewright_core::assertion::{Assertion, Promise};
 use gatewright_eval::interpreter::{Effect, Interpreter, Redactors};
 use gatewright_eval::json::Document;
-use gatewright_eval::{Call, Decision, ToolMatcher};
+use gatewright_eval::{Call, Context, Decision, ToolMatcher};
 use gatewright_policy::{Direction, Millis, Policy, RuleId};
 
 use crate::engine::{Answer, Formula, Model, Why, Witness};
+use crate::prover::entries;
 use crate::tester::Tester;
+
+/// A question that is over the budget is asked again for each entry of a list of up to this many tools.
+const MAX_CASES: usize = 32;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
@@ -102,11 +106,40 @@ impl<'a> Question<'a> {
         variants: &dyn Fn(&Witness) -> Vec<Witness>,
         breaks: &dyn Fn(&Witness, &Decision) -> bool,
     ) -> Verdict {
+        let verdict = self.search(formula, variants, breaks);
+        let lists = self.assertion.tools.as_ref().map(entries).unwrap_or_default();
+        if verdict != Verdict::Unknown(Why::OverBudget) || !(2..=MAX_CASES).contains(&lists.len()) {
+            return verdict;
+        }
+        // Every covered call is to a tool that one of the entries may cover, and each is a smaller question.
+        lists.iter().fold(Verdict::Proved, |so_far, list| {
+            so_far.and(|| {
+                let case = [formula, self.model.may_cover(list)];
+                let case = self.model.all(case);
+                self.search(case, variants, breaks)
+            })
+        })
+    }
+
+    /// Whether one of the policies' own examples is a covered call whose decision is `wanted`.
+    pub fn has_example(&self, wanted: impl Fn(&Decision) -> bool) -> bool {
+        let mut examples = self.assertion.policy.examples.iter();
+        examples.any(|example| {
+            self.replay.of(&example.input, example.now).is_some_and(|one| wanted(&one.decision))
+        })
+    }
+
+    fn search(
+        &mut self,
+        formula: Formula,
+        variants: &dyn Fn(&Witness) -> Vec<Witness>,
+        breaks: &dyn Fn(&Witness, &Decision) -> bool,
+    ) -> Verdict {
         let (formula, mut found) = (self.model.all([self.covered, formula]), None);
         let answer = self.model.solve(formula, |witness| {
-            found = variants(witness)
-                .iter()
-                .find_map(|call| self.replay.of(call).filter(|one| breaks(call, &one.decision)));
+            found = variants(witness).iter().find_map(|call| {
+                self.replay.of(&call.input, call.now).filter(|one| breaks(call, &one.decision))
+            });
             found.is_some()
         });
         match answer {
@@ -119,28 +152,23 @@ impl<'a> Question<'a> {
 
 impl Replay {
     /// None unless the assertion covers the call.
-    fn of(&self, witness: &Witness) -> Option<Counterexample> {
-        let document = Document::parse(witness.input.as_bytes()).ok()?;
+    fn of(&self, input: &str, now: Option<Millis>) -> Option<Counterexample> {
+        let context = now.map_or_else(Context::default, Context::at);
+        let document = Document::parse(input.as_bytes()).ok()?;
         let call = Call::new(document.root());
         let names = call.tools();
         let is_listed = self.tools.as_ref().is_none_or(|tools| match self.is_grant {
             true => !names.is_empty() && names.iter().all(|name| tools.covers(name)),
             false => names.iter().any(|name| tools.may_cover(name)),
         });
-        if !(is_listed && call.is(self.direction) && self.when.holds(&witness.input, witness.context())?) {
+        if !(is_listed && call.is(self.direction) && self.when.holds(input, context)?) {
             return None;
         }
-        let (judgement, findings) =
-            self.interpreter.in_context(witness.context()).decide(witness.input.as_bytes()).ok()?;
+        let (judgement, findings) = self.interpreter.in_context(context).decide(input.as_bytes()).ok()?;
         let is_denied = !judgement.decision.is_allowed();
         let deciding = findings.into_iter().filter(|finding| (finding.effect == Effect::Denied) == is_denied);
         let mut rules: Vec<_> = deciding.map(|finding| finding.rule).collect();
         rules.dedup();
-        Some(Counterexample {
-            input: witness.input.clone(),
-            now: witness.now,
-            decision: judgement.decision,
-            rules,
-        })
+        Some(Counterexample { input: input.to_owned(), now, decision: judgement.decision, rules })
     }
 }

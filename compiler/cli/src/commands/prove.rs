@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use gatewright_analysis::engine::Why;
 use gatewright_analysis::prove::{self, Counterexample, Proof, Verdict};
 use gatewright_core::assertion::{Assertion, Promise};
 use gatewright_core::describe::one_line;
@@ -116,10 +117,15 @@ fn failure(Proof { assertion, verdict, .. }: &Proof) -> Option<Diagnostic> {
     let name = quoted(&assertion.name);
     Some(match verdict {
         Verdict::Proved => return None,
-        Verdict::Unknown(why) => assertion.place.error(
-            format!("the assertion {name} is not proved: {why}"),
-            "select, convert and test each value as the policy does, or split the assertion",
-        ),
+        Verdict::Unknown(why) => {
+            let hint = match why {
+                Why::OverBudget => "split it, or make it about one policy",
+                Why::Unconfirmed => {
+                    "select and convert each value as the policy does, and check the edits that reach it"
+                }
+            };
+            assertion.place.error(format!("the assertion {name} is not proved: {why}"), hint)
+        }
         Verdict::Refuted(call) => {
             let at = call.now.map(|now| format!(" at {}", instant(now))).unwrap_or_default();
             let mut hint = format!("the call{at}: {}", shown(&call.input));

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
@@ -12,6 +13,9 @@ use serde_json::{Value, json};
 use super::Status;
 use crate::report::{self, Format, Report};
 use crate::workspace;
+
+/// Stands for a tool that no spec names.
+const UNLISTED: &str = "zq";
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("subject").args(["policy", "app", "pipeline"])))]
@@ -64,8 +68,10 @@ fn subjects(arguments: &Arguments, project: &Project) -> Result<Vec<(Subject, Ju
         (subject, Judge::new(&Vec::from_iter(specs)))
     };
     let apps = project.policies.chunk_by(|a, b| a.app == b.app).filter(|specs| !specs[0].is_pipeline());
+    // A rule that covers a made-up name too says nothing of which app the tool belongs to.
     let lists_tool = |(_, judge): &(Subject, Judge)| {
-        judge.tool(tool).rules().any(|(_, rule)| rule.scope.tools().is_some())
+        let general: HashSet<_> = judge.tool(UNLISTED).rules().map(|(_, rule)| &rule.id).collect();
+        judge.tool(tool).rules().any(|(_, rule)| !general.contains(&rule.id))
     };
     let (listing, others): (Vec<_>, Vec<_>) = apps.map(of_app).partition(lists_tool);
     Ok(if listing.is_empty() { others } else { listing })
