@@ -20,6 +20,7 @@ mod monitoring;
 mod patterns;
 mod pitfalls;
 mod prefilter;
+mod proving;
 mod pseudonyms;
 mod redacting;
 mod redaction;

@@ -65,13 +65,16 @@ fn writes_text(operation: &Operation) -> bool {
     }
 }
 
-/// A rule masks the class, and no later edit can write something of it.
+/// A rule masks the class. No earlier edit can cut a value so that it is not found, and no later one can write one.
 fn masked(Question { model, policy, direction, .. }: &mut Question, class: &Class) -> Formula {
-    let mut masked = Formula::FALSE;
+    let (mut masked, mut is_cut) = (Formula::FALSE, Formula::FALSE);
     for (member, rule, edit) in edits_in_order(policy, *direction) {
         let applies = model.applies(member, rule);
         if masks(rule, class) {
-            masked = model.any([masked, applies]);
+            let finds_all = model.all([applies, !is_cut]);
+            masked = model.any([masked, finds_all]);
+        } else if matches!(edit.operation, Operation::Truncate(_)) {
+            is_cut = model.any([is_cut, applies]);
         } else if writes_text(&edit.operation) {
             masked = model.all([masked, !applies]);
         }

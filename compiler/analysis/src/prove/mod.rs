@@ -10,9 +10,9 @@ use gatewright_core::assertion::{Assertion, Promise};
 use gatewright_core::diagnostic::quoted;
 use gatewright_core::{Diagnostic, Project};
 use gatewright_eval::Decision;
-use gatewright_policy::{Condition, Direction, Member, Policy, Root, Rule};
+use gatewright_policy::{Condition, Direction, Member, Policy, Root, Rule, Test};
 
-use crate::engine::{Answer, Formula, Witness};
+use crate::engine::{Answer, Formula, Tree, Witness, near};
 use crate::tester::Tester;
 use question::Question;
 pub use question::{Counterexample, Verdict};
@@ -99,7 +99,8 @@ fn never(question: &mut Question, condition: &Condition) -> Verdict {
     let (may_break, on_arrival) = (model.all(parts), model.condition(identity, condition));
     // Where an edit leaves doubt, a call that already breaks the promise is the likeliest to break it afterwards.
     let likeliest = model.all([may_break, on_arrival]);
-    let mut refute = |formula| question.refute(formula, &as_it_is, &breaks);
+    let mut refute =
+        |formula| question.refute(formula, &|witness| beside_bounds(witness, condition), &breaks);
     match refute(may_break) {
         Verdict::Unknown(why) => match refute(likeliest) {
             refuted @ Verdict::Refuted(_) => refuted,
@@ -107,6 +108,26 @@ fn never(question: &mut Question, condition: &Condition) -> Verdict {
         },
         verdict => verdict,
     }
+}
+
+/// The call, and the same with each argument that `condition` bounds just beside a bound. A clamp leaves such a number
+/// alone, where it would replace an unreadable value.
+fn beside_bounds(witness: &Witness, condition: &Condition) -> Vec<Witness> {
+    let mut calls = as_it_is(witness);
+    let tested = condition.and_descendants().into_iter().filter_map(Condition::values);
+    for values in tested.filter(|values| values.select.root == Root::Args) {
+        for test in &values.tests {
+            let (Test::AtLeast(bound) | Test::AtMost(bound)) = test else { continue };
+            for number in near(bound) {
+                calls.extend(values.select.paths.iter().map(|path| {
+                    let mut draft = witness.draft.clone();
+                    draft.arguments.merge(Tree::from(&number).at(path), true);
+                    Witness::new(draft, witness.now)
+                }));
+            }
+        }
+    }
+    calls
 }
 
 /// Why a proof may say nothing, and what to do about that.
