@@ -62,7 +62,7 @@ fn diff_finds_a_removed_suffix() {
 fn diff_finds_an_added_exempt_group() {
     let new = SPEC.replace("[legal]", "[legal, interns]");
     assert_eq!(changes(&new), ["no longer redacted: class badge", "no longer redacted: class us_ssn"]);
-    diff(SPEC, &new, "text").said(r#""interns""#).said("not a proof");
+    diff(SPEC, &new, "text").said(r#""interns""#).said("rule mask changed: who or when");
 }
 
 #[test]
@@ -108,7 +108,53 @@ fn diff_reports_nothing_for_a_reordered_or_reworded_spec() {
         .replace("name: mask", "name: hide");
     diff(SPEC, &new.replace("badge, us_ssn", "us_ssn, badge"), "text")
         .succeeded()
-        .said("No difference in 4000");
+        .said("No difference. Proved")
+        .said("tier deletes changed: tools, reason");
+}
+
+#[test]
+fn diff_can_pass_a_change_that_is_proved_only_stricter() {
+    let scratch = Scratch::default();
+    let stricter = SPEC.replace("drop_table", "drop_table, purge").replace("us_ssn", "us_ssn, email");
+    scratch.write("old.yaml", spec("egress", SPEC)).write("new.yaml", spec("egress", &stricter));
+    let report = scratch.gatewright(&["diff", "old.yaml", "new.yaml", "--format", "json"]).exited(1).json();
+    assert_eq!((&report["verdict"], &report["only_stricter"]), (&"changed".into(), &true.into()));
+    scratch
+        .gatewright(&["diff", "old.yaml", "new.yaml", "--fail-on", "looser"])
+        .succeeded()
+        .said("Proved only stricter");
+    scratch.gatewright(&["diff", "new.yaml", "old.yaml", "--fail-on", "looser"]).exited(1);
+}
+
+#[test]
+fn diff_fails_and_names_the_rule_if_it_can_neither_prove_nor_show() {
+    let new = SPEC.replace(r"\d{4,6}", r"\d\d{3,5}");
+    let report = diff(SPEC, &new, "json").exited(1).json();
+    assert_eq!((&report["verdict"], &report["unknown"][0]["rules"][0]), (&"unknown".into(), &"mask".into()));
+    diff(SPEC, &new, "markdown").said("### Not decided").said("A search of 4000 generated calls");
+}
+
+#[test]
+fn diff_lists_a_monitored_rule_that_changes_no_outcome() {
+    let new = SPEC
+        .replace("rules:\n", "rules:\n  - {name: trial, mode: monitor, forbid: {result: a, equals: b}}\n");
+    diff(SPEC, &new, "text").succeeded().said("rule trial added");
+}
+
+#[test]
+fn diff_gives_the_time_at_which_a_call_differs() {
+    let scratch = Scratch::default();
+    let until = |day| {
+        spec(
+            "ingress",
+            &format!("rules: [{{name: r, unless: {{before: {day}}}, forbid: {{arg: a, equals: b}}}}]"),
+        )
+    };
+    scratch.write("old.yaml", until("2031-03-01")).write("new.yaml", until("2031-03-02"));
+    let report = scratch.gatewright(&["diff", "old.yaml", "new.yaml", "--format", "json"]).exited(1).json();
+    let [input, now] = ["input", "now"].map(|key| report["differences"][0][key].as_str().unwrap());
+    scratch.gatewright_with(&["eval", "old.yaml", "--now", now], input).said(r#""allow":false"#);
+    scratch.gatewright_with(&["eval", "new.yaml", "--now", now], input).said(r#""allow":true"#);
 }
 
 #[test]

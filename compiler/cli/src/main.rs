@@ -53,7 +53,7 @@ enum Command {
     Test(test::Arguments),
     /// Check on generated inputs that real OPA and the native evaluator agree
     Verify(verify::Arguments),
-    /// Show what a change to specs does, with a call for each effect
+    /// Prove that a change to specs alters no outcome, or show a call for each effect
     Diff(diff::Arguments),
     #[command(flatten)]
     Enforce(commands::enforce::Command),

@@ -41,6 +41,6 @@ jobs:
         run: |
           git worktree add --detach "$RUNNER_TEMP/base" "$BASE"
           if [ -d "$RUNNER_TEMP/base/specs" ]; then
-            # Status 1 means that decisions change, which is for the reviewer to judge.
+            # Status 1 means that decisions change or may change, which is for the reviewer to judge.
             gatewright diff "$RUNNER_TEMP/base/specs" specs --format markdown >>"$GITHUB_STEP_SUMMARY" || [ $? -eq 1 ]
           fi

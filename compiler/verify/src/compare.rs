@@ -6,14 +6,14 @@ use anyhow::Result;
 use gatewright_core::CompiledPolicy;
 use gatewright_eval::Decision;
 use gatewright_eval::interpreter::{Event, Observer, RuleResult};
-use gatewright_policy::{Direction, Member, ToolList};
+use gatewright_policy::{Direction, Member, Millis, ToolList};
 
-use crate::Answer;
 use crate::inputs::Inputs;
 use crate::opa::{self, Rego};
 use crate::shrink::shrink;
 use crate::traits::{self, Traits};
 use crate::value::Value;
+use crate::{Answer, clock};
 
 const BATCH: usize = 2000;
 /// The most differences that are shrunk, of each change and in all.
@@ -60,6 +60,8 @@ pub struct Difference {
     /// What is unusual about the call.
     pub traits: Traits,
     pub input: String,
+    /// The host's clock, if a side reads it.
+    pub now: Option<Millis>,
     pub old: Answer,
     pub new: Answer,
 }
@@ -116,12 +118,8 @@ pub fn differences(
     progress: &dyn Fn(usize),
 ) -> Result<Vec<Difference>> {
     let policies: Vec<_> = old.policy().into_iter().chain(new.policy()).collect();
-    let (generator, members) =
-        (Inputs::new(&policies), policies.iter().flat_map(|policy| &policy.members).collect::<Vec<_>>());
-    let judge = |inputs: &[String]| -> Result<Vec<Option<Difference>>> {
-        let answers = inputs.iter().zip(old.answers(inputs)?.into_iter().zip(new.answers(inputs)?));
-        Ok(answers.map(|(input, answers)| difference([old, new], input, answers.into(), &members)).collect())
-    };
+    let (generator, members) = (Inputs::new(&policies), members([old, new]));
+    let judge = |inputs: &[String]| judge([old, new], inputs, &members);
     let mut found = Vec::new();
     for start in (0..cases).step_by(BATCH) {
         let inputs: Vec<_> =
@@ -146,7 +144,30 @@ pub fn differences(
         }
         Ok(shows)
     })?;
-    let mut kinds = simplest(judge(&inputs)?.into_iter().flatten().collect(), true);
+    Ok(kinds(old, judge(&inputs)?))
+}
+
+/// The kinds of difference that these calls show, each at its time if it has one.
+pub fn differences_on(old: Side, new: Side, calls: &[(String, Option<Millis>)]) -> Result<Vec<Difference>> {
+    let inputs: Vec<_> = calls
+        .iter()
+        .map(|(input, now)| now.map_or_else(|| input.clone(), |now| clock::set(input, now)))
+        .collect();
+    Ok(kinds(old, judge([old, new], &inputs, &members([old, new]))?))
+}
+
+fn members<'s>(sides: [Side<'s>; 2]) -> Vec<&'s Member> {
+    sides.into_iter().filter_map(Side::policy).flat_map(|policy| &policy.members).collect()
+}
+
+fn judge([old, new]: [Side; 2], inputs: &[String], members: &[&Member]) -> Result<Vec<Option<Difference>>> {
+    let answers = inputs.iter().zip(old.answers(inputs)?.into_iter().zip(new.answers(inputs)?));
+    Ok(answers.map(|(input, answers)| difference([old, new], input, answers.into(), members)).collect())
+}
+
+/// One difference of each kind, as it is reported.
+fn kinds(old: Side, found: Vec<Option<Difference>>) -> Vec<Difference> {
+    let mut kinds = simplest(found.into_iter().flatten().collect(), true);
     if !matches!(old, Side::Rego(_)) {
         // Between two specs, an unusual call adds nothing to an ordinary one with the same cause.
         let ordinary: Vec<_> = kinds
@@ -163,7 +184,8 @@ pub fn differences(
         });
         kinds.dedup_by(|a, b| (a.change, &a.causes) == (b.change, &b.causes));
     }
-    Ok(kinds)
+    kinds.iter_mut().for_each(|one| one.input = clock::removed(&one.input));
+    kinds
 }
 
 /// The shortest difference of each kind. With `drops_mixed`, not those that only add to another kind.
@@ -227,7 +249,20 @@ fn difference(
         if change.is_looser() { (old_acts.names, new_acts.names) } else { (new_acts.names, old_acts.names) };
     let only: BTreeSet<_> = acting.difference(&other).cloned().collect();
     let causes = if only.is_empty() { acting } else { only };
-    Some(Difference { change, causes, traits: traits::of(input, members), input: input.to_owned(), old, new })
+    let now = members
+        .iter()
+        .flat_map(|member| member.all_rules())
+        .any(|rule| rule.reads_clock())
+        .then(|| clock::of(input));
+    Some(Difference {
+        change,
+        causes,
+        traits: traits::of(input, members),
+        input: input.to_owned(),
+        now,
+        old,
+        new,
+    })
 }
 
 fn redacts(member: &Member) -> bool {
@@ -309,8 +344,7 @@ impl Acts {
             tool_names: loosely(&names.collect::<Vec<_>>().join(" ")),
             other: other.policy(),
         };
-        side.policy()
-            .map(|policy| crate::clock::interpreter(policy, input).observe(input.as_bytes(), &witness));
+        side.policy().map(|policy| clock::interpreter(policy, input).observe(input.as_bytes(), &witness));
         witness.acts.into_inner()
     }
 }

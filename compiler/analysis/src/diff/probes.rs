@@ -44,7 +44,11 @@ impl Probe {
                     None => draft.results.push(value.at(path)),
                 },
                 Site::Payload if replaces => draft.prose.push(value),
-                Site::Payload => draft.structured = Some(Tree::object([("text", value)])),
+                // A rule on results denies a response without JSON.
+                Site::Payload => {
+                    draft.structured = Some(Tree::object([("text", value.clone()), ("x", Tree::empty())]));
+                    draft.prose.push(value);
+                }
             }
             witnesses.push(Witness::new(draft, witness.now));
         }

@@ -82,8 +82,9 @@ pub enum GroupTest {
     /// It is missing, or leaves doubt about every group that it does not list.
     Unreadable,
     OneString,
-    /// It is one string with the group among its words, with or without regard to case.
-    Mentions(String, bool),
+    /// It is one string with the group among its words.
+    Mentions(String),
+    MentionsInAnyCase(String),
     /// It is the list of just these, or is missing.
     Is(Option<Vec<String>>),
 }
@@ -192,7 +193,8 @@ impl Atom {
             Self::Name(_, NameTest::Plain) | Self::Value(ValueTest::Exact | ValueTest::HasText) => Some(true),
             Self::Call(Fact::Undirected | Fact::Unnamed | Fact::HasName(_) | Fact::UnreadableArguments)
             | Self::Call(Fact::UnreadableResults(_) | Fact::Refuses(_) | Fact::ChangesBoth(_))
-            | Self::Groups(_, GroupTest::Unreadable | GroupTest::OneString | GroupTest::Mentions(..))
+            | Self::Groups(_, GroupTest::Unreadable | GroupTest::OneString)
+            | Self::Groups(_, GroupTest::Mentions(_) | GroupTest::MentionsInAnyCase(_))
             | Self::Clock(ClockTest::UnknownZone(_))
             | Self::Has(_, Gap::Unreadable | Gap::Lacking) => Some(false),
             _ => None,

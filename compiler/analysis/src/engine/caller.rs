@@ -10,7 +10,7 @@ pub fn given(groups: Option<&[String]>, test: &GroupTest) -> Option<bool> {
         GroupTest::Lists(group) => listed.any(|own| own == group),
         GroupTest::ListsInAnyCase(group) => listed.any(|own| own.eq_ignore_ascii_case(group)),
         GroupTest::Unreadable => groups.is_none(),
-        GroupTest::OneString | GroupTest::Mentions(..) => false,
+        GroupTest::OneString | GroupTest::Mentions(_) | GroupTest::MentionsInAnyCase(_) => false,
         GroupTest::Is(other) => other.as_deref() == groups,
     })
 }
@@ -27,16 +27,21 @@ pub fn claim(tests: &[(&GroupTest, bool)]) -> Option<Tree> {
                     .map(|groups| Tree::List(groups.iter().map(|one| Tree::text(one)).collect()));
             }
             GroupTest::Lists(group) => groups.push(group.clone()),
-            GroupTest::Mentions(group, _) => words.push(&**group),
-            GroupTest::ListsInAnyCase(_) | GroupTest::Unreadable | GroupTest::OneString => {}
+            GroupTest::Mentions(group) => words.push(group.clone()),
+            GroupTest::ListsInAnyCase(_)
+            | GroupTest::MentionsInAnyCase(_)
+            | GroupTest::Unreadable
+            | GroupTest::OneString => {}
         }
     }
-    for (test, holds) in tests {
-        if let (GroupTest::ListsInAnyCase(group), true) = (test, holds)
-            && !groups.iter().any(|own| own.eq_ignore_ascii_case(group))
-        {
-            let is_barred = is(&GroupTest::Lists(group.clone()), false);
-            groups.push(if is_barred { group.to_ascii_uppercase() } else { group.clone() });
+    for (test, _) in tests.iter().filter(|(_, holds)| *holds) {
+        let (group, names, as_spelt) = match test {
+            GroupTest::ListsInAnyCase(group) => (group, &mut groups, GroupTest::Lists(group.clone())),
+            GroupTest::MentionsInAnyCase(group) => (group, &mut words, GroupTest::Mentions(group.clone())),
+            _ => continue,
+        };
+        if !names.iter().any(|own| own.eq_ignore_ascii_case(group)) {
+            names.push(if is(&as_spelt, false) { group.to_ascii_uppercase() } else { group.clone() });
         }
     }
     let listed = groups.iter().map(|group| Tree::text(group));

@@ -6,9 +6,9 @@ use gatewright_policy::{
     Condition, Conversion, Identity, Moment, Reading, Regex, Root, Select, Step, Test, Values,
 };
 
-use super::Model;
 use super::atom::{Atom, ClockTest, Collection, CollectionId, Fact, Gap, ValueTest};
 use super::formula::Formula;
+use super::{Model, spelling};
 
 /// How many conditions on the call are taken out of one `each`. Each doubles its formula.
 const LIFTED: usize = 4;
@@ -62,7 +62,7 @@ impl Model {
             }
             Condition::Each { select, reading, body } => self.each(select, *reading, body, scope),
             Condition::UnreadableResults(paths) => {
-                self.atom(Atom::Call(Fact::UnreadableResults(paths.clone())))
+                self.atom(Atom::Call(Fact::UnreadableResults(spelling::result_paths(paths))))
             }
             Condition::HoldsMask(masks) => {
                 let tokens = masks.tokens.iter().flatten().map(|token| Regex::known(escape(token)));
@@ -102,7 +102,7 @@ impl Model {
         let offends = self.lower(body, scope).is(reading == Reading::Any);
         let exact = self.value(ValueTest::Exact);
         let parts = if matches!(select.root, Root::Results | Root::Texts) {
-            vec![select.clone()]
+            vec![Select::new(select.root, spelling::result_paths(&select.paths))]
         } else {
             by_path(select)
         };
@@ -206,13 +206,13 @@ impl Model {
         }
         let mut lacking = Vec::new();
         for &id in ids {
-            // Only a wildcard or a response has members that could lack something.
+            // Only a wildcard leads to members that could lack something.
             let (Collection::Values(own) | Collection::Members(own)) = self.store.collection(id) else {
                 continue;
             };
             let has_wildcard =
                 own.paths.iter().flatten().any(|step| matches!(step, Step::Glob(_) | Step::Children));
-            if has_wildcard || matches!(own.root, Root::Results | Root::Texts) {
+            if has_wildcard && own.root != Root::Results {
                 lacking.push(self.atom(Atom::Has(id, Gap::Lacking)));
             }
         }
@@ -225,13 +225,16 @@ impl Model {
         match test {
             Test::In(ids) => {
                 ways.push(self.passes(test.clone(), false));
-                // A restriction differs from a grant only in the other spellings of numbers.
+                // A restriction differs from a grant only in the other spellings of numbers, and a whole number has none.
                 let is_numeric = |id: &&String| {
                     number::canonical(id).is_some()
                         || id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-'))
                 };
                 let numbers: Vec<_> = ids.iter().filter(|id| restricts && is_numeric(id)).cloned().collect();
-                ways.extend((!numbers.is_empty()).then(|| self.passes(Test::In(numbers), true)));
+                if !numbers.is_empty() {
+                    let respelt = [!self.value(ValueTest::Integer), self.passes(Test::In(numbers), true)];
+                    ways.push(self.all(respelt));
+                }
             }
             Test::StartsWith(_)
             | Test::EndsWith(_)

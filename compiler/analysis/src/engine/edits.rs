@@ -8,9 +8,9 @@ use gatewright_policy::{
 };
 use indexmap::IndexMap;
 
-use super::Model;
 use super::atom::{Atom, Fact, Rewrite};
 use super::formula::Formula;
+use super::{Model, spelling};
 
 /// One step of a policy's edits. Two equal rewrites do the same to the same text.
 #[derive(Clone)]
@@ -30,11 +30,13 @@ impl Model {
         let (member, rule) = step.rules.first()?.of(policy);
         let edit = rule.edit()?;
         self.reads_clock |= rule.reads_clock();
-        let (mut guards, mut classes) = (Vec::new(), IndexMap::<&Class, Vec<_>>::new());
+        let (mut guards, mut classes) = (Vec::new(), IndexMap::<Class, Vec<_>>::new());
         for (member, rule) in step.all_rules().map(|index| index.of(policy)) {
             let applies = self.applies(member, rule);
             guards.push(applies);
-            rule.redacted_classes().iter().for_each(|class| classes.entry(class).or_default().push(applies));
+            rule.redacted_classes()
+                .iter()
+                .for_each(|class| classes.entry(spelling::class(class)).or_default().push(applies));
         }
         let (operation, drops) = match &edit.operation {
             Operation::Redact(_) => (Operation::Redact(Vec::new()), Formula::FALSE),
@@ -46,11 +48,8 @@ impl Model {
         };
         let rewrite = Rewrite {
             guard: self.any(guards.into_iter().take(step.rules.len())),
-            edit: Arc::new(Edit { site: edit.site.clone(), operation, notice: edit.notice.clone() }),
-            classes: classes
-                .into_iter()
-                .map(|(class, guards)| (Arc::new(class.clone()), self.any(guards)))
-                .collect(),
+            edit: Arc::new(Edit { site: spelling::site(edit), operation, notice: edit.notice.clone() }),
+            classes: classes.into_iter().map(|(class, guards)| (Arc::new(class), self.any(guards))).collect(),
             drops,
         };
         let rules = step.rules.iter().map(|index| index.of(policy).1.id.clone()).collect();
@@ -95,6 +94,7 @@ impl Model {
 
     /// The redactions that run on the call search its whole arguments or response for the class.
     pub fn redacts_everywhere(&mut self, policy: &Policy, direction: Direction, class: &Class) -> Formula {
+        let class = spelling::class(class);
         let is_whole = |site: &Site| *site == Site::Payload || *site == Site::Args(Vec::new());
         let steps = self
             .steps(policy)
@@ -102,7 +102,7 @@ impl Model {
             .filter(|step| step.direction == direction && is_whole(&step.rewrite.edit.site));
         let guards = steps
             .flat_map(|step| step.rewrite.classes)
-            .filter(|(own, _)| **own == *class)
+            .filter(|(own, _)| **own == class)
             .map(|(_, guard)| guard);
         self.any(guards)
     }

@@ -33,6 +33,7 @@ mod rules;
 mod samples;
 mod sat;
 mod search;
+mod spelling;
 mod tree;
 mod value;
 mod witness;

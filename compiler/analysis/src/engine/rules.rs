@@ -229,9 +229,13 @@ impl Model {
                 if identity.single_string { Formula::TRUE } else { !one_string },
             ]));
             if !is_certain && identity.single_string {
-                let name = if identity.ignore_case { group.to_ascii_lowercase() } else { group.clone() };
-                let mentions = test(self, GroupTest::Mentions(name, identity.ignore_case));
-                ways.push(self.all([one_string, mentions]));
+                let in_any_case = test(self, GroupTest::MentionsInAnyCase(group.to_ascii_lowercase()));
+                let as_spelt = if identity.ignore_case {
+                    Formula::TRUE
+                } else {
+                    test(self, GroupTest::Mentions(group.clone()))
+                };
+                ways.push(self.all([one_string, in_any_case, as_spelt]));
             }
         }
         if !is_certain {

@@ -45,6 +45,9 @@ pub fn near(bound: &str) -> Vec<Scalar> {
         numbers.extend(beside.iter().cloned().chain(beside[..3].iter().map(|whole| format!("{whole}.5"))));
     }
     numbers.push(if bound.contains('.') { format!("{bound}1") } else { format!("{bound}.001") });
+    // To a restriction on numbers, a fraction that a double cannot tell from a whole number may be any of them.
+    let wholes = whole_part(bound).into_iter().flat_map(|whole| [whole, whole.saturating_sub(1)]);
+    numbers.extend(wholes.map(|whole| format!("{whole}.9999999999999999")));
     numbers.into_iter().map(Scalar::Number).collect()
 }
 

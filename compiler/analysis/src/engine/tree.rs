@@ -33,6 +33,16 @@ impl Tree {
         if values.len() == 1 { values.swap_remove(0) } else { Self::List(values) }
     }
 
+    /// Its strings, numbers and booleans, each as a string.
+    pub fn leaves(self) -> Vec<Self> {
+        match self {
+            Self::Raw(json) if json.starts_with('"') => vec![Self::Raw(json)],
+            Self::Raw(json) => vec![Self::text(&json)],
+            Self::List(members) => members.into_iter().flat_map(Self::leaves).collect(),
+            Self::Object(members) => members.into_values().flat_map(Self::leaves).collect(),
+        }
+    }
+
     /// A tree that has the value at the end of `path`.
     pub fn at(self, path: &[Step<String>]) -> Self {
         path.iter().enumerate().rev().fold(self, |value, (index, step)| match (step, value) {

@@ -120,7 +120,7 @@ impl Draft {
                         .into_iter()
                         .enumerate()
                         .for_each(|(index, value)| self.add_result(index, value)),
-                    Root::Texts => self.prose.extend(values),
+                    Root::Texts => self.prose.extend(values.into_iter().flat_map(Tree::leaves)),
                     _ if values.is_empty() => {}
                     root => self.place(root, Tree::pooled(values).at(&path), &mut member),
                 }

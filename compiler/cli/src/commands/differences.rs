@@ -1,5 +1,7 @@
 //! How `diff` and `verify --against` present what they found.
 
+use gatewright_eval::time;
+use gatewright_policy::Moment;
 use gatewright_verify::compare::{Change, Difference};
 use serde_json::{Value, json};
 
@@ -24,7 +26,8 @@ pub fn circumstances(difference: &Difference) -> String {
         .then(|| format!(" ({})", gatewright_core::describe::one_line(&difference.cause())));
     let traits = (!difference.traits.is_empty())
         .then(|| format!(", with {}", Vec::from_iter(difference.traits.iter().copied()).join(" and ")));
-    cause.into_iter().chain(traits).collect()
+    let now = difference.now.map(|now| format!(", at {}", time::text(Moment::At(now))));
+    cause.into_iter().chain(traits).chain(now).collect()
 }
 
 /// The call and both answers, one to a line.
@@ -89,6 +92,7 @@ pub fn as_json(difference: &Difference, [old, new]: [&str; 2]) -> Value {
         "cause": difference.cause(),
         "traits": difference.traits,
         "input": difference.input,
+        "now": difference.now.map(|now| time::text(Moment::At(now))),
         old: difference.old.to_string(),
         new: difference.new.to_string(),
     })

@@ -1,0 +1,81 @@
+//! Gives one spelling to what a spec can write in several, so that those are the same atom.
+
+use gatewright_policy::{Class, Edit, Operation, Path, Regex, Site, Step};
+use indexmap::IndexSet;
+
+/// All that the copies of a response's data depend on: the first step of each path, in any order and case.
+pub fn result_paths(paths: &[Path]) -> Vec<Path> {
+    let starts: IndexSet<Path> =
+        paths.iter().map(|path| path.iter().take(1).map(without_case).collect()).collect();
+    let mut starts = Vec::from_iter(starts);
+    starts.sort_by_cached_key(|start| format!("{start:?}"));
+    starts
+}
+
+fn without_case(step: &Step<String>) -> Step<String> {
+    match step {
+        Step::Key(key) => Step::Key(key.to_ascii_lowercase()),
+        Step::Glob(glob) => Step::Glob(glob.to_ascii_lowercase()),
+        Step::Children | Step::Leaves | Step::Objects | Step::Names => step.clone(),
+    }
+}
+
+/// An edit finds its keys in any case, so their spelling matters only if it may add one.
+pub fn site(edit: &Edit) -> Site {
+    let adds_key = match edit.operation {
+        Operation::Set(_)
+        | Operation::Default(_)
+        | Operation::Copy { .. }
+        | Operation::ClampTime(_)
+        | Operation::Wrap { .. } => true,
+        Operation::Remove
+        | Operation::Clamp { .. }
+        | Operation::Truncate(_)
+        | Operation::Filter { .. }
+        | Operation::Redact(_)
+        | Operation::DropNonText
+        | Operation::DropStructured => false,
+    };
+    match &edit.site {
+        Site::Args(path) if !adds_key => Site::Args(path.iter().map(without_case).collect()),
+        Site::Results(path) if !adds_key => Site::Results(path.iter().map(without_case).collect()),
+        site => site.clone(),
+    }
+}
+
+/// Each pattern and exception works alone, and keys are found in any case.
+pub fn class(class: &Class) -> Class {
+    let patterns = |patterns: &[Regex]| {
+        let mut patterns = patterns.to_vec();
+        patterns.sort_by(|a, b| a.source().cmp(b.source()));
+        patterns.dedup();
+        patterns
+    };
+    let keys = |keys: &[String]| words(keys.iter().map(|key| key.to_ascii_lowercase()));
+    Class {
+        patterns: patterns(&class.patterns),
+        except: patterns(&class.except),
+        except_unquoted: patterns(&class.except_unquoted),
+        labels: words(class.labels.iter().cloned()),
+        keys: keys(&class.keys),
+        not_keys: keys(&class.not_keys),
+        ..class.clone()
+    }
+}
+
+/// Of two words that a text could have in one place, the earlier wins. So they are sorted only if there are none.
+fn words(words: impl Iterator<Item = String>) -> Vec<String> {
+    let mut words = Vec::from_iter(words.collect::<IndexSet<_>>());
+    let start = |word: &String| {
+        let mut pieces = word.split('*').map(|piece| piece.replace([' ', '-', '_'], "").to_ascii_lowercase());
+        pieces.find(|piece| !piece.is_empty()).unwrap_or_default()
+    };
+    let mut starts: Vec<_> = words.iter().map(start).collect();
+    starts.sort();
+    if starts.iter().all(|start| start.is_ascii())
+        && starts.windows(2).all(|pair| !pair[1].starts_with(&pair[0]))
+    {
+        words.sort();
+    }
+    words
+}

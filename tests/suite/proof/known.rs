@@ -1,0 +1,124 @@
+//! Pairs of specs whose relation is known.
+
+use gatewright_analysis::diff::{self, Comparison};
+use gatewright_analysis::engine::{Model, Why};
+use gatewright_tests::cases;
+use serde_json::{Value, json};
+
+use crate::policy;
+
+fn verdict(comparison: &Comparison) -> &'static str {
+    match (comparison.witnesses.is_empty(), comparison.is_never_looser) {
+        _ if comparison.is_same() => "same",
+        (true, _) => "unknown",
+        (false, true) => "stricter",
+        (false, false) => "changed",
+    }
+}
+
+#[track_caller]
+fn assert_verdicts(pairs: &[(&str, &str, &str)]) {
+    for (old, new, expected) in pairs {
+        let [before, after] = [old, new].map(|rules| policy(&format!("rules: [{rules}]")));
+        assert_eq!(verdict(&diff::compare(Some(&before), Some(&after))), *expected, "from {old} to {new}");
+    }
+}
+
+/// `IDS` stands for 5,000 ids and `FENCED` for their fences. With `-1`, one is left out.
+fn with_lists(body: &str) -> String {
+    let ids: Vec<_> = (0..5000).map(|n| format!("E{}", 100_003 + 179 * n)).collect();
+    let fewer = [&ids[..3217], &ids[3218..]].concat();
+    let fenced = |ids: &[String]| Value::from_iter(ids.iter().map(|id| (id.clone(), json!(["hr"]))));
+    let lists = [
+        ("IDS-1", json!(fewer)),
+        ("IDS", json!(ids)),
+        ("FENCED-1", fenced(&fewer)),
+        ("FENCED", fenced(&ids)),
+    ];
+    lists.iter().fold(body.to_owned(), |body, (name, list)| body.replace(name, &list.to_string()))
+}
+
+#[test]
+fn changes_that_a_search_misses_are_found_and_rewordings_are_proved() {
+    for case in cases("changes.jsonl") {
+        let [old, new] = ["old", "new"].map(|side| policy(&with_lists(case[side].as_str().unwrap())));
+        assert_eq!(verdict(&diff::compare(Some(&old), Some(&new))), case["verdict"], "{}", case["name"]);
+    }
+}
+
+#[test]
+fn edits_are_the_same_only_if_the_same_ones_run_in_an_order_that_cannot_matter() {
+    let (set, cap) = ("{name: s, set: {arg: a, to: 9}}", "{name: c, clamp: {arg: a, max: 5}}");
+    let other = "{name: o, set: {arg: b, to: 1}}";
+    let filter = |drop: &str| format!("{{name: f, filter: {{arg: a, drop: {{{drop}}}}}}}");
+    assert_verdicts(&[
+        (&format!("{set}, {other}"), &format!("{other}, {set}"), "same"),
+        (&format!("{set}, {cap}"), &format!("{cap}, {set}"), "changed"),
+        (cap, &cap.replace('5', "6"), "changed"),
+        (cap, &format!("{cap}, {other}"), "changed"),
+        (cap, &cap.replace("c,", "c, unless: {groups: [g]},"), "changed"),
+        (&cap.replace("c,", "c, unless: {groups: [g]},"), cap, "changed"),
+        (&filter("in: [x, y]"), &filter("matches: '^[xy]$'"), "same"),
+        (&filter("in: [x, y, zq7]"), &filter("in: [x, y]"), "changed"),
+        ("{name: t, truncate: {arg: a, max: 900}}", "{name: t, truncate: {arg: a, max: 901}}", "changed"),
+    ]);
+}
+
+#[test]
+fn a_denial_is_not_excused_by_an_edit_that_only_might_refuse() {
+    let cut = "{name: t, truncate: {arg: a, max: 3}}";
+    assert_verdicts(&[(&format!("{cut}, {{name: r, forbid: {{arg: a, equals: x}}}}"), cut, "changed")]);
+}
+
+#[test]
+fn more_redaction_is_stricter_unless_a_later_edit_depends_on_it() {
+    let (one, two) =
+        ("{name: r, redact: {classes: [email]}}", "{name: r, redact: {classes: [us_ssn, email]}}");
+    let exempt = one.replace("r,", "r, unless: {groups: [g]},");
+    let cut = "{name: t, truncate: {result: a, max: 30}}";
+    assert_verdicts(&[
+        (one, two, "stricter"),
+        (two, one, "changed"),
+        (&exempt, one, "stricter"),
+        (one, &exempt, "changed"),
+        (two, &format!("{one}, {{name: s, redact: {{classes: [us_ssn]}}}}"), "same"),
+        (&format!("{one}, {cut}"), &format!("{two}, {cut}"), "changed"),
+    ]);
+}
+
+#[test]
+fn a_change_in_one_of_a_thousand_tiers_is_found_and_a_split_is_proved() {
+    let tiers = |middle: &str| {
+        let tier = |n: usize| {
+            format!("- {{name: t{n}, tools: {{suffix: [tool_{n}]}}, allow: {{groups: [g{n}]}}}}\n")
+        };
+        policy(&format!(
+            "tiers:\n{}{middle}\n{}",
+            String::from_iter((0..500).map(tier)),
+            String::from_iter((500..999).map(tier))
+        ))
+    };
+    let both = tiers("- {name: m, tools: {suffix: [drop, erase]}, allow: nobody}");
+    let split = tiers(
+        "- {name: m, tools: {suffix: [erase]}, allow: nobody}\n- {name: n, tools: {suffix: [drop]}, allow: nobody}",
+    );
+    let fewer = tiers("- {name: m, tools: {suffix: [erase]}, allow: nobody}");
+    assert_eq!(verdict(&diff::compare(Some(&both), Some(&split))), "same");
+    assert_eq!(verdict(&diff::compare(Some(&fewer), Some(&both))), "stricter");
+}
+
+#[test]
+fn past_the_budget_the_answer_is_unknown_and_names_the_rule() {
+    let [old, new] = ["a[ab]{24}$", "a[ab]{23}[ba]$"]
+        .map(|pattern| policy(&format!("rules: [{{name: r, forbid: {{arg: a, matches: '{pattern}'}}}}]")));
+    let comparison = diff::compare_in(Model::with_budget(100_000), Some(&old), Some(&new));
+    assert_eq!((verdict(&comparison), comparison.is_never_looser), ("unknown", false));
+    assert_eq!((comparison.open[0].why, &*comparison.open[0].rules[0].name), (Why::OverBudget, "r"));
+}
+
+#[test]
+fn a_long_list_is_not_judged_by_its_first_members() {
+    let starts = json!(Vec::from_iter((0..300).map(|n| format!("a{n:03}")).chain(["b".to_owned()])));
+    let [old, new] = ["", ", matches: '^(?:a|b$)'"].map(|more| policy(&format!("rules: [{{name: r, require: {{arg: a, starts_with: {starts}{more}}}}}]")));
+    assert!(!diff::compare(Some(&old), Some(&new)).is_same());
+}
