@@ -110,6 +110,14 @@ fn texts_are_compared_exactly() {
 }
 
 #[test]
+fn keys_in_another_case_are_compared_exactly() {
+    let conditions =
+        ["arg: a, equals: x", "arg: A, equals: x", "arg: [a, A], equals: x", "arg: A, present: true"];
+    let values = ["x", "y"].map(Value::from);
+    assert_exact(&rules(&conditions), &calls_with(&values, &values));
+}
+
+#[test]
 fn numbers_are_compared_exactly() {
     let conditions = [
         "arg: a, min: 1",
@@ -310,7 +318,9 @@ fn clocks_are_compared_exactly() {
 #[test]
 fn words_are_compared_exactly() {
     let tools = ["exact: ab", "exact: ab, except: {word: b}", "word: ab", "word: a", "word: [a, ab]"];
-    let bodies = product(&[&["tiers: [{name: t, tools: {"], &tools, &["}, allow: everyone}]\notherwise: deny"]]);
-    let calls = texts(&["a", "b", "B", "x", "_"], 4).into_iter().map(|name| json!({"resource": {"name": name}}));
+    let bodies =
+        product(&[&["tiers: [{name: t, tools: {"], &tools, &["}, allow: everyone}]\notherwise: deny"]]);
+    let calls =
+        texts(&["a", "b", "B", "x", "_"], 4).into_iter().map(|name| json!({"resource": {"name": name}}));
     assert_exact(&bodies, &Vec::from_iter(calls));
 }

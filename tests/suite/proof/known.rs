@@ -108,6 +108,28 @@ fn a_change_in_one_of_a_thousand_tiers_is_found_and_a_split_is_proved() {
 }
 
 #[test]
+fn the_order_of_tiers_matters_only_where_their_tools_overlap() {
+    let tiers = |names: &[String], is_reversed: bool| {
+        let tier = |name: &String| {
+            format!("- {{name: {name}, tools: {{suffix: [{name}]}}, allow: {{groups: [{name}]}}}}\n")
+        };
+        let mut tiers: Vec<_> = names.iter().map(tier).collect();
+        if is_reversed {
+            tiers.reverse();
+        }
+        policy(&format!("tiers:\n{}otherwise: deny", tiers.concat()))
+    };
+    let apart = Vec::from_iter((0..60).map(|n| format!("tool_{n}")));
+    let overlapping = [&apart[..], &["old_tool_41".to_owned()]].concat();
+    for (names, expected) in [(apart, "same"), (overlapping, "changed")] {
+        assert_eq!(
+            verdict(&diff::compare(Some(&tiers(&names, false)), Some(&tiers(&names, true)))),
+            expected
+        );
+    }
+}
+
+#[test]
 fn past_the_budget_the_answer_is_unknown_and_names_the_rule() {
     let [old, new] = ["a[ab]{24}$", "a[ab]{23}[ba]$"]
         .map(|pattern| policy(&format!("rules: [{{name: r, forbid: {{arg: a, matches: '{pattern}'}}}}]")));
@@ -119,6 +141,8 @@ fn past_the_budget_the_answer_is_unknown_and_names_the_rule() {
 #[test]
 fn a_long_list_is_not_judged_by_its_first_members() {
     let starts = json!(Vec::from_iter((0..300).map(|n| format!("a{n:03}")).chain(["b".to_owned()])));
-    let [old, new] = ["", ", matches: '^(?:a|b$)'"].map(|more| policy(&format!("rules: [{{name: r, require: {{arg: a, starts_with: {starts}{more}}}}}]")));
+    let [old, new] = ["", ", matches: '^(?:a|b$)'"].map(|more| {
+        policy(&format!("rules: [{{name: r, require: {{arg: a, starts_with: {starts}{more}}}}}]"))
+    });
     assert!(!diff::compare(Some(&old), Some(&new)).is_same());
 }

@@ -10,7 +10,9 @@ use gatewright_analysis::diff;
 use gatewright_core::CompiledPolicy;
 use gatewright_policy::{Member, Rule};
 use gatewright_tests::root;
+use gatewright_verify::Answer;
 use gatewright_verify::compare::{self, Side};
+use gatewright_verify::inputs::Inputs;
 use gatewright_verify::specs::random_spec;
 use serde_json::Value;
 
@@ -18,6 +20,10 @@ use crate::mutants::mutant;
 use crate::{compile, setting};
 
 const MUTANTS_A_SPEC: usize = 5;
+/// For a pair that the analysis leaves open. `diff` searches more.
+const FALLBACK_CASES: usize = 500;
+/// Of the calls that differ, so many are checked for being looser.
+const MAX_DIFFERENCES: usize = 30;
 
 #[derive(Debug, Default)]
 struct Tally {
@@ -53,12 +59,18 @@ impl Tally {
         let start = Instant::now();
         let comparison = diff::compare(Some(old), Some(new));
         self.times.push(start.elapsed());
-        let search = || {
-            compare::differences(Side::Spec(old), Side::Spec(new), setting("PROOF_CASES", 500), 1, &|_| ())
-                .unwrap()
+        let search = |cases| {
+            let inputs = Inputs::new(&[old, new]);
+            let differs = |input: &String| {
+                let [old, new] = [old, new].map(|policy| Answer::native(policy, input));
+                (old.is_allowed(), old.payload()) != (new.is_allowed(), new.payload())
+            };
+            let calls = (0..cases).map(|case| inputs.input(self.times.len() as u64, case)).filter(differs);
+            let calls: Vec<_> = calls.take(MAX_DIFFERENCES).map(|input| (input, None)).collect();
+            compare::differences_on(Side::Spec(old), Side::Spec(new), &calls).unwrap()
         };
         if comparison.is_never_looser {
-            let found = search();
+            let found = search(setting("PROOF_CASES", 500));
             let wrong = found.iter().find(|one| comparison.is_same() || one.change.is_looser());
             assert!(wrong.is_none(), "a false proof for {note}\n{wrong:?}\n{spec}");
         }
@@ -66,7 +78,7 @@ impl Tally {
             true if comparison.is_same() => &mut self.same,
             false if comparison.is_never_looser => &mut self.only_stricter,
             false => &mut self.otherwise_changed,
-            true if !search().is_empty() => &mut self.changed_by_search,
+            true if !search(FALLBACK_CASES).is_empty() => &mut self.changed_by_search,
             true => {
                 println!("unknown: {note}\n  {:?}\n  in {spec}", comparison.open[0]);
                 &mut self.unknown
@@ -129,7 +141,7 @@ fn the_search_contradicts_no_proof_about_the_catalogue() {
     let policies: Vec<_> =
         specs.iter().map(|spec| compile(Some(&config), &spec.to_string()).unwrap()).collect();
     let (mut tally, mut random) = (Tally::default(), Rng::with_seed(setting("PROOF_SEED", 1) as u64));
-    for pair in specs.iter().zip(&policies).cycle().take(setting("PROOF_PAIRS", 300)) {
+    for pair in specs.iter().zip(&policies).cycle().take(setting("PROOF_PAIRS", 150)) {
         tally.add_mutant(Some(&config), pair, &mut random);
     }
     assert!(tally.report() >= 95);

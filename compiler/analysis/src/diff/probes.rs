@@ -5,7 +5,7 @@ use gatewright_eval::time;
 use gatewright_policy::re2::print;
 use gatewright_policy::{Class, Moment, Operation, Regex, Site};
 
-use crate::engine::{Model, Step, Tree, Witness, class_samples, near};
+use crate::engine::{Clash, Model, Step, Tree, Witness, class_samples, near};
 
 /// The longest text that is made for a `truncate`.
 const MAX_LENGTH: usize = 1 << 20;
@@ -30,20 +30,20 @@ impl Probe {
             |one| vec![one],
         );
         let mut witnesses = Vec::new();
-        for (value, replaces) in
-            values.iter().flat_map(|value| [(value.clone(), true), (value.clone(), false)])
+        for (value, clash) in
+            values.iter().flat_map(|value| [(value.clone(), Clash::Replace), (value.clone(), Clash::Pool)])
         {
             let mut draft = witness.draft.clone();
             match &self.site {
                 Site::Args(path) if path.is_empty() => {
-                    draft.arguments.merge(Tree::object([("text", value)]), replaces)
+                    draft.arguments.merge(Tree::object([("text", value)]), clash)
                 }
-                Site::Args(path) => draft.arguments.merge(value.at(path), replaces),
+                Site::Args(path) => draft.arguments.merge(value.at(path), clash),
                 Site::Results(path) => match draft.results.first_mut() {
-                    Some(result) => result.merge(value.at(path), replaces),
+                    Some(result) => result.merge(value.at(path), clash),
                     None => draft.results.push(value.at(path)),
                 },
-                Site::Payload if replaces => draft.prose.push(value),
+                Site::Payload if clash == Clash::Replace => draft.prose.push(value),
                 // A rule on results denies a response without JSON.
                 Site::Payload => {
                     draft.structured = Some(Tree::object([("text", value.clone()), ("x", Tree::empty())]));

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use gatewright_policy::{Class, Conversion, Edit, Identity, Millis, Path, Regex, Schedule, Select, Test};
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
 use super::formula::{Formula, Formulas, Node};
 
@@ -71,7 +71,15 @@ pub enum NameTest {
         is_for_words: bool,
         /// A text that every match holds.
         needle: Arc<str>,
+        /// What every match ends with, if `_` stands for any separator. It may be empty.
+        ending: Arc<str>,
     },
+}
+
+impl NameTest {
+    pub fn ending(&self) -> &str {
+        if let Self::Matches { ending, .. } = self { ending } else { "" }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -96,11 +104,11 @@ pub enum ClockTest {
     UnknownZone(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Gap {
     Unreadable,
-    /// A list member without the rest of the path.
-    Lacking,
+    /// A list member without the rest of these paths, as they are spelt.
+    Lacking(Vec<Path>),
     /// A null or an empty list, which gives a total something to count.
     Nothing,
     /// The same, at keys that are spelt as in the spec.
@@ -109,8 +117,8 @@ pub enum Gap {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum ValueTest {
-    /// Each key on the way to it was spelt as in the spec.
-    Exact,
+    /// Each key on the way to it was spelt as in these paths.
+    Exact(Vec<Path>),
     HasText,
     Number,
     Integer,
@@ -190,13 +198,15 @@ impl Atom {
     /// Its truth in an ordinary call, if that is always the same.
     pub fn ordinarily(&self) -> Option<bool> {
         match self {
-            Self::Name(_, NameTest::Plain) | Self::Value(ValueTest::Exact | ValueTest::HasText) => Some(true),
+            Self::Name(_, NameTest::Plain) | Self::Value(ValueTest::Exact(_) | ValueTest::HasText) => {
+                Some(true)
+            }
             Self::Call(Fact::Undirected | Fact::Unnamed | Fact::HasName(_) | Fact::UnreadableArguments)
             | Self::Call(Fact::UnreadableResults(_) | Fact::Refuses(_) | Fact::ChangesBoth(_))
             | Self::Groups(_, GroupTest::Unreadable | GroupTest::OneString)
             | Self::Groups(_, GroupTest::Mentions(_) | GroupTest::MentionsInAnyCase(_))
             | Self::Clock(ClockTest::UnknownZone(_))
-            | Self::Has(_, Gap::Unreadable | Gap::Lacking) => Some(false),
+            | Self::Has(_, Gap::Unreadable | Gap::Lacking(_)) => Some(false),
             _ => None,
         }
     }
@@ -205,24 +215,29 @@ impl Atom {
 #[derive(Default)]
 pub struct Store {
     pub formulas: Formulas<Atom>,
-    collections: IndexSet<Collection>,
-    /// For each collection, what is true of all its items.
-    domains: Vec<Formula>,
+    /// By its standard spelling, each as it was first written, with what is true of all its items.
+    collections: IndexMap<Collection, (Collection, Formula)>,
 }
 
 impl Store {
     pub fn add(&mut self, collection: Collection, domain: Formula) -> CollectionId {
-        let (index, is_new) = self.collections.insert_full(collection);
-        self.domains.extend(is_new.then_some(domain));
-        CollectionId(index)
+        self.add_as(collection.clone(), collection, domain)
+    }
+
+    /// For a collection that has the same items as `standard`.
+    pub fn add_as(&mut self, standard: Collection, written: Collection, domain: Formula) -> CollectionId {
+        let entry = self.collections.entry(standard);
+        let id = CollectionId(entry.index());
+        entry.or_insert((written, domain));
+        id
     }
 
     pub fn collection(&self, id: CollectionId) -> &Collection {
-        &self.collections[id.0]
+        &self.collections[id.0].0
     }
 
     pub fn domain(&self, id: CollectionId) -> Formula {
-        self.domains[id.0]
+        self.collections[id.0].1
     }
 
     /// Those of `literals` that are atoms or their negations, each with its atom.

@@ -100,21 +100,18 @@ impl Model {
             return self.choose(holds, then, otherwise);
         }
         let offends = self.lower(body, scope).is(reading == Reading::Any);
-        let exact = self.value(ValueTest::Exact);
-        let parts = if matches!(select.root, Root::Results | Root::Texts) {
-            vec![Select::new(select.root, spelling::result_paths(&select.paths))]
-        } else {
-            by_path(select)
+        let parts = match select.root {
+            Root::Results | Root::Texts => {
+                vec![Select::new(select.root, spelling::result_paths(&select.paths))]
+            }
+            Root::Args | Root::Claims | Root::Member | Root::Failure => by_path(select),
         };
-        let ids: Vec<_> =
-            parts.into_iter().map(|part| self.store.add(Collection::Members(part), Formula::TRUE)).collect();
-        let (unreadable, lacking) = self.gaps(select, &ids);
-        let items = Items {
-            unreadable,
-            lacking,
-            offends: self.some_of(&ids, offends),
-            supplied: self.some_of(&ids, exact),
+        let mut add = |part: Select| {
+            let standard = Collection::Members(spelling::select(&part));
+            (self.store.add_as(standard, Collection::Members(part.clone()), Formula::TRUE), part)
         };
+        let parts: Vec<_> = parts.into_iter().map(&mut add).collect();
+        let items = self.pooled(&parts, [Formula::FALSE, offends, Formula::TRUE]);
         self.judged(items, reading)
     }
 
@@ -133,19 +130,49 @@ impl Model {
         {
             return self.total(select, conversions.split_at(at + 1), offends);
         }
+        // These two treat a key in another case apart.
+        let needs_case =
+            select.stops_at_first || conversions.iter().any(|one| matches!(one, Conversion::Product(_)));
+        let mut add = |part: Select| {
+            let standard =
+                Collection::Values(if needs_case { part.clone() } else { spelling::select(&part) });
+            (self.store.add_as(standard, Collection::Values(part.clone()), Formula::TRUE), part)
+        };
         let parts = if select.stops_at_first { vec![select.clone()] } else { by_path(select) };
-        let ids: Vec<_> =
-            parts.into_iter().map(|part| self.store.add(Collection::Values(part), Formula::TRUE)).collect();
-        let (unreadable, lacking) = self.gaps(select, &ids);
-        let (fails, offends) = (self.fails(conversions), self.yields(conversions, offends));
-        let supplied = [self.value(ValueTest::Exact), self.yields(conversions, Formula::TRUE)];
-        let supplied = self.all(supplied);
-        let unreadable = [unreadable, self.some_of(&ids, fails)];
+        let parts: Vec<_> = parts.into_iter().map(&mut add).collect();
+        let conversions = spelling::conversions(conversions);
+        let of_value = [
+            self.fails(&conversions),
+            self.yields(&conversions, offends),
+            self.yields(&conversions, Formula::TRUE),
+        ];
+        self.pooled(&parts, of_value)
+    }
+
+    /// The items of all `parts`, given when a selected value is unreadable, when it offends, and when it counts.
+    fn pooled(&mut self, parts: &[(CollectionId, Select)], [fails, offends, counts]: [Formula; 3]) -> Items {
+        let [mut unreadable, mut lacking, mut offending, mut supplied] = [const { Vec::new() }; 4];
+        for &(id, Select { root, ref paths, .. }) in parts {
+            unreadable.extend([self.atom(Atom::Has(id, Gap::Unreadable)), self.some_of(id, fails)]);
+            if root == Root::Args {
+                unreadable.push(!self.readable_arguments());
+            }
+            // Only a wildcard leads to members that could lack something.
+            if root != Root::Results
+                && paths.iter().flatten().any(|step| matches!(step, Step::Glob(_) | Step::Children))
+            {
+                lacking.push(self.atom(Atom::Has(id, Gap::Lacking(paths.clone()))));
+            }
+            offending.push(self.some_of(id, offends));
+            let supplies = [self.value(ValueTest::Exact(paths.clone())), counts];
+            let supplies = self.all(supplies);
+            supplied.push(self.some_of(id, supplies));
+        }
         Items {
             unreadable: self.any(unreadable),
-            lacking,
-            offends: self.some_of(&ids, offends),
-            supplied: self.some_of(&ids, supplied),
+            lacking: self.any(lacking),
+            offends: self.any(offending),
+            supplied: self.any(supplied),
         }
     }
 
@@ -170,7 +197,11 @@ impl Model {
             }
             let domain = self.all(domain);
             self.store.add(
-                Collection::Total { select: select.clone(), conversions: up_to.to_vec(), has_values },
+                Collection::Total {
+                    select: spelling::unordered(select),
+                    conversions: up_to.to_vec(),
+                    has_values,
+                },
                 domain,
             )
         });
@@ -179,7 +210,7 @@ impl Model {
         let overflows =
             if is_count { Formula::FALSE } else { self.atom(Atom::Has(with_values, Gap::Unreadable)) };
         let of_total = |model: &mut Self, formula| {
-            let (some, zero) = (model.some_of(&[with_values], formula), model.some_of(&[without], formula));
+            let (some, zero) = (model.some_of(with_values, formula), model.some_of(without, formula));
             let (some, zero) = (model.all([!overflows, some]), model.all([nothing, zero]));
             model.choose(counted.offends, some, zero)
         };
@@ -195,28 +226,6 @@ impl Model {
             offends,
             supplied: self.all([is_exact, remains]),
         }
-    }
-
-    /// Whether something is unreadable, and whether something is lacking.
-    fn gaps(&mut self, select: &Select, ids: &[CollectionId]) -> (Formula, Formula) {
-        let mut unreadable: Vec<_> =
-            ids.iter().map(|id| self.atom(Atom::Has(*id, Gap::Unreadable))).collect();
-        if select.root == Root::Args && !select.paths.is_empty() {
-            unreadable.push(!self.readable_arguments());
-        }
-        let mut lacking = Vec::new();
-        for &id in ids {
-            // Only a wildcard leads to members that could lack something.
-            let (Collection::Values(own) | Collection::Members(own)) = self.store.collection(id) else {
-                continue;
-            };
-            let has_wildcard =
-                own.paths.iter().flatten().any(|step| matches!(step, Step::Glob(_) | Step::Children));
-            if has_wildcard && own.root != Root::Results {
-                lacking.push(self.atom(Atom::Has(id, Gap::Lacking)));
-            }
-        }
-        (self.any(unreadable), self.any(lacking))
     }
 
     /// One test on a value. What it cannot read meets a restriction, and no grant.
@@ -240,10 +249,8 @@ impl Model {
             | Test::EndsWith(_)
             | Test::Contains(_)
             | Test::InDomain(_)
-            | Test::Sql(_)
-            | Test::Class(_) => {
-                ways.push(self.passes(test.clone(), false));
-            }
+            | Test::Class(_) => ways.push(self.passes(test.clone(), false)),
+            Test::Sql(sql) => ways.push(self.passes(Test::Sql(spelling::sql(sql)), false)),
             Test::Bounded(groups) => {
                 ways.extend(groups.iter().map(|one| self.passes(Test::Bounded(vec![one.clone()]), false)))
             }

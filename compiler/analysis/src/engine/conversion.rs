@@ -29,15 +29,13 @@ impl Model {
         self.all(parts)
     }
 
-    /// An item of one of the collections satisfies `formula`.
-    pub(super) fn some_of(&mut self, ids: &[CollectionId], formula: Formula) -> Formula {
-        let some = |&id: &CollectionId| match formula {
+    /// An item of the collection satisfies `formula`.
+    pub(super) fn some_of(&mut self, id: CollectionId, formula: Formula) -> Formula {
+        match formula {
             Formula::FALSE => formula,
             Formula::TRUE if self.store.collection(id).is_single() => formula,
             _ => self.atom(Atom::Some(id, formula)),
-        };
-        let parts: Vec<_> = ids.iter().map(some).collect();
-        self.any(parts)
+        }
     }
 
     /// One of the values that `conversions` make of this one satisfies `formula`.
@@ -57,7 +55,7 @@ impl Model {
         let converts = self.converts(conversion);
         let domain = self.results_of(conversion);
         let id = self.store.add(Collection::Converted(conversion.clone()), domain);
-        let changed = self.some_of(&[id], formula);
+        let changed = self.some_of(id, formula);
         let stays = match conversion {
             Conversion::OneLine => Formula::TRUE,
             Conversion::Number => self.is_number(),

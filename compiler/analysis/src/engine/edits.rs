@@ -23,7 +23,14 @@ pub struct Step {
 impl Model {
     /// In the order in which they run.
     pub(crate) fn steps(&mut self, policy: &Policy) -> Vec<Step> {
-        order::steps(policy).iter().filter_map(|step| self.step(policy, step)).collect()
+        let mut steps: Vec<_> =
+            order::steps(policy).iter().filter_map(|step| self.step(policy, step)).collect();
+        // What has been dropped cannot be dropped again.
+        let is_drop = |step: &Step| {
+            matches!(step.rewrite.edit.operation, Operation::DropNonText | Operation::DropStructured)
+        };
+        steps.dedup_by(|a, b| is_drop(a) && a.rewrite == b.rewrite);
+        steps
     }
 
     fn step(&mut self, policy: &Policy, step: &EditStep) -> Option<Step> {

@@ -56,7 +56,7 @@ impl Evaluator {
 
     fn test(&mut self, atom: Formula, test: &ValueTest, value: &Scalar, purpose: Purpose) -> Option<bool> {
         match test {
-            ValueTest::Exact => None,
+            ValueTest::Exact(_) => None,
             ValueTest::HasText => Some(value.text().is_some()),
             ValueTest::Number => Some(matches!(value, Scalar::Number(_))),
             ValueTest::Integer => Some(matches!(value, Scalar::Number(number) if !number.contains('.'))),

@@ -51,7 +51,7 @@ use evaluate::Evaluator;
 pub use formula::Formula;
 pub(crate) use samples::{class_samples, near};
 use search::{Breadth, Search};
-pub(crate) use tree::Tree;
+pub(crate) use tree::{Clash, Tree};
 pub(crate) use witness::Draft;
 
 /// The steps that one question may take. A step is about one variable in one round of the SAT solver, or one
@@ -193,13 +193,17 @@ impl Model {
                     }
                     break;
                 };
-                let witness =
-                    Witness::new(Draft::of(&self.store, &world), self.reads_clock.then_some(world.now));
-                if !tried.contains(&witness) {
-                    if accept(&witness) {
-                        return Ok(Answer::Witness(witness));
+                for clash in [Clash::Pool, Clash::Replace, Clash::Keep] {
+                    let witness = Witness::new(
+                        Draft::of(&self.store, &world, clash),
+                        self.reads_clock.then_some(world.now),
+                    );
+                    if !tried.contains(&(witness.input.clone(), witness.now, witness.draft.member.clone())) {
+                        if accept(&witness) {
+                            return Ok(Answer::Witness(witness));
+                        }
+                        tried.push((witness.input, witness.now, witness.draft.member));
                     }
-                    tried.push(witness);
                 }
             }
         }

@@ -8,7 +8,7 @@ use super::budget::{Budget, Exhausted};
 use super::formula::Formula;
 use super::world::Conflict;
 
-/// After this many conflicts, a pattern is compared with all others.
+/// After this many conflicts, it pays to compare patterns in bulk.
 pub const FREQUENT: usize = 6;
 /// What patterns see of a name: it is in lower case, without control characters or spaces round it.
 const FOLDED: &str = r"^[^\x00-\x20\x7fA-Z](?:[^\x00-\x1f\x7fA-Z]*[^\x00-\x20\x7fA-Z])?$";
@@ -16,7 +16,7 @@ const PLAIN: &str = "^[-_./:0-9a-z]+$";
 
 fn passes(name: &str, test: &NameTest, automata: &mut Automata) -> bool {
     let tool = Tool::new(name.into());
-    let NameTest::Matches { pattern, is_for_words, needle } = test else { return tool.is_plain() };
+    let NameTest::Matches { pattern, is_for_words, needle, .. } = test else { return tool.is_plain() };
     // This spares compiling the patterns of a thousand other tools.
     if tool.is_plain() && !name.to_ascii_lowercase().contains(&**needle) {
         return false;
@@ -119,7 +119,7 @@ fn smallest_conflict(
     Ok(tests.into_iter().map(|(literal, _)| literal).collect())
 }
 
-/// A conflict for each of `atoms` that no name satisfies together with `literal`.
+/// A conflict for each of `atoms` that no name satisfies together with `literal`. The solver compares endings itself.
 pub fn clashes(
     store: &Store,
     literal: Formula,
@@ -134,6 +134,7 @@ pub fn clashes(
     for (other, atom) in store.atoms(atoms) {
         if let Atom::Name(own, other_test) = atom
             && own == place
+            && (test.ending().is_empty() || other_test.ending().is_empty())
             && shortest(&[(literal, test), (other, other_test)], automata, budget)?.is_none()
         {
             conflicts.push(vec![literal, other]);

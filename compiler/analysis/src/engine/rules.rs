@@ -1,7 +1,9 @@
 //! The formulas of policies, rules, tools and callers.
 
 use gatewright_eval::{ToolMatcher, text};
-use gatewright_policy::{Action, Direction, Identity, Member, NameKind, Policy, Rule, Scope, ToolList};
+use gatewright_policy::{
+    Action, Direction, Identity, Member, NameKind, Policy, Rule, SEPARATORS, Scope, ToolList,
+};
 
 use super::Model;
 use super::atom::{Atom, Fact, GroupTest, NAMES, NameTest};
@@ -171,18 +173,12 @@ impl Model {
                 prefixes: list.prefixes.clone(),
                 except: None,
             };
-            let pieces = name.split(|c: char| !c.is_ascii_alphanumeric());
-            let needle = pieces.max_by_key(|piece| piece.len()).unwrap_or_default().to_ascii_lowercase();
-            let (whole, words) = ToolMatcher::sources(&entry, restricts);
-            for (pattern, is_for_words) in [(whole, false), (words.filter(|_| *kind == NameKind::Word), true)]
-            {
-                let test = |pattern: String| NameTest::Matches {
-                    pattern: pattern.into(),
-                    is_for_words,
-                    needle: (&*needle).into(),
-                };
-                entries.extend(pattern.map(|pattern| self.atom(Atom::Name(place, test(pattern)))));
-            }
+            // What is certainly listed may be, and saying so spares the automata a proof for each entry.
+            let readings = [
+                self.entry(&entry, place, true),
+                if restricts { Formula::TRUE } else { self.entry(&entry, place, false) },
+            ];
+            entries.push(self.all(readings));
         }
         let listed = self.any(entries);
         let excepted =
@@ -191,6 +187,33 @@ impl Model {
         let named = self.all([listed, !excepted, plain]);
         let unnamed = if place == 0 { self.atom(Atom::Call(Fact::Unnamed)) } else { Formula::FALSE };
         if restricts { self.any([unnamed, named]) } else { self.all([!unnamed, named]) }
+    }
+
+    /// For a list of one name.
+    fn entry(&mut self, entry: &ToolList, place: usize, restricts: bool) -> Formula {
+        let Some((kind, _)) = entry.names.first() else { return Formula::FALSE };
+        let name = entry.of_kind(*kind).collect::<String>().to_ascii_lowercase();
+        let needle = name
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .max_by_key(|piece| piece.len())
+            .unwrap_or_default();
+        let ending = match kind {
+            NameKind::Exact | NameKind::Suffix | NameKind::Glob => {
+                name.rsplit(['*', '?']).next().unwrap_or_default().replace(SEPARATORS, "_")
+            }
+            NameKind::Prefix | NameKind::Word => String::new(),
+        };
+        let (whole, words) = ToolMatcher::sources(entry, restricts);
+        let ways = [(whole, false), (words, true)].map(|(pattern, is_for_words)| {
+            let test = |pattern: String| NameTest::Matches {
+                pattern: pattern.into(),
+                is_for_words,
+                needle: needle.into(),
+                ending: (&*ending).into(),
+            };
+            pattern.map_or(Formula::FALSE, |pattern| self.atom(Atom::Name(place, test(pattern))))
+        });
+        self.any(ways)
     }
 
     /// The caller's claim is the list of exactly these groups, which may be none.
@@ -217,12 +240,10 @@ impl Model {
         let one_string = test(self, GroupTest::OneString);
         let mut ways = Vec::new();
         for group in groups {
+            let is_caseless = identity.ignore_case || !group.bytes().any(|byte| byte.is_ascii_alphabetic());
             let in_any_case = test(self, GroupTest::ListsInAnyCase(group.to_ascii_lowercase()));
-            let as_spelt = if identity.ignore_case {
-                Formula::TRUE
-            } else {
-                test(self, GroupTest::Lists(group.clone()))
-            };
+            let as_spelt =
+                if is_caseless { Formula::TRUE } else { test(self, GroupTest::Lists(group.clone())) };
             ways.push(self.all([
                 in_any_case,
                 as_spelt,
@@ -230,11 +251,8 @@ impl Model {
             ]));
             if !is_certain && identity.single_string {
                 let in_any_case = test(self, GroupTest::MentionsInAnyCase(group.to_ascii_lowercase()));
-                let as_spelt = if identity.ignore_case {
-                    Formula::TRUE
-                } else {
-                    test(self, GroupTest::Mentions(group.clone()))
-                };
+                let as_spelt =
+                    if is_caseless { Formula::TRUE } else { test(self, GroupTest::Mentions(group.clone())) };
                 ways.push(self.all([one_string, in_any_case, as_spelt]));
             }
         }

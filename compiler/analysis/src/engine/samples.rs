@@ -198,7 +198,7 @@ pub fn sources_of(conversion: &Conversion, result: &Scalar) -> Vec<Scalar> {
             };
             let whole =
                 if node.has_mask() { node.parts().iter().map(part).collect() } else { own.to_owned() };
-            vec![whole.clone(), format!("{whole} !")]
+            vec![whole.clone(), format!("{whole} !"), matching(&node, &mut random) + own]
         }
         Conversion::EmailDomain => vec![format!("a@{own}"), format!("A <b@{own}>")],
         Conversion::UrlHost => vec![format!("https://{own}/"), format!("http://{own}")],

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 
-use super::atom::Store;
+use super::atom::{Atom, Store};
 use super::budget::{Budget, Exhausted};
 use super::formula::{Formula, Node};
 use super::world::Conflict;
@@ -90,6 +90,34 @@ impl<'s> Sat<'s> {
         self.solver.add_clause_reuse(&mut clause);
     }
 
+    /// Teaches the solver that a name has only one ending. The last bytes of each name become variables, so that this
+    /// takes a few clauses for each pattern and not one for each pair of them.
+    pub fn learn_endings(&mut self) {
+        let (mut bits, mut endings) = (HashMap::new(), HashMap::new());
+        for (formula, atom) in self.store.atoms(&self.atoms) {
+            let Atom::Name(place, test) = atom else { continue };
+            let (mut ending, mut longer) = (test.ending().as_bytes(), self.variables[&formula]);
+            while let Some((byte, shorter)) = ending.split_first() {
+                let is_known = endings.contains_key(&(place, ending));
+                let own = *endings.entry((place, ending)).or_insert_with(|| self.solver.new_var_default());
+                self.solver.add_clause_reuse(&mut vec![!longer, Lit::new(own, true)]);
+                if is_known {
+                    break;
+                }
+                for bit in 0..u8::BITS {
+                    let variable = *bits
+                        .entry((place, ending.len(), bit))
+                        .or_insert_with(|| self.solver.new_var_default());
+                    self.solver.add_clause_reuse(&mut vec![
+                        Lit::new(own, false),
+                        Lit::new(variable, byte >> bit & 1 == 1),
+                    ]);
+                }
+                (ending, longer) = (shorter, Lit::new(own, true));
+            }
+        }
+    }
+
     pub fn exclude(&mut self, literals: &[Formula]) -> Exclusion {
         let switch = Lit::new(self.solver.new_var_default(), true);
         let mut clause = literals.iter().map(|literal| !self.add(*literal)).chain([!switch]).collect();
@@ -123,7 +151,7 @@ impl<'s> Sat<'s> {
     ) -> Result<bool, Exhausted> {
         let mut assumed: Vec<_> = goal.iter().map(|part| self.add(*part)).collect();
         assumed.extend(exclusions.iter().map(|exclusion| exclusion.0));
-        budget.spend(STEPS_A_ROUND + self.variables.len())?;
+        budget.spend(STEPS_A_ROUND + self.solver.num_vars() as usize)?;
         *self.solver.cb_mut() = Limit { spent: 0, allowed: budget.left() };
         let answer = self.solver.solve_limited(&assumed);
         budget.spend(usize::try_from(self.solver.cb().spent).unwrap_or(usize::MAX))?;

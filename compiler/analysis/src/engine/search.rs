@@ -45,6 +45,8 @@ pub struct Search<'s> {
     /// The literals about names whose consequences have been learnt in one go.
     spread: HashSet<Formula>,
     name_conflicts: HashMap<Formula, usize>,
+    /// How many solutions have failed on a name.
+    name_rounds: usize,
 }
 
 impl<'s> Search<'s> {
@@ -60,6 +62,7 @@ impl<'s> Search<'s> {
             items: HashMap::new(),
             spread: HashSet::new(),
             name_conflicts: HashMap::new(),
+            name_rounds: 0,
         }
     }
 
@@ -160,6 +163,10 @@ impl<'s> Search<'s> {
     /// does with a thousand, is compared with all of them at once.
     fn learn_of_names(&mut self, sat: &mut Sat<'s>, conflict: &[Formula]) -> Result<(), Exhausted> {
         let mut conflicts = vec![conflict.to_vec()];
+        self.name_rounds += 1;
+        if self.name_rounds == names::FREQUENT {
+            sat.learn_endings();
+        }
         for &literal in conflict.iter().filter(|literal| literal.is_positive()) {
             let count = self.name_conflicts.entry(literal).or_default();
             *count += 1;

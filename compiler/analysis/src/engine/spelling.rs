@@ -1,6 +1,6 @@
 //! Gives one spelling to what a spec can write in several, so that those are the same atom.
 
-use gatewright_policy::{Class, Edit, Operation, Path, Regex, Site, Step};
+use gatewright_policy::{Class, Conversion, Edit, Operation, Path, Regex, Select, Site, Sql, Step};
 use indexmap::IndexSet;
 
 /// All that the copies of a response's data depend on: the first step of each path, in any order and case.
@@ -10,6 +10,42 @@ pub fn result_paths(paths: &[Path]) -> Vec<Path> {
     let mut starts = Vec::from_iter(starts);
     starts.sort_by_cached_key(|start| format!("{start:?}"));
     starts
+}
+
+/// A path finds the same values in any case. Only whether they are spelt as in the spec differs.
+pub fn select(select: &Select) -> Select {
+    Select {
+        paths: select.paths.iter().map(|path| path.iter().map(without_case).collect()).collect(),
+        ..*select
+    }
+}
+
+/// For a count or a sum, to which the order of pooled values means nothing.
+pub fn unordered(select: &Select) -> Select {
+    let mut select = select.clone();
+    if !select.stops_at_first {
+        select.paths.sort_by_cached_key(|path| format!("{path:?}"));
+    }
+    select
+}
+
+/// Without those that only repeat the one before.
+pub fn conversions(conversions: &[Conversion]) -> Vec<Conversion> {
+    let mut conversions = conversions.to_vec();
+    conversions.dedup_by(|a, b| {
+        a == b && [Conversion::Trim, Conversion::Lower, Conversion::LowerStrictly].contains(a)
+    });
+    conversions
+}
+
+pub fn sql(sql: &Sql) -> Sql {
+    let mut sql = sql.clone();
+    sql.kinds.sort_unstable();
+    sql.kinds.dedup();
+    sql.functions.sort_unstable();
+    sql.functions.dedup();
+    sql.tables.iter_mut().for_each(|tables| tables.sort_unstable());
+    sql
 }
 
 fn without_case(step: &Step<String>) -> Step<String> {

@@ -15,6 +15,15 @@ pub enum Tree {
     Object(IndexMap<String, Tree>),
 }
 
+/// What to do where two trees have different values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Clash {
+    /// Makes a list of both.
+    Pool,
+    Replace,
+    Keep,
+}
+
 impl Tree {
     pub fn text(text: &str) -> Self {
         Self::Raw(quote(text))
@@ -57,38 +66,50 @@ impl Tree {
                 let names = if let Self::List(names) = value { names } else { vec![value] };
                 let name =
                     |name: Self| serde_json::from_str(&name.to_string()).unwrap_or_else(|_| name.to_string());
-                Self::Object(names.into_iter().map(|one| (name(one), Self::text("x"))).collect())
+                Self::Object(names.into_iter().map(|one| (name(one), Self::empty())).collect())
             }
         })
     }
 
-    /// Adds what `other` has. Where both have a value, a list holds the two, unless `replaces`.
-    pub fn merge(&mut self, other: Self, replaces: bool) {
+    /// Adds what `other` has.
+    pub fn merge(&mut self, other: Self, clash: Clash) {
+        let has_objects = |members: &[Self]| matches!(members.first(), Some(Self::Object(_)));
         match (&mut *self, other) {
             (own, other) if *own == other => {}
             (Self::Object(own), Self::Object(other)) => {
                 for (key, value) in other {
                     match own.get_mut(&key) {
-                        Some(old) => old.merge(value, replaces),
+                        Some(old) => old.merge(value, clash),
                         None => _ = own.insert(key, value),
                     }
                 }
             }
+            (own, other) if *own == Self::empty() => *own = other,
             // A path into each member must find its key in all of them.
-            (Self::List(own), Self::List(other))
-                if matches!((own.first(), &other[..]), (Some(Self::Object(_)), [Self::Object(_)])) =>
-            {
-                own.iter_mut().for_each(|member| member.merge(other[0].clone(), replaces));
+            (Self::List(own), Self::List(other)) if has_objects(own) && has_objects(&other) => {
+                let count = own.len().max(other.len());
+                *own = own.iter().cycle().take(count).cloned().collect();
+                own.iter_mut()
+                    .zip(other.iter().cycle())
+                    .for_each(|(own, other)| own.merge(other.clone(), clash));
             }
-            (own, other) if replaces || *own == Self::empty() => *own = other,
+            (Self::List(own), other @ Self::Object(_)) if has_objects(own) => {
+                self.merge(Self::List(vec![other]), clash)
+            }
+            (Self::Object(_), Self::List(other)) if has_objects(&other) => {
+                *self = Self::List(vec![self.clone()]);
+                self.merge(Self::List(other), clash);
+            }
+            (own, other) if clash == Clash::Replace => *own = other,
+            (_, other) if clash == Clash::Keep || other == Self::empty() => {}
             (Self::List(own), Self::List(other)) => own.extend(other),
             (Self::List(own), other) if own.contains(&other) => {}
             (Self::List(own), other) => own.push(other),
             (Self::Object(_), _) => {}
             (own, other @ Self::Object(_)) => *own = other,
             (own, other) => {
-                let old = std::mem::replace(own, Self::List(Vec::new()));
-                [old, other].into_iter().for_each(|value| own.merge(value, false));
+                *own = Self::List(vec![own.clone()]);
+                own.merge(other, clash);
             }
         }
     }

@@ -5,7 +5,7 @@ use gatewright_policy::{Comparison, Conversion, Path, Root, Select, Site, Source
 use indexmap::IndexMap;
 
 use super::atom::{Atom, Collection, CollectionId, Fact, Gap, Store, ValueTest};
-use super::tree::Tree;
+use super::tree::{Clash, Tree};
 use super::world::World;
 use super::{caller, samples};
 
@@ -30,10 +30,12 @@ pub struct Draft {
     is_prompt: bool,
     has_failed: bool,
     names: Vec<String>,
+    /// For the values of paths that overlap.
+    clash: Clash,
 }
 
 impl Draft {
-    pub(super) fn of(store: &Store, world: &World) -> Self {
+    pub(super) fn of(store: &Store, world: &World, clash: Clash) -> Self {
         let mut draft = Self {
             arguments: Tree::empty(),
             claims: None,
@@ -45,6 +47,7 @@ impl Draft {
             is_prompt: false,
             has_failed: false,
             names: Vec::new(),
+            clash,
         };
         draft.member = draft.fill(store, world);
         let mut claims = IndexMap::<_, Vec<_>>::new();
@@ -54,14 +57,15 @@ impl Draft {
                 (Atom::Call(Fact::Tool), false) => draft.is_prompt = true,
                 (Atom::Call(Fact::Holds(pattern)), true) => {
                     let text = samples::matching(&pattern.node(), &mut fastrand::Rng::with_seed(0));
-                    draft.arguments.merge(Tree::object([("text", Tree::text(&text))]), false);
+                    draft.arguments.merge(Tree::object([("text", Tree::text(&text))]), Clash::Pool);
                 }
                 (Atom::Call(Fact::UnreadableResults(_)), true) => draft.prose = vec![Tree::text("x")],
                 (Atom::Call(Fact::Refuses(rewrites)), true) => {
                     if let Some(Site::Args(path)) = rewrites.last().map(|rewrite| &rewrite.edit.site) {
-                        draft
-                            .arguments
-                            .merge(Tree::Raw("true".to_owned()).at(&path[..path.len().min(1)]), true);
+                        draft.arguments.merge(
+                            Tree::Raw("true".to_owned()).at(&path[..path.len().min(1)]),
+                            Clash::Replace,
+                        );
                     }
                 }
                 (Atom::Call(fact), true) => draft.facts.push(fact.clone()),
@@ -70,7 +74,9 @@ impl Draft {
         }
         for (claim, tests) in claims {
             let path = Vec::from_iter(claim.iter().cloned().map(Step::Key));
-            caller::claim(&tests).into_iter().for_each(|value| add(&mut draft.claims, value.at(&path)));
+            caller::claim(&tests)
+                .into_iter()
+                .for_each(|value| add(&mut draft.claims, value.at(&path), clash));
         }
         let places =
             (0..world.names.len()).filter(|&place| place == 0 || draft.facts.contains(&Fact::HasName(place)));
@@ -82,26 +88,25 @@ impl Draft {
     /// Adds the world's items to the call, and returns the member that the world describes, if any.
     fn fill(&mut self, store: &Store, world: &World) -> Option<Tree> {
         let mut member = None;
-        let mut lists = IndexMap::<CollectionId, (Vec<Tree>, Vec<Tree>)>::new();
+        let mut lists = IndexMap::<(CollectionId, Path), Vec<Tree>>::new();
         let mut others = Vec::new();
         for (id, item) in &world.items {
-            let value = match store.collection(*id) {
-                Collection::Values(_) => value(store, item),
-                Collection::Members(_) => self.fill(store, item).unwrap_or_else(Tree::empty),
+            let (select, value) = match store.collection(*id) {
+                Collection::Values(select) => (select, value(store, item)),
+                Collection::Members(select) => (select, self.fill(store, item).unwrap_or_else(Tree::empty)),
                 Collection::Converted(_) | Collection::Total { .. } => continue,
             };
             compared(store, item, &mut others);
-            let is_inexact = store
-                .atoms(&item.literals)
-                .any(|(literal, atom)| *atom == Atom::Value(ValueTest::Exact) && !literal.is_positive());
-            let (exact, inexact) = lists.entry(*id).or_default();
-            if is_inexact { inexact.push(value) } else { exact.push(value) }
+            lists.entry((*id, spelt_path(store, select, item))).or_default().push(value);
         }
         for (id, total) in &world.items {
             if let Collection::Total { select, conversions, has_values: true } = store.collection(*id) {
                 let is_counted = |id: &CollectionId| matches!(store.collection(*id), Collection::Values(own) if own.root == select.root && own.paths.iter().all(|path| select.paths.contains(path)));
-                let mut counted: Vec<_> =
-                    lists.iter_mut().filter(|(id, _)| is_counted(id)).map(|(_, (exact, _))| exact).collect();
+                let mut counted: Vec<_> = lists
+                    .iter_mut()
+                    .filter(|((id, _), _)| is_counted(id))
+                    .map(|(_, values)| values)
+                    .collect();
                 let elsewhere = counted.iter().skip(1).map(|values| values.len()).sum();
                 counted
                     .first_mut()
@@ -109,21 +114,16 @@ impl Draft {
                     .for_each(|values| reach_total(values, conversions, &total.value, elsewhere));
             }
         }
-        for (id, (exact, inexact)) in lists {
+        for ((id, path), values) in lists {
             let (Collection::Values(select) | Collection::Members(select)) = store.collection(id) else {
                 continue;
             };
-            let path = select.paths.first().cloned().unwrap_or_default();
-            for (values, path) in [(exact, path.clone()), (inexact, in_other_case(path))] {
-                match select.root {
-                    Root::Results => values
-                        .into_iter()
-                        .enumerate()
-                        .for_each(|(index, value)| self.add_result(index, value)),
-                    Root::Texts => self.prose.extend(values.into_iter().flat_map(Tree::leaves)),
-                    _ if values.is_empty() => {}
-                    root => self.place(root, Tree::pooled(values).at(&path), &mut member),
+            match select.root {
+                Root::Results => {
+                    values.into_iter().enumerate().for_each(|(index, value)| self.add_result(index, value))
                 }
+                Root::Texts => self.prose.extend(values.into_iter().flat_map(Tree::leaves)),
+                root => self.place(root, Tree::pooled(values).at(&path), &mut member),
             }
         }
         for (literal, atom) in store.atoms(&world.literals) {
@@ -132,7 +132,7 @@ impl Draft {
                 | Collection::Members(select)
                 | Collection::Total { select, .. } = store.collection(*id)
             {
-                self.add_gap(select, *gap, &mut member);
+                self.add_gap(select, gap, &mut member);
             }
         }
         for (source, value) in others {
@@ -146,13 +146,15 @@ impl Draft {
     }
 
     fn add_result(&mut self, index: usize, value: Tree) {
+        // A bare string or number is prose.
+        let value = if matches!(value, Tree::Raw(_)) { Tree::List(vec![value]) } else { value };
         match self.results.get_mut(index) {
-            Some(result) => result.merge(value, false),
+            Some(result) => result.merge(value, self.clash),
             None => self.results.push(value),
         }
     }
 
-    fn add_gap(&mut self, select: &Select, gap: Gap, member: &mut Option<Tree>) {
+    fn add_gap(&mut self, select: &Select, gap: &Gap, member: &mut Option<Tree>) {
         let path = select.paths.first().map_or(&[][..], |path| path);
         let value = match gap {
             Gap::Unreadable if matches!(select.root, Root::Results | Root::Texts) => {
@@ -160,7 +162,7 @@ impl Draft {
             }
             Gap::Unreadable => Tree::text(UNREADABLE).at(path.strip_suffix(&[Step::Names]).unwrap_or(path)),
             Gap::Nothing | Gap::ExactNothing => Tree::List(Vec::new()).at(path),
-            Gap::Lacking => {
+            Gap::Lacking(_) => {
                 let wildcard =
                     path.iter().position(|step| matches!(step, Step::Children | Step::Glob(_))).unwrap_or(0);
                 Tree::List(Vec::new()).at(&path[..path.len().min(wildcard + 1)])
@@ -171,9 +173,9 @@ impl Draft {
 
     fn place(&mut self, root: Root, value: Tree, member: &mut Option<Tree>) {
         match root {
-            Root::Args => self.arguments.merge(value, false),
-            Root::Claims => add(&mut self.claims, value),
-            Root::Member => add(member, value),
+            Root::Args => self.arguments.merge(value, self.clash),
+            Root::Claims => add(&mut self.claims, value, self.clash),
+            Root::Member => add(member, value, self.clash),
             Root::Results | Root::Texts => self.add_result(0, value),
             Root::Failure => self.has_failed = true,
         }
@@ -191,7 +193,10 @@ impl Draft {
         };
         let mut input = Tree::object([("action", Tree::text(hook))]);
         let mut add = |path: &[&str], value: Tree| {
-            input.merge(value.at(&Vec::from_iter(path.iter().map(|key| Step::Key((*key).to_owned())))), true);
+            input.merge(
+                value.at(&Vec::from_iter(path.iter().map(|key| Step::Key((*key).to_owned())))),
+                Clash::Replace,
+            );
         };
         let is_undirected = has(Fact::Undirected) && !is_response;
         if is_undirected {
@@ -228,9 +233,9 @@ impl Draft {
     }
 }
 
-fn add(tree: &mut Option<Tree>, value: Tree) {
+fn add(tree: &mut Option<Tree>, value: Tree, clash: Clash) {
     match tree {
-        Some(tree) => tree.merge(value, false),
+        Some(tree) => tree.merge(value, clash),
         None => *tree = Some(value),
     }
 }
@@ -294,6 +299,19 @@ fn compared<'s>(store: &'s Store, item: &World, others: &mut Vec<(&'s Source, Tr
     let converted =
         item.items.iter().filter(|(id, _)| matches!(store.collection(*id), Collection::Converted(_)));
     converted.for_each(|(_, result)| compared(store, result, others));
+}
+
+/// The path to the item, in the case that its literals ask for.
+fn spelt_path(store: &Store, select: &Select, item: &World) -> Path {
+    let spellings = store.atoms(&item.literals).filter_map(|(literal, atom)| match atom {
+        Atom::Value(ValueTest::Exact(paths)) => Some((literal.is_positive(), paths.first()?.clone())),
+        _ => None,
+    });
+    match spellings.max_by_key(|(is_exact, _)| *is_exact) {
+        Some((true, path)) => path,
+        Some((false, path)) => in_other_case(path),
+        None => select.paths.first().cloned().unwrap_or_default(),
+    }
 }
 
 fn in_other_case(mut path: Path) -> Path {
