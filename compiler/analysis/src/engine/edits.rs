@@ -8,9 +8,9 @@ use gatewright_policy::{
 };
 use indexmap::IndexMap;
 
-use super::Model;
 use super::atom::{Atom, Fact, Rewrite};
 use super::formula::Formula;
+use super::{Model, spelling};
 
 /// One step of a policy's edits. Two equal rewrites do the same to the same text.
 #[derive(Clone)]
@@ -23,18 +23,27 @@ pub struct Step {
 impl Model {
     /// In the order in which they run.
     pub(crate) fn steps(&mut self, policy: &Policy) -> Vec<Step> {
-        order::steps(policy).iter().filter_map(|step| self.step(policy, step)).collect()
+        let mut steps: Vec<_> =
+            order::steps(policy).iter().filter_map(|step| self.step(policy, step)).collect();
+        // What has been dropped cannot be dropped again.
+        let is_drop = |step: &Step| {
+            matches!(step.rewrite.edit.operation, Operation::DropNonText | Operation::DropStructured)
+        };
+        steps.dedup_by(|a, b| is_drop(a) && a.rewrite == b.rewrite);
+        steps
     }
 
     fn step(&mut self, policy: &Policy, step: &EditStep) -> Option<Step> {
         let (member, rule) = step.rules.first()?.of(policy);
         let edit = rule.edit()?;
         self.reads_clock |= rule.reads_clock();
-        let (mut guards, mut classes) = (Vec::new(), IndexMap::<&Class, Vec<_>>::new());
+        let (mut guards, mut classes) = (Vec::new(), IndexMap::<Class, Vec<_>>::new());
         for (member, rule) in step.all_rules().map(|index| index.of(policy)) {
             let applies = self.applies(member, rule);
             guards.push(applies);
-            rule.redacted_classes().iter().for_each(|class| classes.entry(class).or_default().push(applies));
+            rule.redacted_classes()
+                .iter()
+                .for_each(|class| classes.entry(spelling::class(class)).or_default().push(applies));
         }
         let (operation, drops) = match &edit.operation {
             Operation::Redact(_) => (Operation::Redact(Vec::new()), Formula::FALSE),
@@ -46,11 +55,8 @@ impl Model {
         };
         let rewrite = Rewrite {
             guard: self.any(guards.into_iter().take(step.rules.len())),
-            edit: Arc::new(Edit { site: edit.site.clone(), operation, notice: edit.notice.clone() }),
-            classes: classes
-                .into_iter()
-                .map(|(class, guards)| (Arc::new(class.clone()), self.any(guards)))
-                .collect(),
+            edit: Arc::new(Edit { site: spelling::site(edit), operation, notice: edit.notice.clone() }),
+            classes: classes.into_iter().map(|(class, guards)| (Arc::new(class), self.any(guards))).collect(),
             drops,
         };
         let rules = step.rules.iter().map(|index| index.of(policy).1.id.clone()).collect();
@@ -95,6 +101,7 @@ impl Model {
 
     /// The redactions that run on the call search its whole arguments or response for the class.
     pub fn redacts_everywhere(&mut self, policy: &Policy, direction: Direction, class: &Class) -> Formula {
+        let class = spelling::class(class);
         let is_whole = |site: &Site| *site == Site::Payload || *site == Site::Args(Vec::new());
         let steps = self
             .steps(policy)
@@ -102,7 +109,7 @@ impl Model {
             .filter(|step| step.direction == direction && is_whole(&step.rewrite.edit.site));
         let guards = steps
             .flat_map(|step| step.rewrite.classes)
-            .filter(|(own, _)| **own == *class)
+            .filter(|(own, _)| **own == class)
             .map(|(_, guard)| guard);
         self.any(guards)
     }

@@ -10,7 +10,7 @@ use gatewright_policy::{Class, Direction, Mask, Operation, Rule, Site};
 
 use super::after_edits::edits_in_order;
 use super::question::{Question, Verdict};
-use crate::engine::{Formula, Tree, Witness, class_samples};
+use crate::engine::{Clash, Formula, Tree, Witness, class_samples};
 
 /// How many texts of a class are put into each call that is tried.
 const MAX_SAMPLES: usize = 24;
@@ -108,10 +108,10 @@ fn find_leak(question: &mut Question, may_leak: Formula, class: &Class) -> Verdi
         let with = |text: &str, is_prose: bool| {
             let (mut draft, data) = (witness.draft.clone(), Tree::object([("note", Tree::text(text))]));
             match direction {
-                Direction::Ingress => draft.arguments.merge(data, false),
+                Direction::Ingress => draft.arguments.merge(data, Clash::Pool),
                 Direction::Egress if is_prose => draft.prose.push(Tree::text(text)),
                 Direction::Egress if draft.results.is_empty() => draft.results.push(data),
-                Direction::Egress => draft.results[0].merge(data, false),
+                Direction::Egress => draft.results[0].merge(data, Clash::Pool),
             }
             Witness::new(draft, witness.now)
         };

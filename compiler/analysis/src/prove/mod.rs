@@ -12,7 +12,7 @@ use gatewright_core::{Diagnostic, Project};
 use gatewright_eval::Decision;
 use gatewright_policy::{Condition, Direction, Member, Policy, Root, Rule, Test};
 
-use crate::engine::{Answer, Formula, Tree, Witness, near};
+use crate::engine::{Answer, Clash, Formula, Tree, Witness, near};
 use crate::tester::Tester;
 use question::Question;
 pub use question::{Counterexample, Verdict};
@@ -121,7 +121,7 @@ fn beside_bounds(witness: &Witness, condition: &Condition) -> Vec<Witness> {
             for number in near(bound) {
                 calls.extend(values.select.paths.iter().map(|path| {
                     let mut draft = witness.draft.clone();
-                    draft.arguments.merge(Tree::from(&number).at(path), true);
+                    draft.arguments.merge(Tree::from(&number).at(path), Clash::Replace);
                     Witness::new(draft, witness.now)
                 }));
             }
