@@ -12,10 +12,6 @@ impl Budget {
         Self(Cell::new(steps))
     }
 
-    pub fn left(&self) -> u64 {
-        self.0.get()
-    }
-
     pub fn spend(&self, steps: usize) -> Result<(), Exhausted> {
         let left = self.0.get().checked_sub(steps as u64);
         self.0.set(left.unwrap_or(0));

@@ -54,7 +54,7 @@ use search::{Breadth, Search};
 pub(crate) use tree::{Clash, Tree};
 pub(crate) use witness::Draft;
 
-/// The steps that one question may take. A step is about one variable in one round of the SAT solver, or one
+/// The steps that one question may take. A step is about one variable that the SAT solver assigns, or one
 /// transition of an automaton, so the answer is the same on every machine.
 pub const STEPS: u64 = 30_000_000;
 /// How many solutions of each breadth are replayed before the answer is unknown.

@@ -9,23 +9,21 @@ use super::budget::{Budget, Exhausted};
 use super::formula::{Formula, Node};
 use super::world::Conflict;
 
-const STEPS_A_CONFLICT: u64 = 500;
 const STEPS_A_ROUND: usize = 100;
+const STEPS_A_CONFLICT: usize = 100;
+/// After this many conflicts the solver pauses, so that its work can be counted.
+const CONFLICTS_A_ROUND: usize = 200;
 
-/// Stops the solver once its conflicts have used up the budget.
 #[derive(Default)]
-struct Limit {
-    spent: u64,
-    allowed: u64,
-}
+struct Conflicts(usize);
 
-impl Callbacks for Limit {
+impl Callbacks for Conflicts {
     fn on_new_clause(&mut self, _: &[Lit], kind: ClauseKind) {
-        self.spent += if matches!(kind, ClauseKind::Learnt) { STEPS_A_CONFLICT } else { 0 };
+        self.0 += usize::from(matches!(kind, ClauseKind::Learnt));
     }
 
     fn stop(&self) -> bool {
-        self.spent > self.allowed
+        self.0 >= CONFLICTS_A_ROUND
     }
 }
 
@@ -35,7 +33,7 @@ pub struct Exclusion(Lit);
 
 pub struct Sat<'s> {
     store: &'s Store,
-    solver: Solver<Limit>,
+    solver: Solver<Conflicts>,
     variables: HashMap<Formula, Lit>,
     /// In the order in which they were met.
     pub atoms: Vec<Formula>,
@@ -44,7 +42,7 @@ pub struct Sat<'s> {
 
 impl<'s> Sat<'s> {
     pub fn new(store: &'s Store, is_for_ordinary_calls: bool) -> Self {
-        let solver = Solver::new(SolverOpts::default(), Limit::default());
+        let solver = Solver::new(SolverOpts::default(), Conflicts::default());
         Self { store, solver, variables: HashMap::new(), atoms: Vec::new(), is_for_ordinary_calls }
     }
 
@@ -151,11 +149,16 @@ impl<'s> Sat<'s> {
     ) -> Result<bool, Exhausted> {
         let mut assumed: Vec<_> = goal.iter().map(|part| self.add(*part)).collect();
         assumed.extend(exclusions.iter().map(|exclusion| exclusion.0));
-        budget.spend(STEPS_A_ROUND + self.solver.num_vars() as usize)?;
-        *self.solver.cb_mut() = Limit { spent: 0, allowed: budget.left() };
-        let answer = self.solver.solve_limited(&assumed);
-        budget.spend(usize::try_from(self.solver.cb().spent).unwrap_or(usize::MAX))?;
-        if answer == lbool::UNDEF { Err(Exhausted) } else { Ok(answer == lbool::TRUE) }
+        loop {
+            let before = self.solver.num_propagations();
+            let answer = self.solver.solve_limited(&assumed);
+            let assigned = (self.solver.num_propagations() - before).max(self.solver.num_vars().into());
+            let Conflicts(conflicts) = std::mem::take(self.solver.cb_mut());
+            budget.spend(STEPS_A_ROUND + conflicts * STEPS_A_CONFLICT + assigned as usize)?;
+            if answer != lbool::UNDEF {
+                return Ok(answer == lbool::TRUE);
+            }
+        }
     }
 
     fn holds(&self, formula: Formula) -> bool {
