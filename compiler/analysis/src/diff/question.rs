@@ -5,6 +5,9 @@ use gatewright_policy::RuleId;
 use super::probes::Probe;
 use crate::engine::{Answer, Formula, Model, Witness};
 
+/// Each probe copies the call, so a large call gets only a few.
+const PROBED_BYTES: usize = 1 << 20;
+
 pub struct Question {
     pub formula: Formula,
     pub rules: Vec<RuleId>,
@@ -22,7 +25,11 @@ impl Question {
     pub fn ask(&self, model: &mut Model, formula: Formula, shows: &dyn Fn(&Witness) -> bool) -> Answer {
         let mut shown = None;
         let answer = model.solve(formula, |witness| {
-            let probed = self.probes.iter().flat_map(|probe| probe.added_to(witness));
+            let probed = self
+                .probes
+                .iter()
+                .take(PROBED_BYTES.div_ceil(witness.input.len()))
+                .flat_map(|probe| probe.added_to(witness));
             shown = std::iter::once(witness.clone()).chain(probed).find(shows);
             shown.is_some()
         });

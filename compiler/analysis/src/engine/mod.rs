@@ -59,6 +59,7 @@ pub(crate) use witness::Draft;
 pub const STEPS: u64 = 30_000_000;
 /// How many solutions of each breadth are replayed before the answer is unknown.
 const REPLAYS: usize = 12;
+const STEPS_A_REPLAYED_BYTE: usize = 10;
 
 /// The formulas of some policies. Those of different models must not be mixed.
 pub struct Model {
@@ -199,6 +200,7 @@ impl Model {
                         self.reads_clock.then_some(world.now),
                     );
                     if !tried.contains(&(witness.input.clone(), witness.now, witness.draft.member.clone())) {
+                        budget.spend(witness.input.len() * STEPS_A_REPLAYED_BYTE)?;
                         if accept(&witness) {
                             return Ok(Answer::Witness(witness));
                         }

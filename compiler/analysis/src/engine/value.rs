@@ -212,7 +212,12 @@ impl<'s> Finder<'s> {
             .tested
             .iter()
             .flat_map(|one| samples::for_test(one.test, &one.members, one.literal.is_positive()));
-        times.chain(of_tests).collect()
+        // A count becomes a list of that length, so it should be no greater than it must.
+        let smallest = self
+            .stated(ValueTest::Integer)
+            .into_iter()
+            .flat_map(|_| ["0", "1"].map(|number| Scalar::Number(number.to_owned())));
+        times.chain(smallest).chain(of_tests).collect()
     }
 
     /// A text that satisfies the tests which an automaton can follow.

@@ -10,7 +10,7 @@ use super::world::World;
 use super::{caller, samples};
 
 /// The longest list that is made for a count.
-const MAX_COUNT: usize = 1_000_000;
+const MAX_COUNT: usize = 200_000;
 /// JSON in a string that no path can read.
 const UNREADABLE: &str = "[NaN]";
 
@@ -262,7 +262,7 @@ fn reach_total(values: &mut Vec<Tree>, conversions: &[Conversion], total: &Scala
                 .unwrap_or(1)
                 .saturating_sub(elsewhere);
             let last = values.last().cloned().unwrap_or_else(|| Tree::text("x"));
-            values.resize(count.clamp(1, MAX_COUNT), last);
+            values.resize(if count <= MAX_COUNT { count.max(1) } else { 1 }, last);
         }
         [.., Conversion::Product(fields), _] => *values = vec![factors(fields, total)],
         _ => *values = vec![Tree::from(total)],
