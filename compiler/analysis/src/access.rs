@@ -120,9 +120,17 @@ impl Judge {
 
     pub fn tool(&self, name: &str) -> Say<'_> {
         let tool = Tool::new(name.into());
+        let mut missed = None;
         self.covering(|entry, rule| match &entry.matcher {
-            Some(matcher) if rule.action == Action::Admit => matcher.covers(&tool),
-            Some(matcher) => matcher.may_cover(&tool),
+            // A tier's grant is narrower than its refusal, so most grants need never be compiled.
+            Some(matcher) if rule.action == Action::Admit => {
+                missed.take() != Some(&rule.id) && matcher.covers(&tool)
+            }
+            Some(matcher) => {
+                let is_covered = matcher.may_cover(&tool);
+                missed = (!is_covered).then_some(&rule.id);
+                is_covered
+            }
             None => rule.scope == Scope::Everything,
         })
     }
@@ -132,7 +140,7 @@ impl Judge {
         self.covering(|entry, _| entry.matcher.is_none() && !self.is_tier(entry))
     }
 
-    fn covering(&self, covers: impl Fn(&Entry, &Rule) -> bool) -> Say<'_> {
+    fn covering<'j>(&'j self, mut covers: impl FnMut(&Entry, &'j Rule) -> bool) -> Say<'j> {
         let entries =
             (0..self.entries.len()).filter(|&index| covers(&self.entries[index], self.rule(index).1));
         Say { judge: self, entries: entries.collect() }

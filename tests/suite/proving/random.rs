@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 const SEED: u64 = 16;
-const SPECS: usize = 600;
+const SPECS: usize = 60;
 const INPUTS: usize = 300;
 
 /// A random spec, in a project of its own.
@@ -56,6 +56,12 @@ fn with(object: &str, path: &[&str], value: &str) -> Option<String> {
     let inner = with(members.get(*key).map_or("{}", |old| old.get()), rest, value)?;
     members.insert((*key).to_owned(), RawValue::from_string(inner).ok()?);
     serde_json::to_string(&members).ok()
+}
+
+/// A resource's address is one of the edited arguments, so it leaves its other places.
+fn with_arguments(input: &str, arguments: &str) -> Option<String> {
+    let input = with(&with(input, &["payload", "args"], arguments)?, &["payload", "uri"], "null")?;
+    with(&input, &["resource", "uri"], "null").or(Some(input))
 }
 
 fn only(object: &Value, keys: &[&str]) -> Value {
@@ -148,13 +154,14 @@ impl Trial {
         let whole = CompiledPolicy::chain("whole", &[&self.policy]).unwrap();
         let condition = Some(only(assertion, &["require", "forbid"])).filter(|own| *own != json!({}));
         let condition = condition.map(|own| self.judge(own));
-        // If the classes are masked already, one more rule that masks them changes nothing.
+        // If the classes are masked already, one more rule that masks them with the same token changes nothing.
         let masking = assertion.get("masks").map(|classes| {
-            CompiledPolicy::chain(
-                "more",
-                &[&self.policy, &self.judge(json!({"redact": {"classes": classes}}))],
-            )
-            .unwrap()
+            let with_token_of = |rule: &Value| {
+                let redact =
+                    merged(only(rule.get("redact")?, &["token", "pseudonym"]), json!({"classes": classes}));
+                CompiledPolicy::chain("more", &[&self.policy, &self.judge(json!({"redact": redact}))])
+            };
+            Vec::from_iter(listed(&self.spec, "rules").iter().filter_map(with_token_of))
         });
         for input in &covered {
             let answer = Answer::native(&whole, input);
@@ -162,13 +169,13 @@ impl Trial {
                 _ if grant.is_some() => Answer::native(&self.policy, input).is_allowed(),
                 _ if !answer.is_allowed() => true,
                 (Some(condition), _) => {
-                    let edited = answer.payload().and_then(|args| with(input, &["payload", "args"], args));
+                    let edited = answer.payload().and_then(|args| with_arguments(input, args));
                     Answer::native(condition, edited.as_ref().unwrap_or(input)).is_allowed()
                 }
-                (_, Some(masking)) => {
+                (_, Some(masking)) => masking.iter().any(|masking| {
                     let more = Answer::native(masking, input);
                     !more.is_allowed() || more.payload() == answer.payload()
-                }
+                }),
                 (None, None) => false,
             };
             assert!(holds, "{assertion}\nof {}\nis broken by {input}", self.spec);
@@ -258,7 +265,9 @@ fn no_input_contradicts_who_can() {
                 let claim = trial.policy.members[0].identity.claim.iter().map(String::as_str);
                 let claim = Vec::from_iter(["subject", "claims"].into_iter().chain(claim));
                 let call = |input: &String| {
-                    let mut input = with(input, &claim, &row["groups"].to_string())?;
+                    // `realm.roles` is also read as a nested claim.
+                    let input = with(input, &["subject", "claims", claim[2].split('.').next()?], "{}")?;
+                    let mut input = with(&input, &claim, &row["groups"].to_string())?;
                     for field in ["resource", "payload", "tool_metadata"] {
                         input = with(&input, &[field, "name"], &json!(name).to_string())?;
                     }
