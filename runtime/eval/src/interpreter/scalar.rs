@@ -2,10 +2,10 @@
 
 use gatewright_policy::{Conversion, Millis, Reading, Test};
 
-use super::condition::{Converter, FixedTest, converter};
+use super::condition::{Converter, converter};
 use super::redaction::Redactors;
 use crate::json::Json;
-use crate::value::{Datum, Item, Selection, Tester, tester};
+use crate::value::{Datum, Item, Selection, TestFn, Tester, tester};
 use crate::{Call, Context};
 
 /// A value as a test sees it.
@@ -38,7 +38,7 @@ impl Scalar {
     }
 }
 
-pub struct ScalarTest(FixedTest, Reading);
+pub struct ScalarTest(Box<TestFn>, Reading);
 
 impl ScalarTest {
     /// None for a test that compares the value with another part of a call.
@@ -51,7 +51,7 @@ impl ScalarTest {
 
     pub fn passes(&self, value: &Scalar, now: Millis) -> bool {
         let call = Call::in_context(Json::EMPTY_OBJECT, Context::at(now));
-        value.selected(&call).holds(self.1, |probe| self.0(probe, &call))
+        value.selected(&call).holds(self.1, |probe| self.0(probe, &|| now))
     }
 }
 
