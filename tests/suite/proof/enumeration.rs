@@ -272,10 +272,11 @@ fn scopes_are_compared_exactly() {
         format!("rules: [{{name: r, tools: {{glob: '?*'}}, {closed}}}]"),
         format!("rules: [{{name: r, tools: {{exact: a}}, {closed}}}]"),
         format!("rules: [{{name: r, tools: {{exact: a, except: {{exact: a}}}}, {closed}}}]"),
+        format!("rules: [{{name: r, tools: {{exact: b, except: {{exact: b}}}}, {closed}}}]"),
         "otherwise: deny".to_owned(),
         "otherwise: {deny: No., prompts_and_resources: deny}".to_owned(),
     ];
-    let calls = ["", "a", "a ", "x"].map(|name| json!({"resource": {"name": name}}));
+    let calls = ["", "a", "a ", "b", "b ", "x"].map(|name| json!({"resource": {"name": name}}));
     assert_exact(&bodies, &[&calls[..], &[json!({"action": "prompt_pre_fetch"})]].concat());
 }
 

@@ -72,3 +72,28 @@ fn a_solution_that_is_not_accepted_is_no_proof() {
         assert!(matches!(model.solve(formula, |_| false), Answer::Unknown(_)));
     }
 }
+
+#[test]
+fn a_caller_without_a_claim_meets_a_restriction_on_groups() {
+    let (policy, mut model) = (policy("rules: [{name: r, forbid: {groups: [interns]}}]"), Model::new());
+    let anonymous = model.caller_without_claim(&policy.members[0].identity);
+    assert_eq!(is_allowed(&mut model, &policy, &[anonymous]), Answer::Impossible);
+}
+
+#[test]
+fn a_member_that_lacks_a_required_key_is_found() {
+    let effects = [
+        "require: {arg: a.*.k, equals: x}",
+        "require: {arg: a.*.k, equals: x, optional: true}",
+        "forbid: {arg: a.*.k, equals: x}",
+    ];
+    let [required, optional, forbidden] =
+        effects.map(|effect| policy(&format!("rules: [{{name: r, {effect}}}]")));
+    let mut model = Model::new();
+    let parts = [model.denies(&required), model.allows(&optional), model.denies(&forbidden)];
+    let formula = model.all(parts);
+    let answer = model.solve(formula, |witness| {
+        witness.input.contains(r#"{"k":"x"}"#) && !witness.replay(&required).unwrap().is_allowed()
+    });
+    assert!(matches!(answer, Answer::Witness(_)));
+}

@@ -3,7 +3,7 @@
 use gatewright_eval::interpreter::Scalar;
 use gatewright_eval::time;
 use gatewright_policy::re2::print;
-use gatewright_policy::{Class, Moment, Operation, Regex, Site};
+use gatewright_policy::{Class, Moment, Operation, Regex, Site, Source};
 
 use crate::engine::{Clash, Model, Step, Tree, Witness, class_samples, near};
 
@@ -19,6 +19,8 @@ pub struct Probe {
     site: Site,
     /// None for the member that the witness gives a filter.
     value: Option<Tree>,
+    /// What the edit copies, without which it refuses the call.
+    sources: Vec<Source>,
 }
 
 impl Probe {
@@ -33,7 +35,8 @@ impl Probe {
         for (value, clash) in
             values.iter().flat_map(|value| [(value.clone(), Clash::Replace), (value.clone(), Clash::Pool)])
         {
-            let mut draft = witness.draft.clone();
+            let mut draft = (*witness.draft).clone();
+            self.sources.iter().for_each(|source| draft.supply(source));
             match &self.site {
                 Site::Args(path) if path.is_empty() => {
                     draft.arguments.merge(Tree::object([("text", value)]), clash)
@@ -83,7 +86,11 @@ pub fn for_step(model: &mut Model, step: &Step, class: Option<&Class>, changed: 
         None => values.extend(std::iter::once(step).chain(beside()).flat_map(for_operation)),
     }
     let values = values.into_iter().map(Some);
-    std::iter::once(None).chain(values).map(|value| Probe { site: site.clone(), value }).collect()
+    let sources: Vec<_> = step.rewrite.edit.operation.sources().into_iter().cloned().collect();
+    std::iter::once(None)
+        .chain(values)
+        .map(|value| Probe { site: site.clone(), value, sources: sources.clone() })
+        .collect()
 }
 
 /// For each of `patterns` that `others` lack, a text that it matches whole and they do not.

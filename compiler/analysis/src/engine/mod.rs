@@ -84,12 +84,12 @@ pub struct Witness {
     pub input: String,
     /// The host's clock, if something in the model reads it.
     pub now: Option<Millis>,
-    pub(crate) draft: Draft,
+    pub(crate) draft: Box<Draft>,
 }
 
 impl Witness {
     pub(crate) fn new(draft: Draft, now: Option<Millis>) -> Self {
-        Self { input: draft.input(), now, draft }
+        Self { input: draft.input(), now, draft: Box::new(draft) }
     }
 
     pub fn context(&self) -> Context {

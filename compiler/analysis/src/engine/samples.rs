@@ -1,6 +1,7 @@
 //! Values that are worth trying as witnesses. No proof depends on them.
 
 use gatewright_eval::interpreter::Scalar;
+use gatewright_eval::json::quote;
 use gatewright_eval::time::{self, DAY, SECOND};
 use gatewright_eval::value::number;
 use gatewright_policy::re2::{self, Node};
@@ -12,6 +13,8 @@ use super::world::USUAL_TIME;
 const MEMBERS: usize = 8;
 /// How many matches of a pattern are tried, which is enough for a check digit to come out right.
 const MATCHES: usize = 300;
+/// For a key whose whole value is masked.
+const ANY_VALUE: &str = "q7Zk2Lp9";
 /// Between them, these pass and fail every conversion.
 const STOCK: [&str; 12] =
     ["x", "y", "a@x.test", "https://x.test/", "/x", "2027-01-04", "", "/../x", "a\nb", "#", "\u{130}", "1"];
@@ -112,15 +115,23 @@ pub fn class_samples(class: &Class) -> Vec<String> {
             matches.filter(|one| class.check.is_none_or(|check| check.accepts(one.as_bytes()))).take(4),
         );
     }
-    let labelled =
-        class.labels.iter().flat_map(|label| found.iter().take(2).map(move |one| format!("{label} {one}")));
-    let keys =
-        class.keys.iter().chain(&class.not_keys).chain(&class.except_keys).map(|key| key.replace('*', ""));
-    let fields = keys.flat_map(|key| {
-        [found.first().map_or("q7Zk2Lp9", String::as_str), "q7Zk2Lp9"].map(|one| format!("{key}: {one}"))
+    let excepted =
+        class.except.iter().map(|pattern| matching(&pattern.node(), &mut fastrand::Rng::with_seed(0)));
+    let values: Vec<_> =
+        found.iter().take(2).cloned().chain(excepted.take(MEMBERS)).chain([ANY_VALUE.to_owned()]).collect();
+    let key = |key: &String| key.replace('*', "");
+    let names = class.labels.iter().cloned().chain(class.keys.iter().chain(&class.not_keys).map(key));
+    let named: Vec<_> =
+        names.flat_map(|name| values.iter().map(move |value| format!("{name}: {value}"))).collect();
+    let spared = class.except_keys.iter().map(key).flat_map(|key| {
+        found
+            .iter()
+            .take(1)
+            .chain(named.iter().take(values.len()))
+            .map(move |text| format!("{{{}:{}}}", quote(&key), quote(text)))
     });
-    let others: Vec<_> = labelled.chain(fields).collect();
-    [found, others].concat()
+    let spared: Vec<_> = spared.collect();
+    [found, spared, named].concat()
 }
 
 /// A text that is likely to match.
@@ -143,7 +154,7 @@ pub fn matching(node: &Node, random: &mut fastrand::Rng) -> String {
             random.choice(branches).map(|branch| matching(branch, random)).unwrap_or_default()
         }
         Node::Repeat { sub, min, max, .. } => {
-            let count = random.u32(*min..=max.unwrap_or(u32::MAX).min(min + 2));
+            let count = random.u32(*min..=max.unwrap_or(u32::MAX).min(min + 5));
             (0..count).map(|_| matching(sub, random)).collect()
         }
         Node::Mask(sub) => matching(sub, random),

@@ -165,7 +165,12 @@ impl Draft {
             Gap::Lacking(_) => {
                 let wildcard =
                     path.iter().position(|step| matches!(step, Step::Children | Step::Glob(_))).unwrap_or(0);
-                Tree::List(Vec::new()).at(&path[..path.len().min(wildcard + 1)])
+                let member = if wildcard + 1 < path.len() {
+                    Tree::Raw("null".to_owned())
+                } else {
+                    Tree::List(Vec::new())
+                };
+                Tree::List(vec![member]).at(&path[..path.len().min(wildcard + 1)])
             }
         };
         self.place(select.root, value, member);
@@ -179,6 +184,18 @@ impl Draft {
             Root::Results | Root::Texts => self.add_result(0, value),
             Root::Failure => self.has_failed = true,
         }
+    }
+
+    /// Gives an edit something to copy, unless the call has a value there already.
+    pub fn supply(&mut self, source: &Source) {
+        let value = Tree::from(&before(source, Scalar::Text("x".to_owned())));
+        let clash = std::mem::replace(&mut self.clash, Clash::Keep);
+        self.place(
+            source.select.root,
+            value.at(source.select.paths.first().map_or(&[], |path| path)),
+            &mut None,
+        );
+        self.clash = clash;
     }
 
     /// The gateway's input.
@@ -290,15 +307,20 @@ fn compared<'s>(store: &'s Store, item: &World, others: &mut Vec<(&'s Source, Tr
                 _ if literal.is_positive() => item.value.clone(),
                 _ => Scalar::Text("other".to_owned()),
             };
-            let undo = |value: Scalar, conversion| {
-                samples::sources_of(conversion, &value).into_iter().next().unwrap_or(value)
-            };
-            others.push((source, Tree::from(&source.conversions.iter().rev().fold(other, undo))));
+            others.push((source, Tree::from(&before(source, other))));
         }
     }
     let converted =
         item.items.iter().filter(|(id, _)| matches!(store.collection(*id), Collection::Converted(_)));
     converted.for_each(|(_, result)| compared(store, result, others));
+}
+
+/// A value that the source's conversions may turn into `result`.
+fn before(source: &Source, result: Scalar) -> Scalar {
+    let undo = |value: Scalar, conversion| {
+        samples::sources_of(conversion, &value).into_iter().next().unwrap_or(value)
+    };
+    source.conversions.iter().rev().fold(result, undo)
 }
 
 /// The path to the item, in the case that its literals ask for.
