@@ -31,10 +31,8 @@ mod lists;
 mod lookalike;
 mod lower;
 mod project;
-mod references;
 mod sample_names;
 mod self_test;
-mod settings;
 mod shape;
 pub mod spec;
 pub mod stated_classes;
@@ -47,9 +45,9 @@ pub use compiled::{
 };
 pub use diagnostic::{Diagnostic, Place, Severity, Source};
 pub use explain::{Explanation, Remark};
+pub use lower::{Choices, Contents, ListFiles};
 pub use project::{Project, Unit};
 pub use sample_names::sample_names;
-pub use settings::{Choices, Contents, ListFiles};
 pub use shape::{ASSERTIONS_SCHEMA, CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
 pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 
