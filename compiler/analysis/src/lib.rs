@@ -2,5 +2,13 @@
 //! how its lists fit a server's tools.
 
 pub mod access;
+mod caller;
+pub mod diff;
+pub mod engine;
 pub mod fit;
 pub mod inventory;
+pub mod lints;
+pub mod prove;
+mod prover;
+mod tester;
+pub mod who_can;

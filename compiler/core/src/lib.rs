@@ -19,6 +19,7 @@
 //! # Ok::<(), gatewright_eval::InputError>(())
 //! ```
 
+pub mod assertion;
 mod class;
 mod compiled;
 pub mod describe;
@@ -30,6 +31,7 @@ mod lists;
 mod lookalike;
 mod lower;
 mod project;
+mod sample_names;
 mod self_test;
 mod shape;
 pub mod spec;
@@ -38,13 +40,15 @@ mod yaml;
 
 pub use class::{ClassDefinition, Sample};
 pub use compiled::{
-    Allow, Argument, COMPANION, CompiledPolicy, Listing, NamedList, OTHERWISE, Outline, PIPELINES, Tier,
+    Allow, Argument, COMPANION, CompiledPolicy, Exemption, Listing, NamedList, OTHERWISE, Outline, PIPELINES,
+    Tier,
 };
 pub use diagnostic::{Diagnostic, Place, Severity, Source};
 pub use explain::{Explanation, Remark};
 pub use lower::{Choices, Contents, ListFiles};
 pub use project::{Project, Unit};
-pub use shape::{CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
+pub use sample_names::sample_names;
+pub use shape::{ASSERTIONS_SCHEMA, CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
 pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 
 /// More mistakes than this in one file help nobody.
