@@ -2,5 +2,6 @@
 //! how its lists fit a server's tools.
 
 pub mod access;
+pub mod exemptions;
 pub mod fit;
 pub mod inventory;

@@ -12,6 +12,7 @@ use crate::spec;
 pub struct ClassDefinition {
     pub class: Class,
     pub description: Option<String>,
+    pub leaves: Option<String>,
     pub samples: Vec<Sample>,
 }
 
@@ -49,7 +50,7 @@ impl ClassDefinition {
             };
             samples.extend(texts.iter().enumerate().map(sample));
         }
-        Self { class, description: spec.description.clone(), samples }
+        Self { class, description: spec.description.clone(), leaves: spec.leaves.clone(), samples }
     }
 }
 

@@ -1,7 +1,7 @@
 //! A compiled policy: its IR, and beside that what pages and messages need to speak of it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use gatewright_eval::interpreter::{Interpreter, Redactors};
 use gatewright_eval::{Decision, InputError, Judgement};
@@ -11,6 +11,7 @@ use crate::class::ClassDefinition;
 use crate::diagnostic::{Diagnostic, Place, Source};
 use crate::example::Example;
 use crate::spec::Docs;
+use crate::written::Written;
 
 /// The app under which pipelines are filed.
 pub const PIPELINES: &str = "pipelines";
@@ -49,6 +50,7 @@ pub struct Outline {
     /// Each class that a rule names.
     pub classes: Vec<Arc<ClassDefinition>>,
     pub listings: Vec<Listing>,
+    pub written: Written,
     /// The lists of `gatewright.yaml` that it uses.
     pub lists: Vec<NamedList>,
     /// The environment that it was compiled for.
@@ -188,6 +190,13 @@ impl CompiledPolicy {
             self.outlines.iter().find(|outline| !member.first_match.is_empty() && outline.id == member.id);
         let tiers = outline.into_iter().flat_map(|outline| &outline.tiers);
         tiers.filter(|tier| tier.mode == Mode::Enforce || member.if_enforced.is_none()).collect()
+    }
+
+    /// How the member's spec wrote its rules.
+    pub fn written(&self, member: &Member) -> &Written {
+        static NOTHING: LazyLock<Written> = LazyLock::new(Written::default);
+        let outline = self.outlines.iter().find(|outline| outline.id == member.id);
+        outline.map_or(&NOTHING, |outline| &outline.written)
     }
 
     /// The policy with its monitored tiers and rules in force.

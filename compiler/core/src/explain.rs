@@ -72,20 +72,23 @@ impl CompiledPolicy {
 }
 
 impl Notes<'_> {
-    fn about_rule(&self, rule: &Rule, result: RuleResult) -> (&'static str, String) {
+    fn about_rule(&self, member: &Member, rule: &Rule, result: RuleResult) -> (&'static str, String) {
+        let refusals = describe::refusals(&Vec::from_iter(rule.edit()));
+        let refusals = Vec::from_iter(refusals.iter().map(describe::Phrase::plain)).join(", or ");
+        let refused = format!("the edit cannot be applied: {refusals}");
         let (result, why) = match (result, rule.edit().is_some()) {
             (RuleResult::OutOfScope, _) => ("skipped", "it covers other tools"),
             (RuleResult::Excused, _) => ("skipped", "its `when` or `unless` excuses the call"),
             (RuleResult::Passed, false) => ("passed", "there is nothing to deny"),
             (RuleResult::Passed, true) => ("passed", "there is nothing to change"),
             (RuleResult::Denied, false) => ("denied", "its condition is met"),
-            (RuleResult::Denied, true) => ("denied", "the value has a shape that the edit cannot handle"),
+            (RuleResult::Denied, true) => ("denied", &*refused),
             (RuleResult::Changed, _) => ("changed", "it rewrote the call"),
         };
         let conditions = rule.conditions();
         let tests = self.tests.take().into_iter();
-        let tests = tests
-            .map(|(index, holds)| format!("; {holds}: {}", describe::condition(conditions[index]).plain()));
+        let written = self.policy.written(member);
+        let tests = tests.map(|(index, holds)| format!("; {}", describe::finding(conditions[index], holds, written).plain()));
         let classes = self.classes.take().into_iter().map(|name| format!("; found {name}"));
         (result, std::iter::once(why.to_owned()).chain(tests).chain(classes).collect())
     }
@@ -120,7 +123,7 @@ impl Observer for Notes<'_> {
             Event::FirstMatch { rule, tool } => {
                 ("tier", rule.map_or(OTHERWISE, |rule| &rule.id.name), self.about_tier(member, rule, tool))
             }
-            Event::Rule { rule, result } => ("rule", &*rule.id.name, self.about_rule(rule, result)),
+            Event::Rule { rule, result } => ("rule", &*rule.id.name, self.about_rule(member, rule, result)),
         };
         self.remarks.borrow_mut().push(Remark {
             policy: member.id.clone(),

@@ -36,7 +36,9 @@ mod settings;
 mod shape;
 pub mod spec;
 pub mod stated_classes;
+mod written;
 mod yaml;
+pub mod yaml_output;
 
 pub use class::{ClassDefinition, Sample};
 pub use compiled::{
@@ -47,6 +49,7 @@ pub use explain::{Explanation, Remark};
 pub use project::{Project, Unit};
 pub use settings::{Choices, Contents, ListFiles};
 pub use shape::{CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
+pub use written::Written;
 pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 
 /// More mistakes than this in one file help nobody.

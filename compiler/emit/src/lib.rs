@@ -7,11 +7,11 @@ pub mod rego;
 pub mod rust;
 mod summary;
 pub mod template;
-pub mod yaml;
 
 use gatewright_core::{COMPANION, CONFIG_SCHEMA, CompiledPolicy, editor_schema};
 
 pub use files::{BANNER, Files};
+pub use gatewright_core::yaml_output as yaml;
 
 /// Everything that `build` writes.
 pub fn all(policies: &[CompiledPolicy], runtime: rust::Runtime) -> Files {
@@ -28,7 +28,7 @@ pub fn all(policies: &[CompiledPolicy], runtime: rust::Runtime) -> Files {
         }
     }
     files.insert("docs/index.md".to_owned(), markdown::index(policies));
-    files.insert("docs/classes.md".to_owned(), markdown::classes());
+    files.extend(markdown::references().map(|(name, _, text)| (format!("docs/{name}.md"), text)));
     files.extend(schemas());
     files
 }

@@ -1,11 +1,25 @@
 //! The comments above rules in generated code.
 
-use gatewright_core::Tier;
-use gatewright_core::describe::{self, Phrase};
-use gatewright_policy::{Mode, Rule, Scope};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-/// `text` in lines of about `width` characters.
+use gatewright_core::describe::{self, Clause, Phrase, WholeRule};
+use gatewright_core::{CompiledPolicy, Outline, Tier, Written};
+use gatewright_policy::{Member, Mode, Rule, Scope};
+
+/// `text` in lines of about `width` characters. The later lines of a list's item are indented to its text.
 pub fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let paragraph = |line: &str| {
+        let words = line.trim_start().strip_prefix("- ").unwrap_or(line);
+        let marker = &line[..line.len() - words.len()];
+        let lines = filled(words, width.saturating_sub(marker.len()).max(width / 2)).into_iter().enumerate();
+        let indent = |index| if index == 0 { marker.to_owned() } else { " ".repeat(marker.len()) };
+        lines.map(|(index, line)| indent(index) + &line).collect::<Vec<_>>()
+    };
+    text.split('\n').flat_map(paragraph).collect()
+}
+
+fn filled(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
         // A line that began with anything else could be read as markup or as a directive.
@@ -22,27 +36,46 @@ pub fn wrapped(text: &str, width: usize) -> Vec<String> {
     lines
 }
 
-/// What a rule does, as sentences for a comment.
-pub fn rule_summary(rule: &Rule) -> String {
-    let tools = (rule.scope != Scope::Everything)
-        .then(|| format!(" It covers {}.", describe::scope(&rule.scope).plain()));
-    summary(rule, tools, Phrase::plain)
+/// Words the rules of one policy.
+#[derive(Default)]
+pub struct Summaries(HashMap<String, Arc<Outline>>);
+
+impl Summaries {
+    pub fn new(policy: &CompiledPolicy) -> Self {
+        Self(policy.outlines.iter().map(|outline| (outline.id.clone(), outline.clone())).collect())
+    }
+
+    /// What a rule does, as sentences and lists for a comment.
+    pub fn full(&self, member: &Member, rule: &Rule) -> String {
+        self.summary(member, rule, rule.scope != Scope::Everything, Phrase::plain)
+    }
+
+    /// As [`full`](Self::full), without the members of lists, which the code beside it shows.
+    pub fn brief(&self, member: &Member, rule: &Rule) -> String {
+        self.summary(member, rule, false, Phrase::brief)
+    }
+
+    fn summary(&self, member: &Member, rule: &Rule, names_tools: bool, worded: fn(&Phrase) -> String) -> String {
+        let nothing = Written::default();
+        let whole = WholeRule::of_part(rule, member, self.0.get(&member.id).map_or(&nothing, |own| &own.written));
+        let article = if rule.mode == Mode::Monitor { "The monitored" } else { "The" };
+        let subject = format!("{article} rule {}", describe::code(&rule.id.name).plain());
+        let coverage = names_tools.then(|| whole.coverage());
+        let mut text = String::new();
+        for sentence in whole.effects(subject.into()).into_iter().chain(coverage).chain(whole.guard()) {
+            text += &worded(&sentence.line);
+            list(&sentence.items, 0, worded, &mut text);
+            text += if sentence.items.is_empty() { " " } else { "\n\n" };
+        }
+        text.trim_end().to_owned()
+    }
 }
 
-/// As [`rule_summary`], without the members of lists, which the code beside it shows.
-pub fn brief_rule_summary(rule: &Rule) -> String {
-    summary(rule, None, Phrase::brief)
-}
-
-fn summary(rule: &Rule, tools: Option<String>, worded: fn(&Phrase) -> String) -> String {
-    let opening = format!(
-        "{} rule {} {}.",
-        if rule.mode == Mode::Monitor { "If it were enforced, the" } else { "The" },
-        describe::code(&rule.id.name).plain(),
-        worded(&describe::action(&rule.action))
-    );
-    let guard = describe::guard(rule).into_iter().map(|clause| format!(" It applies {}.", worded(&clause)));
-    std::iter::once(opening).chain(tools).chain(guard).collect()
+fn list(items: &[Clause], depth: usize, worded: fn(&Phrase) -> String, text: &mut String) {
+    for item in items {
+        *text += &format!("\n{}- {}", "  ".repeat(depth), worded(&item.line));
+        list(&item.items, depth + 1, worded, text);
+    }
 }
 
 fn tier_noun(tier: &Tier) -> &'static str {

@@ -39,5 +39,5 @@ fn rust() {
 
 #[test]
 fn markdown() {
-    snapshot("markdown", |policy| markdown::body(policy, &[], str::to_owned));
+    snapshot("markdown", |policy| markdown::body(policy, &[], markdown::Home::Docs));
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gatewright_core::CompiledPolicy;
 use gatewright_core::describe::one_line;
-use gatewright_emit::markdown::{self, syntax::fenced};
+use gatewright_emit::markdown::{self, Home, syntax::fenced};
 use gatewright_emit::{BANNER, Files, rego, yaml};
 use serde_json::{Value, json};
 
@@ -62,7 +62,7 @@ fn entry(policy: &CompiledPolicy, all: &[CompiledPolicy]) -> impl Fn(&str) -> St
         "name": unfenced(&one_line(&policy.title)),
         "tags": tags.iter().map(|tag| unfenced(tag)).collect::<Vec<_>>(),
         "publishedAt": null,
-        "description": unfenced(&markdown::body(policy, all, |id| format!("../../{id}/policy.md"))),
+        "description": unfenced(&markdown::body(policy, all, Home::Store)),
         "direction": direction,
         "apps": [policy.app],
         "schemaVersion": "1.0.0",

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Hint, Inventory};
 use gatewright_core::diagnostic::{Diagnostic, quoted};
-use gatewright_emit::yaml;
+use gatewright_core::yaml_output as yaml;
 
 const HEADER: &str = "# yaml-language-server: $schema=../../generated/schema.json
 #

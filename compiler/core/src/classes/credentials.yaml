@@ -23,6 +23,7 @@ classes:
     token: '[REDACTED-PRIVATE-KEY]'
     # A digest, or a word or a path between the lines.
     except: ['[0-9A-Fa-f\s+-]+', '[A-Za-z]?[a-z/]+(?:[A-Z][a-z/]{2,})*=?']
+    leaves: Certificates, which are public, and a key's first line with no key after it.
     hits:
       - "-----BEGIN RSA PRIVATE KEY-----\nMIIBexample\n-----END RSA PRIVATE KEY-----"
       - "MIIBexample\nexample=\n-----END PRIVATE KEY-----"
@@ -33,6 +34,7 @@ classes:
     pattern: '://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@'
     token: '[REDACTED-PASSWORD]'
     except: ['<.*>', '\$\{?\w+\}?', '\{.*\}', '%\(?\w*\)?s', '\*+', '\[?(?i:pass(?:word)?)\]?']
+    leaves: A URL with only a user or a port, and a placeholder such as `${PASSWORD}`, since these hold no secret.
     hits: ['postgres://app:s3cr3t@db.example.com/main', 'redis://:p@ss@cache:6379']
     misses: ['https://example.com:8443/a@b', 'ssh://git@example.com', 'mysql://app:${PASSWORD}@db']
   jwt:
@@ -40,12 +42,11 @@ classes:
     pattern: '\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?'
     token: '[REDACTED-JWT]'
     except: '.*\.\.'
+    leaves: One encoded part by itself, which is no credential.
     hits: ['Bearer eyJhbGciOiJub25lIn0.eyJzdWIiOiJ4In0.c2lnbmF0dXJl']
     misses: [eyJhbGciOiJub25lIn0]
   password_assignment:
-    description: >-
-      The value of a name such as `password`, `secret`, `token` or `api_key`. Expressions, types, placeholders,
-      schemas, booleans and page tokens stay.
+    description: The value of a name such as `password`, `secret`, `token` or `api_key`.
     keys:
       - '*password'
       - '*password1'
@@ -133,6 +134,9 @@ classes:
       - '(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [|=?+{]| (?:if|or|and|as)\b)'
       # A sentence.
       - '(?:[A-Za-z''(),/-]+ ){0,6}(?i:the|an?|at|to|of|for|from|if|or|is|are|was|with|in|not|and|that|used|your|option|flag|token|password|secret|key|string)(?:[ .,]|\r?\n|$)|[A-Z]\w{1,6} (?:[a-z]+ ){1,3}(?:secret|key|token)\b|[A-Z][a-z]+ [A-Za-z][a-z]* [a-z]|[A-Za-z]+ [^\n]*[a-z]\.(?m:\r?$)'
+    leaves: >-
+      Expressions, types, placeholders, schemas, booleans and page tokens, which are no secrets and which code needs
+      intact.
     hits: ['password=hunter2', 'DB_PASSWORD = "two words"', "token='two words'", 'api-key: abc', '{"api_token": "abc"}', '<password>hunter2</password>']
     misses: ['set API_KEY=<your-key> first', 'max_tokens: 500', 'token = lexer.next()', 'password: ${DB_PASSWORD}', 'nextPageToken: Cg0IARDk', '{"has_password": true}']
   random_key:
@@ -141,6 +145,7 @@ classes:
     not_keys: [key, '*id', '*ids', '*name', '*hash', '*version', '*public_key', '*pub_key', '*publishable_key', '*site_key', '*host_key', '*idempotency_key', '*cache_key', '*dedup_key', '*object_key', '*file_key', '*s3_key', '*partition_key', '*row_key', '*sort_key', '*primary_key', '*foreign_key', '*evaluated_key', '*start_key', '*websocket_key', '*monkey']
     token: '[REDACTED-SECRET]'
     except: ['(?s).{0,19}|.*[^\w+/=~.-].*|\D+|[\d.-]+', '[A-Za-z\d]{1,12}(?:[-_./][A-Za-z]{0,12}\d{0,4}[a-z]?)+']
+    leaves: Sort keys, issue keys and public keys, which are no secrets.
     hits: ['MAPS_KEY=9Zr4Kd8Vb2Nq6Ws1Hy5Qx2Lm']
     misses: ['sort_key: created_at', 'public_key=9Zr4Kd8Vb2Nq6Ws1Hy5Qx2Lm', 'ISSUE_KEY=PROJECT-2026-planning-notes']
   credential:
@@ -182,6 +187,7 @@ classes:
         pattern: *secret_member
     token: '[REDACTED-SECRET]'
     except: ['[<${%].*', '\*+|.*\.\.\.|\d+', '[a-z]+(?:[-_./][a-z]+)+\.?|[A-Z]+(?:_[A-Z]+)+|(?i:authenticat|authoriz|configur|implement|credential|function)[a-z]*\.?']
+    leaves: The same commands and headers when they hold no secret.
     hits: ['Authorization failed for Bearer 9Zr4Kd8Vb2Nq6Ws1', 'mysql -u bo -phunter2 orders', 'Cookie: theme=dark; sid=9Zr4Kd8Vb2Nq6Ws1Hy5', 'the password is hunter22']
     misses: ['Bearer authentication', 'docker run -u 1000:1000 app', 'mysql -u bo -p orders', 'Cookie: theme=dark']
   password_hash:
@@ -191,5 +197,6 @@ classes:
       - '\bpbkdf2_sha\d+\$\d+\$[\w./+$]{20,}=*'
       - '\$krb5(?:asrep|tgs)\$\d+\$\S{32,}'
     token: '[REDACTED-PASSWORD]'
+    leaves: Shell variables and prices, which also have `$` and a digit.
     hits: ['$2b$12$exampleexampleexampleexampleexampleexampleexampleexam']
     misses: [echo $1$2, '$5$ each']

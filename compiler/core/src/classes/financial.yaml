@@ -12,6 +12,9 @@ classes:
     check: luhn
     except: '\d\.\d+|[_-]\d{17,}|6[014589]\d{15,}'
     token: '[REDACTED-CARD]'
+    leaves: >-
+      A number with a wrong Luhn digit or outside the issuers' ranges, and the digits of a decimal or a longer number,
+      since none is a card.
     hits: [4111111111111111, 4000 0011 1122 2238 09 31, 3782-822463-10005, 2223000011112221, 2024 4111 1111 1111 1111]
     misses: [4111111111111112, 1790000000005, '0.4000001111222238', 41111111111111111115]
   card_security_code:
@@ -19,6 +22,7 @@ classes:
     label: [cvv, cvc, cvn, security code, card code]
     pattern: '\b\d{3,4}\b'
     token: '[REDACTED-CVV]'
+    leaves: Three or four digits without such a label, which could be any number.
     hits: ['{"cvv": "737"}', 'CVC2: 737']
     misses: [cvv checked 12 times]
   iban:
@@ -29,6 +33,7 @@ classes:
     # The end of a UUID.
     except: '[a-f\d]+-[a-f\d-]+'
     token: '[REDACTED-IBAN]'
+    leaves: A number with the wrong length or check digits, and the end of a UUID, since neither is an account.
     hits: [BE49 0001 1112 2223 PAID, DE89370400440532013000, gb82 west 1234 5698 7654 32]
     misses: [DE89370400440532013001, DE8937040044053201300]
   bank_account:
@@ -36,6 +41,7 @@ classes:
     label: [account, acct, a/c, bank]
     pattern: '\d{8,}'
     token: '[REDACTED-BANK-ACCOUNT]'
+    leaves: Shorter numbers and those without a label, which could be any id or amount.
     hits: ['account number: 000123456789', '{"bankAccountNumber": "12345678"}', 'C:\bank\12345678.pdf']
     misses: [account 1234567, 'total: 123456789']
   grouped_bank_account:
@@ -44,6 +50,7 @@ classes:
     pattern: '\b(?:\d{3,6}(?:[ -]\d{2,7}){1,4}|\d\d-\d\d-\d\d)\b'
     except: '(?:19|20)\d\d-\d\d-\d\d.*|\d{3}.\d{2,3}'
     token: '[REDACTED-BANK-ACCOUNT]'
+    leaves: Dates, which have the same groups of digits.
     hits: [account no. 7087 2490, Sort code 40-47-84]
     misses: [bank account opened 2026-10-05]
   routing_number:
@@ -51,5 +58,6 @@ classes:
     label: [routing, aba, rtn]
     pattern: '\d{9,}'
     token: '[REDACTED-ROUTING]'
+    leaves: Nine digits without such a label, which could be any id.
     hits: [routing 021000021, wireABA=021000021]
     misses: [database 123456789, DATABASE 123456789]

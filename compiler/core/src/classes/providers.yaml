@@ -10,12 +10,14 @@ classes:
       - '\bamzn\.mws\.[0-9a-f-]{36}'
     token: '[REDACTED-AWS-KEY]'
     except: ['[0-9a-f]+', '[a-z0-9/]+', '[A-Za-z/]+\d?[A-Za-z]*[a-z]{6}[A-Za-z/]*']
+    leaves: Text that starts like a key but is too short, and a commit's hash, which is as long as a secret key.
     hits: [AKIAEXAMPLE0EXAMPLE0, 'aws_secret_access_key = ExAmPlE0/ExAmPlE0+ExAmPlE0ExAmPlE0ExAmPl']
     misses: [AKIAEXAMPLE, 'aws-sdk at 9fceb02d0ae598e95dc970b74767f19372d61af8']
   google_key:
     description: A Google API key, OAuth client secret, access token or refresh token.
     pattern: ['\b(?:AIza[\w-]{35,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,})', '\b1//0[\w-]{40,}']
     token: '[REDACTED-GOOGLE-KEY]'
+    leaves: &near-miss Text that starts like such a key but lacks its length or form, since it is an ordinary word or name.
     hits: [AIzaExampleExampleExampleExampleExample]
     misses: [AIzaShort]
   cloud_key:
@@ -50,12 +52,14 @@ classes:
       - '\bAVNS_[\w-]{16,}' # Aiven
     token: '[REDACTED-API-KEY]'
     except: '[a-z_.-]+'
+    leaves: *near-miss
     hits: [hvs.Example0example0example0example0]
     misses: [hvs.short]
   github_token:
     description: A GitHub token.
     pattern: '\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})'
     token: '[REDACTED-GITHUB-TOKEN]'
+    leaves: *near-miss
     hits: [ghp_exampleexampleexampleexampleexample0, github_pat_example0example0example0_example]
     misses: [ghp_short]
   code_hosting_token:
@@ -72,6 +76,7 @@ classes:
       - '\bAPI-[A-Z0-9]{26,32}\b' # Octopus Deploy
       - '\bodt_(?:[A-Za-z0-9]{8}_)?[A-Za-z0-9]{32,}' # Dependency-Track
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: [glpat-example0example0exam]
     misses: [glpat-short]
   package_token:
@@ -86,12 +91,14 @@ classes:
       - '\bdckr_[po]at_[\w-]{24,}' # Docker Hub
       - '\b(?:AKCp|cmVmdGtu)[A-Za-z0-9]{50,}' # Artifactory
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: [npm_exampleexampleexampleexampleexample0]
     misses: [npm_config_registry]
   openai_key:
     description: A key in the style of OpenAI's, Anthropic's or OpenRouter's, which starts with `sk-`.
     pattern: '\bsk-(?:(?:proj|ant|svcacct|admin|or|lf|None)-[\w-]{20,}|[A-Za-z0-9]{20,})'
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: [sk-example0example0example0, sk-proj-example_example-example0]
     misses: [task-force-quarterly-planning-meeting, sk-learn-is-not-a-key-at-all]
   ai_key:
@@ -119,6 +126,7 @@ classes:
       - '\be2b_[0-9a-f]{40}'
       - '\bapify_api_[A-Za-z0-9]{30,}'
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: [hf_exampleexampleexampleexampleexample]
     misses: [hf_hub_download]
   slack_token:
@@ -126,6 +134,7 @@ classes:
     pattern: ['\b(?:(?:xoxe\.)?xox[abcdeoprs]|xapp)-[A-Za-z0-9%/-]{10,}', 'hooks\.slack\.com/(?:services|workflows|triggers)/(?P<mask>[A-Za-z0-9/]{20,})']
     token: '[REDACTED-SLACK-TOKEN]'
     except: 'xoxo-\D*|.*-your-.*'
+    leaves: *near-miss
     hits: [xoxb-0000-example-example, 'https://hooks.slack.com/services/T000/B000/exampleexample']
     misses: [xoxo-love-and-kisses]
   messaging_token:
@@ -145,12 +154,14 @@ classes:
       - '\bAAAAAAAAAAAAAAAAAAAAA[B-Za-z0-9][A-Za-z0-9%]{30,}%3D[A-Za-z0-9]{40,}' # X
       - '\blive_\d{8,12}_[A-Za-z0-9]{28,}' # Twitch
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: ['1234567890:AAexample0example0example0example0e']
     misses: [key-value-store]
   stripe_key:
     description: A Stripe secret, restricted or webhook key.
     pattern: '\b(?:[sr]k_(?:live|test|prod|org(?:_live|_test)?)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9+/]{16,}=*)'
     token: '[REDACTED-STRIPE-KEY]'
+    leaves: A publishable key, which is public.
     hits: [sk_test_example0example0]
     misses: [pk_live_example0example0]
   commerce_key:
@@ -167,6 +178,7 @@ classes:
       - '\bEZ[AT]K[A-Za-z0-9]{54}\b' # EasyPost
       - '\bcs_[0-9a-f]{40}\b' # WooCommerce
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: [shpat_00000000000000000000000000000000]
     misses: [shpat_short]
   monitoring_key:
@@ -184,6 +196,7 @@ classes:
       - '\bpn[ub]_[A-Za-z0-9]{36}' # Prefect
       - '\bico-[A-Za-z0-9]{32}\b' # Infracost
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: [NRAK-EXAMPLE0EXAMPLE0EXAMPLE0EXA]
     misses: [NRAK-SHORT]
   service_token:
@@ -209,5 +222,6 @@ classes:
       - '\baio_[A-Za-z0-9]{28}\b' # Adafruit
       - '\bdjango-insecure-[^\s'']{40,}'
     token: '[REDACTED-API-KEY]'
+    leaves: *near-miss
     hits: [lin_api_example0example0example0example0example0]
     misses: [lin_api_short]

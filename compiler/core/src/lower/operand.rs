@@ -11,6 +11,7 @@ use super::comparison::{Comparison, Refusal};
 use super::stance::Stance;
 use super::{Lowering, address, folder};
 use crate::diagnostic::quoted;
+use crate::written::Spelt;
 use crate::yaml::Node;
 
 /// What servers such as Pydantic's take for a boolean, in lower case.
@@ -87,7 +88,7 @@ impl Lowering<'_> {
         {
             conversions.push(Conversion::Path);
         }
-        let subject = subject(conversions);
+        let (subject, written) = (subject(conversions), lists);
         let mut checked = |comparison, node: &Node| {
             let result = operand(comparison, node, conversions, stance);
             result.map_err(|(message, hint)| self.error(node, message, hint)).unwrap_or_default()
@@ -127,7 +128,13 @@ impl Lowering<'_> {
                 )),
             })
         };
-        lists.into_iter().map(test).collect()
+        let tests: Vec<_> = lists.into_iter().map(test).collect();
+        for (test, list) in tests.iter().zip(written) {
+            let texts = distinct(list.operands.iter().map(|node| node.text().to_owned()).collect());
+            let is_widened = stance.restricts && matches!(test, Test::In(ids) if ids.len() > texts.len());
+            self.outline.written.spell(conversions, test, Spelt::Texts { texts, is_widened });
+        }
+        tests
     }
 }
 

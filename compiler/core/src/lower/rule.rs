@@ -11,6 +11,7 @@ use super::operand::{Listed, Source};
 use super::stance::Stance;
 use crate::diagnostic::{nearest, quoted};
 use crate::spec;
+use crate::written::Note;
 use crate::yaml::Node;
 
 const EFFECTS: [&str; 12] = [
@@ -58,6 +59,7 @@ impl Lowering<'_> {
             }
         }
         self.enter_mode(spec.mode);
+        self.outline.written.notes.insert(spec.name.clone(), note(spec));
         let restores = self.restores.len();
         let when = spec.when.as_ref().map(|when| self.condition(when, node.at("when"), RESTRICTS));
         let unless =
@@ -193,6 +195,17 @@ impl Lowering<'_> {
         parts.push(Part::Text(pending + &text[copied..]));
         parts.retain(|part| *part != Part::Text(String::new()));
         Reason(parts)
+    }
+}
+
+fn note(spec: &spec::Rule) -> Note {
+    let kept = || spec.redact.iter().map(|redact| &redact.except);
+    Note {
+        description: spec.description.clone(),
+        is_fence: spec.fence.is_some(),
+        kept_values: kept().flat_map(|except| except.values.iter().map(|value| value.0.clone())).collect(),
+        kept_domains: kept().flat_map(|except| except.domains.to_vec()).collect(),
+        tail: spec.wrap.iter().flat_map(|wrap| wrap.tail.to_vec()).collect(),
     }
 }
 

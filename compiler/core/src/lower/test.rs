@@ -11,6 +11,7 @@ use super::comparison::Comparison;
 use super::operand::{self, Listed, Source};
 use super::stance::Stance;
 use crate::spec::{self, Compared};
+use crate::written::Spelt;
 use crate::yaml::Node;
 
 /// Whether a pattern spells a capital letter, which no value in lower case has.
@@ -103,6 +104,7 @@ impl Lowering<'_> {
         let compared = self.compared_tests(&sources, conversions, stance);
         let mut tests = self.listed_tests(&lists, conversions, stance, source);
         tests.extend(compared);
+        let texts = regexes.iter().map(|regex| regex.source().to_owned()).collect();
         if stance.restricts
             && (operand::is_lowered(conversions) || conversions.contains(&Conversion::WithNormalForms))
         {
@@ -111,12 +113,21 @@ impl Lowering<'_> {
                 regexes.iter().filter(|regex| needs_capital(regex)).map(without_case).collect::<Vec<_>>(),
             );
         }
-        tests.extend(matches.is_some().then_some(Test::Matches(regexes)));
+        let mut add = |regexes, spelt| {
+            let test = Test::Matches(regexes);
+            self.outline.written.spell(conversions, &test, spelt);
+            tests.push(test);
+        };
+        if matches.is_some() {
+            add(regexes, Spelt::Texts { texts, is_widened: false });
+        }
         let breaks = escape(LINE_BREAKS);
         let line = |is_one: bool| {
             Regex::known(if is_one { format!("^[^{breaks}]*$") } else { format!("[{breaks}]") })
         };
-        tests.extend(one_line.map(|is_one| Test::Matches(vec![line(is_one)])));
+        if let Some(is_one) = *one_line {
+            add(vec![line(is_one)], Spelt::OneLine(is_one));
+        }
         if spec.is_about_times() {
             tests.extend(
                 self.time_tests([given(before).is_some(), given(after).is_some(), within.is_some()], node),

@@ -6,12 +6,15 @@ use super::Lowering;
 use super::rule::{plain, with_tool};
 use crate::compiled::{Allow, OTHERWISE, Tier};
 use crate::spec::{self, Answer, Otherwise, Spec};
+use crate::written::Note;
 use crate::yaml::Node;
 
 impl Lowering<'_> {
     /// A tier refuses outsiders a tool that may be listed, and admits insiders to one that certainly is.
     pub(super) fn tier(&mut self, tier: &spec::Tier, node: &Node) -> Vec<Rule> {
         self.enter_mode(tier.mode);
+        let note = Note { description: tier.description.clone(), ..Note::default() };
+        self.outline.written.notes.insert(tier.name.clone(), note);
         let allow = match &tier.allow {
             spec::Allow::Nobody => Allow::Nobody,
             spec::Allow::Everyone => Allow::Everyone,

@@ -119,6 +119,8 @@ pub struct Tools {
 pub struct Tier {
     /// What examples, pages and explanations call the tier.
     pub name: String,
+    /// What the tier is for, in your own words, for the policy's page.
+    pub description: Option<String>,
     /// With `monitor`, the tier is skipped, and reports what it would have done.
     pub mode: Option<Mode>,
     /// The tools in the tier, such as `{suffix: [delete_item]}`.

@@ -12,6 +12,8 @@ use super::{Condition, Conversion, Data, Mode, Number, OneOrMany, Scalar, Source
 pub struct Rule {
     /// What examples, pages and explanations call the rule.
     pub name: String,
+    /// What the rule is for, in your own words, for the policy's page.
+    pub description: Option<String>,
     /// With `monitor`, the rule changes nothing, and reports what it would have done.
     pub mode: Option<Mode>,
     /// The tools that the rule covers. Without it, it covers every tool, prompt and resource.
@@ -125,6 +127,8 @@ pub struct Restore {
 pub struct Class {
     /// What the class finds, for the policy's page.
     pub description: Option<String>,
+    /// What the class leaves alone, and why, for the policy's page.
+    pub leaves: Option<String>,
     /// RE2 patterns. A group `(?P<mask>...)` narrows what is replaced.
     #[serde(default)]
     pub pattern: OneOrMany<String>,

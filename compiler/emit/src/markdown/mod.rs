@@ -3,43 +3,49 @@
 //! All that follows from the rules is derived from the IR, and each example is shown with the
 //! result that it really has, so a page cannot contradict its policy.
 
+mod classes;
+mod examples;
+mod exemptions;
+mod links;
+mod rules;
 pub mod syntax;
 
 use std::sync::LazyLock;
 
-use gatewright_eval::json::{Document, Json, Kind, quote};
-use gatewright_eval::{Call, Decision, Judgement, Monitored, time};
-use indexmap::{IndexMap, IndexSet};
+use gatewright_core::library::LIBRARY;
+use gatewright_core::{CompiledPolicy, describe};
+use gatewright_policy::{Direction, Member, Operation, Site};
+use indexmap::IndexSet;
 use minijinja::Environment;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::files::BANNER;
-use gatewright_core::describe;
-use gatewright_core::example::Example;
-use gatewright_core::library::LIBRARY;
-use gatewright_core::{Allow, ClassDefinition, CompiledPolicy, Tier};
-use gatewright_policy::{Class, Condition, Direction, Member, Mode, Moment, Operation, Rule, Site};
-use syntax::{code, fenced, line, phrase, prose, text};
+pub use examples::rewrite;
+pub use links::Home;
+use links::Links;
+pub use rules::in_order;
+use syntax::{code, fenced, paragraphs, prose, text};
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     crate::template::templates(&[
         ("page", include_str!("templates/page.md.j2")),
         ("index", include_str!("templates/index.md.j2")),
+        ("class", include_str!("templates/class.md.j2")),
         ("classes", include_str!("templates/classes.md.j2")),
+        ("glossary", include_str!("templates/glossary.md.j2")),
     ])
 });
 
 /// The page at `docs/<app>/<name>.md`. `all` are the policies that it can link to, sorted.
 pub fn page(policy: &CompiledPolicy, all: &[CompiledPolicy], rego: &str) -> String {
-    let body = body(policy, all, |id| format!("../{id}.md"));
-    format!("<!-- {BANNER} -->\n\n{body}\n## Rego\n\n{}\n", fenced("rego", rego))
+    format!("<!-- {BANNER} -->\n\n{}\n## Rego\n\n{}\n", body(policy, all, Home::Docs), fenced("rego", rego))
 }
 
-/// A page without its code, for the site and the catalog too. `address` is where another policy is.
-pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], address: fn(&str) -> String) -> String {
-    let link = |id: &str| {
-        find(all, id).map_or(code(id), |other| format!("[{}]({})", text(&other.title), address(id)))
-    };
+/// A page without its code, for the site and the catalog too.
+pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], home: Home) -> String {
+    let own_classes = classes::own(policy);
+    let links = Links { home, own_classes: &own_classes };
+    let link = |id: &str| find(all, id).map_or(code(id), |other| links.policy(other));
     let pipelines = &all[all.partition_point(|other| *other.app < *gatewright_core::PIPELINES)..];
     let pipelines = pipelines
         .iter()
@@ -56,41 +62,51 @@ pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], address: fn(&str) -
             ]
         })
         .collect();
-    let classes: IndexMap<_, _> = whole
-        .classes()
-        .into_iter()
-        .map(|class| {
-            (
-                format!("{:?}", (&class.name, &class.mask, &class.keys)),
-                class_row(class, policy.definition(class)),
-            )
-        })
-        .collect();
-    let controls = policy.docs.compliance.iter().flat_map(|(framework, controls)| {
-        controls.iter().map(move |(control, how)| [text(framework), text(control), prose(how)])
+    // A pipeline has its members' claims and limitations, each with the name of its spec.
+    let members = in_order(policy);
+    let specs: Vec<_> = match policy.is_pipeline() {
+        true => members.iter().filter(|member| !member.is_companion()).filter_map(|member| find(all, &member.id)).collect(),
+        false => vec![policy],
+    };
+    let origin = |spec: &CompiledPolicy| policy.is_pipeline().then(|| links.policy(spec));
+    let mut controls = Vec::<Vec<_>>::new();
+    for spec in &specs {
+        for (framework, own) in &spec.docs.compliance {
+            let row = |(control, how): (&String, &String)| [text(framework), text(control), prose(how)].into_iter().chain(origin(spec)).collect();
+            controls.extend(own.iter().map(row));
+        }
+    }
+    let limitations = specs.iter().flat_map(|spec| {
+        let lead = origin(spec).map(|link| link + ": ").unwrap_or_default();
+        spec.docs.limitations.iter().map(move |limitation| format!("{lead}{}", prose(limitation)))
     });
+    let servers = specs.iter().flat_map(|spec| spec.docs.servers.iter());
     let context = json!({
         "title": text(&policy.title),
-        "paragraphs": policy.summary.iter().chain(&policy.docs.description).flat_map(|text| text.split("\n\n")).map(prose).collect::<Vec<_>>(),
-        "directions": policy.members.iter().map(|member| member.direction.name()).collect::<IndexSet<_>>(),
+        "paragraphs": paragraphs(policy.summary.iter().chain(&policy.docs.description).map(String::as_str)),
+        "terms": links.terms(),
+        "directions": members.iter().map(|member| member.direction.name()).collect::<IndexSet<_>>(),
         "package": policy.package.join("."),
         "module": policy.id().replace('-', "_").replace('/', "::"),
         "is_pipeline": policy.is_pipeline(),
-        "members": policy.members.iter().map(|member| member_context(member.all_enforced(), &policy.tiers(member.all_enforced()), &link(&member.id))).collect::<Vec<_>>(),
-        "exemptions": policy.members.iter().flat_map(|member| exemptions(member, &policy.tiers(member))).collect::<IndexSet<_>>(),
+        "glance": rules::glance(policy, links),
+        "members": members.iter().map(|member| rules::member(policy, member, &link(&member.id), links)).collect::<Vec<_>>(),
+        "exemptions": members.iter().filter_map(|member| exemptions::context(policy, member, &link(&member.id), links)).collect::<Vec<_>>(),
+        "tests_values": whole.rules().any(|(_, rule)| rule.conditions().iter().any(|own| own.values().is_some_and(|values| !values.tests.is_empty()))),
         "monitors": policy.monitors(),
         "environment": policy.outlines.iter().find_map(|outline| outline.environment.as_deref().map(code)),
         "lists": lists,
-        "servers": policy.docs.servers.iter().map(|server| format!("{} {}", code(&server.name), text(&server.version.0))).collect::<Vec<_>>(),
-        "classes": classes.into_values().collect::<Vec<_>>(),
-        "controls": controls.collect::<Vec<_>>(),
-        "examples": policy.examples.iter().filter_map(|example| example_context(policy, example)).collect::<Vec<_>>(),
+        "servers": servers.map(|server| format!("{} {}", code(&server.name), text(&server.version.0))).collect::<IndexSet<_>>(),
+        "classes": classes::rows(&whole, links),
+        "own_classes": own_classes.iter().map(|class| classes::context(class, links)).collect::<Vec<_>>(),
+        "controls": controls,
+        "examples": policy.examples.iter().filter_map(|example| examples::context(policy, example)).collect::<Vec<_>>(),
         "related": policy.docs.related.iter().map(|id| link(id)).collect::<Vec<_>>(),
         "pipelines": pipelines.map(|pipeline| link(&pipeline.id())).collect::<Vec<_>>(),
-        "limitations": policy.docs.limitations.iter().map(|limitation| prose(limitation)).collect::<Vec<_>>(),
+        "limitations": limitations.collect::<IndexSet<_>>(),
         "companion": policy.companion.as_ref().map(|companion| json!({
             "package": companion.package.join("."),
-            "scope": phrase(&describe::scope(&companion.members[0].rules[0].scope)),
+            "scope": links.phrase(&describe::scope(&companion.members[0].rules[0].scope)),
         })),
         "has_edits": policy.edits().next().is_some(),
         "redacts": policy.edits().any(|edit| matches!(edit.operation, Operation::Redact(_))),
@@ -118,149 +134,18 @@ pub fn index(policies: &[CompiledPolicy]) -> String {
     crate::template::render(&TEMPLATES, "index", &json!({"banner": BANNER, "apps": apps.collect::<Vec<_>>()}))
 }
 
-/// `docs/classes.md`.
-pub fn classes() -> String {
-    let class = |class: &ClassDefinition| {
-        let samples = |is_hit| {
-            class
-                .samples
-                .iter()
-                .filter(move |sample| sample.is_hit == is_hit)
-                .map(|sample| code(&sample.text))
-                .collect::<Vec<_>>()
-        };
-        json!({"row": class_row(&class.class, Some(class)), "hits": samples(true), "misses": samples(false)})
-    };
-    let classes: Vec<_> = LIBRARY.classes.values().map(|built_in| class(built_in)).collect();
-    crate::template::render(
-        &TEMPLATES,
-        "classes",
-        &json!({"banner": BANNER, "classes": classes, "sets": Vec::from_iter(&LIBRARY.sets)}),
-    )
+/// The pages that policies link to: the name of each file without its ending, its title and its text.
+pub fn references() -> [(&'static str, &'static str, String); 2] {
+    static CLASSES: LazyLock<String> = LazyLock::new(|| {
+        let context = json!({"banner": BANNER, "classes": classes::built_in(), "sets": Vec::from_iter(&LIBRARY.sets)});
+        crate::template::render(&TEMPLATES, "classes", &context)
+    });
+    let glossary = crate::template::render(&TEMPLATES, "glossary", &json!({"banner": BANNER}));
+    [("classes", "Built-in classes", CLASSES.clone()), ("glossary", "Glossary", glossary)]
 }
 
 fn can_deny(member: &Member) -> bool {
     member
         .all_rules()
         .any(|rule| rule.denial().is_some() || rule.edit().is_some_and(|edit| edit.site != Site::Payload))
-}
-
-fn class_row(class: &Class, definition: Option<&ClassDefinition>) -> Value {
-    let detection = phrase(&describe::detection(class));
-    json!({"name": code(&class.name), "about": definition.and_then(|definition| definition.description.as_deref()).map_or(detection.clone(), prose), "detection": detection, "token": phrase(&describe::mask(&class.mask))})
-}
-
-fn member_context(member: &Member, tiers: &[&Tier], link: &str) -> Value {
-    let tiers = tiers.iter().map(|tier| {
-        let reason =
-            if tier.allow == Allow::Everyone { String::new() } else { text(&tier.reason.template()) };
-        [
-            code(&tier.name) + if tier.mode == Mode::Monitor { " (monitored)" } else { "" },
-            phrase(&describe::tools(&tier.tools)),
-            phrase(&describe::allowed(&tier.allow)),
-            reason,
-        ]
-    });
-    let rules = member.rules.iter().map(|rule| {
-        json!({
-            "name": code(&rule.id.name),
-            "is_monitored": rule.mode == Mode::Monitor,
-            "effect": phrase(&describe::action(&rule.action)),
-            "tools": phrase(&describe::scope(&rule.scope)),
-            "guard": describe::guard(rule).iter().map(phrase).collect::<Vec<_>>(),
-            "reason": rule.denial().map(|(_, reason)| text(&reason.template())),
-        })
-    });
-    let sensitivity = member
-        .sensitivity
-        .iter()
-        .map(|(level, tools)| [format!("{level:?}").to_lowercase(), phrase(&describe::tools(tools))]);
-    let reads_groups =
-        member.all_rules().flat_map(Rule::conditions).any(|condition| !condition.groups().is_empty());
-    json!({
-        "link": link,
-        "direction": member.direction.name(),
-        "tiers": tiers.collect::<Vec<_>>(),
-        "otherwise": member.otherwise().and_then(Rule::denial).map(|(_, reason)| text(&reason.template())),
-        "is_otherwise_monitored": member.otherwise().is_some_and(|rule| rule.mode == Mode::Monitor),
-        "rules": rules.collect::<Vec<_>>(),
-        "sensitivity": sensitivity.collect::<Vec<_>>(),
-        "identity": reads_groups.then(|| json!({
-            "claim": member.identity.claim.iter().map(|key| code(key)).collect::<Vec<_>>(),
-            "ignore_case": member.identity.ignore_case,
-            "single_string": member.identity.single_string,
-        })),
-    })
-}
-
-/// Who is spared which restriction.
-fn exemptions(member: &Member, tiers: &[&Tier]) -> Vec<String> {
-    let of_tiers = tiers.iter().filter(|tier| matches!(tier.allow, Allow::Groups(_)));
-    let of_tiers = of_tiers.map(|tier| {
-        format!("The tier {} admits {}.", code(&tier.name), phrase(&describe::allowed(&tier.allow)))
-    });
-    let of_rules = member.rules.iter().flat_map(|rule| {
-        let parts = rule.when.conjuncts().iter();
-        let excuses = parts.filter_map(Condition::negation_of);
-        excuses.map(|excuse| {
-            format!(
-                "The rule {} is lifted when {}.",
-                code(&rule.id.name),
-                phrase(&describe::condition(excuse))
-            )
-        })
-    });
-    of_tiers.chain(of_rules).collect()
-}
-
-fn example_context(policy: &CompiledPolicy, example: &Example) -> Option<Value> {
-    let json_block =
-        |json: &str| Some(fenced("json", &indented(Document::parse(json.as_bytes()).ok()?.root(), 0)));
-    let Judgement { decision, monitored, .. } = policy.judge_example(example)?;
-    let report = |own: &Monitored| {
-        format!("{} would {} it", code(own.rule.split_once(':').unwrap_or_default().1), own.would.name())
-    };
-    Some(json!({
-        "now": example.now.map(|now| time::text(Moment::At(now))),
-        "monitored": monitored.iter().flatten().map(report).collect::<IndexSet<_>>(),
-        "name": line(&example.name),
-        "input": json_block(&example.input),
-        "denied": matches!(decision, Decision::Deny(_)),
-        "reasons": decision.reasons().iter().map(|reason| line(reason)).collect::<Vec<_>>(),
-        "payload": decision.payload().and_then(json_block),
-    }))
-}
-
-/// The arguments or the response of an example that is rewritten, before and after.
-pub fn rewrite(policy: &CompiledPolicy, example: &Example) -> Option<[String; 2]> {
-    let decision = policy.judge_example(example)?.decision;
-    let after = Document::parse(decision.payload()?.as_bytes()).ok()?;
-    let input = Document::parse(example.input.as_bytes()).ok()?;
-    let call = Call::new(input.root());
-    let is_request =
-        policy.members.iter().find(|member| call.is(member.direction))?.direction == Direction::Ingress;
-    let before = input
-        .root()
-        .get("payload")
-        .and_then(|payload| if is_request { payload.get("args") } else { Some(payload) });
-    Some([before.map_or("{}".to_owned(), |before| indented(before, 0)), indented(after.root(), 0)])
-}
-
-/// JSON with short values on one line. Numbers keep their spelling.
-fn indented(json: Json, depth: usize) -> String {
-    let members = json
-        .members()
-        .into_iter()
-        .map(|(key, value)| format!("{}: {}", quote(&key), indented(value, depth + 1)));
-    let parts: Vec<_> = members.chain(json.items().map(|item| indented(item, depth + 1))).collect();
-    let (opener, closer) = match json.kind() {
-        Kind::Object => ('{', '}'),
-        Kind::Array => ('[', ']'),
-        _ => return json.as_str().map_or(json.raw().to_owned(), |text| quote(&text)),
-    };
-    if depth > 0 && parts.iter().map(|part| part.len() + 2).sum::<usize>() < 80 || parts.is_empty() {
-        return format!("{opener}{}{closer}", parts.join(", "));
-    }
-    let indent = "  ".repeat(depth);
-    format!("{opener}\n{indent}  {}\n{indent}{closer}", parts.join(&format!(",\n{indent}  ")))
 }

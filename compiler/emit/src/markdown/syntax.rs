@@ -1,6 +1,6 @@
 //! Markdown that GitHub and MkDocs read alike. Users' text enters a page only through here.
 
-use gatewright_core::describe::{Phrase, Span, one_line};
+use gatewright_core::describe::one_line;
 
 /// Text on one line in which nothing is markup.
 pub fn text(text: &str) -> String {
@@ -50,15 +50,6 @@ pub fn code(own: &str) -> String {
     if is_simple { format!("`{shown}`") } else { format!("<code>{}</code>", text(&shown)) }
 }
 
-pub fn phrase(phrase: &Phrase) -> String {
-    let spans = phrase.0.iter().map(|span| match span {
-        Span::Text(own) => text(own),
-        Span::Code(own) => code(own),
-        Span::List(members, _) => self::phrase(members),
-    });
-    spans.collect()
-}
-
 /// One paragraph of a spec's `docs`, where text in backticks is code.
 pub fn prose(own: &str) -> String {
     let parts: Vec<_> = own.trim().split('`').collect();
@@ -78,4 +69,9 @@ pub fn fenced(language: &str, content: &str) -> String {
     let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", content.trim_end_matches('\n'))
+}
+
+/// Each paragraph of `texts`, as [`prose`].
+pub fn paragraphs<'t>(texts: impl IntoIterator<Item = &'t str>) -> Vec<String> {
+    texts.into_iter().flat_map(|text| text.split("\n\n")).map(prose).collect()
 }

@@ -11,7 +11,6 @@ use super::names::{self, stem};
 use super::syntax::{block, capturing, comment, list, object, piece_pattern, string, tall_object, value};
 use super::values::{starts, step};
 use super::writer::{Clause, Scope, Writer, original};
-use crate::summary::brief_rule_summary;
 
 /// An object of `edit` for each `member` of `members`. The library's `afresh` says why it needs `with`.
 fn each_apart(member: &str, members: &str, edit: &str) -> String {
@@ -40,7 +39,7 @@ impl Writer {
             self.applies(rule, Scope { member, stem: &stem, call: "call" }),
         );
         let classes = self.class_list(&format!("{stem} classes"), rule.redacted_classes());
-        let about = comment(&brief_rule_summary(rule));
+        let about = comment(&self.summaries.brief(member, rule));
         self.rules.insert(place, format!("{about}{name}(call) := {classes} if {} else := []", block(&body)));
         self.redactions.insert(index, format!("{name}(call)"));
     }
@@ -57,7 +56,7 @@ impl Writer {
                 let (body, classes) = (self.applies(rule, scope), rule.redacted_classes());
                 let classes =
                     (!classes.is_empty()).then(|| self.class_list(&format!("{stem} classes"), classes));
-                (brief_rule_summary(rule), body, classes.unwrap_or_default())
+                (self.summaries.brief(member, rule), body, classes.unwrap_or_default())
             }
             [own, ..] => {
                 let classes = format!("classes_of({})", list(pooled.clone()));

@@ -9,7 +9,7 @@ use super::syntax::{block, comment, comprehension, object, reason_text, string, 
 use super::tiers::SHOWN;
 use super::tools::Readings;
 use super::writer::{Scope, Writer, call_of, original};
-use crate::summary::{brief_rule_summary, brief_tier_summary};
+use crate::summary::brief_tier_summary;
 
 fn report(effect: &str, reason: Option<String>, rule: &Rule) -> String {
     let reason = reason.map(|reason| ("reason", reason));
@@ -41,7 +41,7 @@ impl Writer {
                     let name = self.name(&format!("{stem} reports"));
                     self.rules.insert(
                         place,
-                        format!("{}{name}(call) := {reports}", comment(&brief_rule_summary(rule))),
+                        format!("{}{name}(call) := {reports}", comment(&self.summaries.brief(whole, rule))),
                     );
                     self.reports.push(format!("{name}({call})"));
                 }

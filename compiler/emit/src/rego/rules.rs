@@ -9,7 +9,6 @@ use super::names::stem;
 use super::syntax::{block, comment, comprehension, reason_text, rule, string, tall};
 use super::tools::Readings;
 use super::writer::{Scope, Writer, call_of, original};
-use crate::summary::brief_rule_summary;
 
 /// Regal asks for a longer rule to be split.
 const REGAL_MAX_RULE_LINES: usize = 30;
@@ -100,7 +99,7 @@ impl Writer {
         let scope = self.denial_scope(member, &stem);
         let body = self.denial_body(rule, condition, scope);
         let reason = reason_text(reason, &format!("tool_name({})", scope.call));
-        self.deny(place, &brief_rule_summary(rule), &reason, &body, scope);
+        self.deny(place, &self.summaries.brief(member, rule), &reason, &body, scope);
     }
 
     /// `transform`, `reasons` and `monitored`.

@@ -120,9 +120,9 @@ pub(super) fn value(json: &str) -> String {
         .map_or_else(|_| format!("json.unmarshal({})", string(json)), |document| print(document.root()))
 }
 
-/// Comment lines for one line of text.
+/// Comment lines for a text in which each line is a paragraph or a list's item.
 pub(super) fn comment(text: &str) -> String {
-    crate::summary::wrapped(text, 100).iter().map(|line| format!("# {line}\n")).collect()
+    crate::summary::wrapped(text, 100).iter().map(|line| format!("# {line}").trim_end().to_owned() + "\n").collect()
 }
 
 /// `head if body`, on one line where that is possible.

@@ -9,6 +9,7 @@ use gatewright_policy::{Direction, Identity, Member, Site};
 use super::syntax::rule;
 use super::{library, scan};
 use crate::namer::Namer;
+use crate::summary::Summaries;
 
 /// Regal asks for a function to read no more constants than this.
 const REGAL_MAX_CONSTANTS: usize = 2;
@@ -17,6 +18,7 @@ const REGAL_MAX_CONSTANTS: usize = 2;
 pub(super) struct Writer {
     names: Namer,
     pub is_pipeline: bool,
+    pub summaries: Summaries,
     pub rules: Vec<String>,
     /// The constant for each way of reading groups.
     pub identities: Vec<(Identity<Vec<String>>, String)>,
@@ -92,7 +94,7 @@ impl Writer {
             policy.rules().any(|(member, rule)| member.direction == direction && rule.edit().is_some())
         };
         Self {
-            is_pipeline: policy.is_pipeline(),
+            is_pipeline: policy.is_pipeline(), summaries: Summaries::new(policy),
             has_refusals: policy.edits().any(|edit| edit.site != Site::Payload)
                 || (edits(Direction::Ingress) && edits(Direction::Egress)),
             pools_redactions: policy.edits().filter(|edit| !edit.operation.classes().is_empty()).count() > 1,

@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 
 use super::syntax::{self, doc, ident, identifiers};
 use crate::namer::Namer;
-use crate::summary::{rule_summary, tier_summary};
+use crate::summary::{Summaries, tier_summary};
 use gatewright_core::describe::one_line;
 use gatewright_core::{COMPANION, CompiledPolicy, Tier};
 use gatewright_eval::edit::order::{self, EditStep};
@@ -51,6 +51,7 @@ const IMPORTS: [(&str, &[&str]); 6] = [
 /// Collects the items of one module.
 #[derive(Default)]
 pub(super) struct Writer {
+    summaries: Summaries,
     pub names: Namer,
     /// Whether the condition at hand is asked about each member of a list.
     pub is_per_member: bool,
@@ -80,7 +81,7 @@ pub(super) fn direction(direction: Direction) -> TokenStream {
 }
 
 pub(super) fn policy(policy: &CompiledPolicy) -> String {
-    let mut writer = Writer::default();
+    let mut writer = Writer { summaries: Summaries::new(policy), ..Writer::default() };
     let shortcut = Shortcut::of(policy);
     // Each step is a call, with the direction that it needs and whether it needs a covered tool.
     let (mut denials, mut trials) = (Vec::new(), TokenStream::new());
@@ -348,7 +349,7 @@ impl Writer {
             }
         };
         let body = self.guarded(covers, &Condition::all([rule.when.clone(), test]), action, &scope);
-        self.function(&stem, &rule_summary(rule), &body)
+        self.function(&stem, &self.summaries.full(member, rule), &body)
     }
 
     /// A test that the call is in the rule's scope, unless every call is.
@@ -386,8 +387,8 @@ impl Writer {
             let applies = [#(#applies),*];
             if #is_due { let redaction = #redactor.applying(&applies); #edit }
         };
-        let about: Vec<_> = rules[..step.rules.len()].iter().map(|(_, rule)| rule_summary(rule)).collect();
-        self.function(&stem, &about.join(" "), &body)
+        let about: Vec<_> = rules[..step.rules.len()].iter().map(|(member, rule)| self.summaries.full(member, rule)).collect();
+        self.function(&stem, &about.join("\n\n"), &body)
     }
 
     /// Whether the call is in scope and `condition` holds. None if that is always so.

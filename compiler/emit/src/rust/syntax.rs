@@ -79,11 +79,11 @@ fn doc_lines(text: &str) -> Vec<String> {
     };
     crate::summary::wrapped(&text.chars().map(escape).collect::<String>(), 96)
         .iter()
-        .map(|line| format!(" {line}"))
+        .map(|line| format!(" {line}").trim_end().to_owned())
         .collect()
 }
 
-/// A doc comment for one line of text.
+/// A doc comment for a text in which each line is a paragraph or a list's item.
 pub(super) fn doc(text: &str) -> TokenStream {
     let lines = doc_lines(text);
     quote!(#(#[doc = #lines])*)

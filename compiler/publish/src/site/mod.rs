@@ -52,22 +52,21 @@ pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
     };
     let pipelines = policies.iter().filter(|policy| policy.is_pipeline());
     let pictures: Vec<_> = pipelines.map(|pipeline| picture::context(pipeline, policies)).collect();
-    let classes = prose::article(&markdown::classes(), Vec::new());
     files.extend([
         page("index.html".to_owned(), "index", index::context(policies)),
         page("access.html".to_owned(), "access", access::context(policies)),
         page("compliance.html".to_owned(), "compliance", compliance::context(policies)),
         page("pipelines.html".to_owned(), "pipelines", json!({"pictures": pictures})),
-        page(
-            "classes.html".to_owned(),
-            "article",
-            json!({"title": "Built-in classes", "article": classes, "policy": null}),
-        ),
     ]);
+    for (name, title, text) in markdown::references() {
+        let context = json!({"title": title, "article": prose::article(&text, Vec::new()), "policy": null});
+        // The Markdown downloads link to these.
+        files.extend([page(format!("{name}.html"), "article", context), (format!("{POLICIES}/{name}.md"), text)]);
+    }
     for policy in policies {
         let (stem, code) = (format!("{POLICIES}/{}", policy.id()), rego::policy(policy));
         let rewrites = policy.examples.iter().filter_map(|example| markdown::rewrite(policy, example));
-        let body = markdown::body(policy, policies, |id| format!("../{id}.html"));
+        let body = markdown::body(policy, policies, markdown::Home::Site);
         let context = json!({
             "title": policy.title,
             "article": prose::article(&body, rewrites.collect()),

@@ -2,6 +2,7 @@
 
 use gatewright_core::CompiledPolicy;
 use gatewright_core::describe::one_line;
+use gatewright_emit::markdown;
 use gatewright_policy::{Action, Direction, Member};
 use serde_json::{Value, json};
 
@@ -30,16 +31,16 @@ fn step(member: &Member, policy: &CompiledPolicy) -> Value {
     let verbs: std::collections::BTreeSet<_> = verbs.collect();
     let (side, class) =
         if member.direction == Direction::Ingress { ("Request", "ingress") } else { ("Response", "egress") };
-    json!({"link": link(policy), "label": shortened(&policy.title), "class": class, "note": format!("{side}: {}", Vec::from_iter(verbs).join(", "))})
+    let does = if verbs.is_empty() { "only monitors".to_owned() } else { Vec::from_iter(verbs).join(", ") };
+    let role = if member.is_companion() { "Companion of " } else { "" };
+    json!({"link": link(policy), "label": shortened(&format!("{role}{}", policy.title)), "class": class, "note": format!("{side}: {does}")})
 }
 
 pub(super) fn context(pipeline: &CompiledPolicy, all: &[CompiledPolicy]) -> Value {
-    let specs = super::members(pipeline, all);
+    let members = markdown::in_order(pipeline);
     let steps = |direction| {
-        let members = specs.iter().flat_map(|spec| spec.members.iter().map(move |member| (member, spec)));
-        members
-            .filter(move |(member, _)| member.direction == direction)
-            .map(|(member, spec)| step(member, spec))
+        let own = members.iter().filter(move |member| member.direction == direction);
+        own.filter_map(|member| Some(step(member, markdown::find(all, &member.id)?)))
     };
     let end = |label: &str| [json!({"link": null, "label": label})];
     let steps = end("The agent calls")

@@ -1,0 +1,22 @@
+//! Puts the IR into English, for pages, comments and explanations.
+
+mod class;
+mod condition;
+mod edit;
+mod glance;
+mod phrase;
+mod rule;
+mod samples;
+mod subject;
+mod test;
+mod tools;
+
+pub use class::{detection, mask};
+pub use condition::{condition, finding, hour};
+pub use edit::refusals;
+pub use glance::{Glance, Outcome, glances};
+pub use phrase::{Clause, List, Phrase, Span, Term, code, one_line};
+pub use rule::{WholeRule, whole_rules};
+pub use samples::pattern_samples;
+pub use subject::path;
+pub use tools::{allowed, groups, scope, tools};
