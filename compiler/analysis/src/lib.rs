@@ -3,5 +3,7 @@
 
 pub mod access;
 pub mod exemptions;
+pub mod diff;
+pub mod engine;
 pub mod fit;
 pub mod inventory;
