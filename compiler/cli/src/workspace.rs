@@ -38,7 +38,7 @@ pub fn load(path: &Path) -> Result<Project> {
 
 /// The specs at a path with their configurations and lists, which are the same in every environment.
 pub struct Files {
-    units: Vec<Unit>,
+    pub units: Vec<Unit>,
     unreadable: Vec<Diagnostic>,
     pub environments: BTreeSet<String>,
 }

@@ -2,10 +2,14 @@
 
 mod access;
 mod compliance;
+mod downloads;
 mod highlight;
 mod index;
+mod keywords;
 mod matrix;
+mod order;
 mod picture;
+pub mod playground;
 mod prose;
 
 use std::sync::LazyLock;
@@ -15,11 +19,17 @@ use gatewright_emit::{self as emit, BANNER, Files, markdown, rego};
 use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
+use downloads::Download;
+
 /// The folder of the policies' pages and downloads.
 pub const POLICIES: &str = "policies";
 
 /// A page lists this many more policies of its own app.
 const MOST_NEIGHBOURS: usize = 12;
+
+/// These become one file. They are no modules, since a page on disk may not load any.
+const SCRIPTS: [&str; 3] =
+    [include_str!("assets/site.js"), include_str!("assets/search.js"), include_str!("assets/save.js")];
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     emit::template::escaping_templates(
@@ -33,19 +43,32 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
             ("access", include_str!("templates/access.html.j2")),
             ("compliance", include_str!("templates/compliance.html.j2")),
             ("pipelines", include_str!("templates/pipelines.html.j2")),
+            ("playground", include_str!("templates/playground.html.j2")),
+            ("trial", include_str!("templates/trial.html.j2")),
+            ("changes", include_str!("templates/changes.html.j2")),
         ],
     )
 });
 
+/// Where a site's pages come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hosting {
+    /// From disk, or from any web server.
+    Static,
+    /// From Gatewright itself, which adds the playground and reloads the pages.
+    Served,
+}
+
 /// Every file of the site. `policies` are sorted, and `name` heads each page.
-pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
+pub fn files(policies: &[CompiledPolicy], name: &str, hosting: Hosting) -> Files {
     let mut files = Files::from([
         ("site.css".to_owned(), format!("/* {BANNER} */\n{}", include_str!("assets/site.css"))),
-        ("site.js".to_owned(), format!("// {BANNER}\n{}", include_str!("assets/site.js"))),
+        ("site.js".to_owned(), format!("// {BANNER}\n{}", SCRIPTS.join("\n"))),
         // GitHub Pages would otherwise run the Markdown downloads through Jekyll.
         (".nojekyll".to_owned(), format!("{BANNER}\n")),
     ]);
     let page = |path: String, template: &str, mut context: Value| {
+        context["is_served"] = json!(hosting == Hosting::Served);
         context["root"] = json!("../".repeat(path.matches('/').count()));
         (context["banner"], context["site"], context["path"]) = (json!(BANNER), json!(name), json!(path));
         (path, emit::template::render(&TEMPLATES, template, &context))
@@ -63,37 +86,37 @@ pub fn files(policies: &[CompiledPolicy], name: &str) -> Files {
         // The Markdown downloads link to these.
         files.extend([page(format!("{name}.html"), "article", context), (format!("{POLICIES}/{name}.md"), text)]);
     }
+    if hosting == Hosting::Served {
+        files.extend([page("playground.html".to_owned(), "playground", json!({}))]);
+        files.extend(playground::ASSETS.map(|(path, text)| (path.to_owned(), text.to_owned())));
+    }
     for policy in policies {
         let (stem, code) = (format!("{POLICIES}/{}", policy.id()), rego::policy(policy));
-        let rewrites = policy.examples.iter().filter_map(|example| markdown::rewrite(policy, example));
-        let body = markdown::body(policy, policies, markdown::Home::Site);
+        let downloads = downloads::of(policy, policies, &code);
         let context = json!({
             "title": policy.title,
-            "article": prose::article(&body, rewrites.collect()),
+            "article": article(policy, policies),
             "policy": {
                 "app": policy.app,
                 "name": policy.name,
                 "picture": policy.is_pipeline().then(|| picture::context(policy, policies)),
-                "has_companion": policy.companion.is_some(),
-        "related": related(policy, policies),
+                "downloads": Value::from_iter(downloads.iter().map(Download::context)),
+                "related": related(policy, policies),
                 "yaml": highlight::block("yaml", &policy.source().text),
                 "rego": highlight::block("rego", &code),
             },
         });
-        files.extend(
-            policy
-                .companion
-                .iter()
-                .map(|companion| (format!("{stem}.companion.rego"), rego::policy(companion))),
-        );
-        files.extend([
-            page(format!("{stem}.html"), "article", context),
-            (format!("{stem}.md"), markdown::page(policy, policies, &code)),
-            (format!("{stem}.yaml"), policy.source().text.clone()),
-            (format!("{stem}.rego"), code),
-        ]);
+        files.extend([page(format!("{stem}.html"), "article", context)]);
+        files.extend(downloads.into_iter().map(|file| (format!("{stem}.{}", file.ending), file.text)));
     }
     files
+}
+
+/// A policy's Markdown page, as HTML.
+fn article(policy: &CompiledPolicy, all: &[CompiledPolicy]) -> Value {
+    let rewrites = policy.examples.iter().filter_map(|example| markdown::rewrite(policy, example));
+    let body = markdown::body(policy, all, markdown::Home::Site);
+    prose::article(&body, rewrites.collect())
 }
 
 /// Text that stays text in an element or a quoted attribute.
