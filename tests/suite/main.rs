@@ -1,15 +1,18 @@
 //! One test program, since each costs a link.
 
+mod access_tables;
 mod agreement;
 mod architecture;
 mod bad_specs;
 mod blobs;
 mod building;
+mod callers;
 mod cases;
 mod claims;
 mod comparing;
 mod docs;
 mod evaluating;
+mod exemptions;
 mod fail_open;
 mod faults;
 mod generated_rego;
@@ -34,6 +37,7 @@ mod spellings;
 mod support;
 mod text_stays_text;
 mod time;
+mod wording;
 mod write_back;
 
 /// The committed output. Including it keeps the workspace loadable when `generated` is deleted.

@@ -44,6 +44,12 @@ pub fn finding(test: &Condition, holds: bool, written: &Written) -> Phrase {
     phrase![clause(test, holds, written, Within::Unknown).inline(), doubt.map(|_| phrase![", or is ", unreadable()])]
 }
 
+/// A sentence about `subject`, for one part of its `when` and `unless`.
+pub(super) fn guard(part: &Condition, subject: Phrase, written: &Written) -> Clause {
+    let (verb, condition) = part.negation_of().map_or((" applies only if ", part), |own| (" does not apply if ", own));
+    clause(condition, true, written, Within::Unknown).after(phrase![subject, verb]).ended()
+}
+
 /// That `whole` holds, or that it does not.
 pub(super) fn clause(whole: &Condition, holds: bool, written: &Written, within: Within) -> Clause {
     let list = |parts: &[Condition], is_all: bool| {

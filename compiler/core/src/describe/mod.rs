@@ -1,5 +1,6 @@
 //! Puts the IR into English, for pages, comments and explanations.
 
+mod assertion;
 mod class;
 mod condition;
 mod edit;
@@ -11,6 +12,7 @@ mod subject;
 mod test;
 mod tools;
 
+pub use assertion::assertion;
 pub use class::{detection, mask};
 pub use condition::{condition, finding, hour};
 pub use edit::refusals;

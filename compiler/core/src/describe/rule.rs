@@ -3,7 +3,7 @@
 use gatewright_policy::{Action, Condition, Conversion, Direction, Edit, Member, Root, Rule, Test};
 use indexmap::{IndexMap, IndexSet};
 
-use super::condition::{ANY, clause};
+use super::condition::{ANY, clause, guard};
 use super::edit::{effect, refusals, replacement, sites};
 use super::phrase::{Clause, List, Phrase, code, either, joined, phrase, unreadable};
 use super::samples::pattern_samples;
@@ -93,7 +93,7 @@ impl<'r> WholeRule<'r> {
 
     /// A sentence for each part of the rule's `when` and `unless`.
     pub fn guard(&self) -> Vec<Clause> {
-        self.guards().iter().map(|part| self.guard_part(part, "It".into())).collect()
+        self.guards().iter().map(|part| guard(part, "It".into(), self.written)).collect()
     }
 
     /// Those sentences of the [guard](Self::guard) that ask for more than the caller's groups.
@@ -102,14 +102,7 @@ impl<'r> WholeRule<'r> {
             part.and_descendants().iter().any(|own| own.is_leaf() && own.groups().is_empty())
         };
         let name = phrase!["The rule ", code(&self.main().id.name)];
-        self.guards().iter().filter(asks_more).map(|part| self.guard_part(part, name.clone())).collect()
-    }
-
-    fn guard_part(&self, part: &Condition, subject: Phrase) -> Clause {
-        match part.negation_of() {
-            Some(excuse) => self.clause(excuse).after(phrase![subject, " does not apply if "]).ended(),
-            None => self.clause(part).after(phrase![subject, " applies only if "]).ended(),
-        }
+        self.guards().iter().filter(asks_more).map(|part| guard(part, name.clone(), self.written)).collect()
     }
 
     /// What the rule does. The first sentence has `subject` for its subject.

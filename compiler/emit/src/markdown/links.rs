@@ -14,6 +14,8 @@ pub enum Home {
     Docs,
     /// `policies/<app>/<name>.html`.
     Site,
+    /// Beside the site's index.
+    SiteRoot,
     /// The policy store, which has no glossary and no page of classes.
     Store,
 }
@@ -32,6 +34,7 @@ impl Links<'_> {
         match self.home {
             Home::Docs => format!("[{title}](../{id}.md)"),
             Home::Site => format!("[{title}](../{id}.html)"),
+            Home::SiteRoot => format!("[{title}](policies/{id}.html)"),
             Home::Store => format!("[{title}](../../{id}/policy.md)"),
         }
     }
@@ -40,6 +43,7 @@ impl Links<'_> {
         match self.home {
             Home::Docs => format!("[{label}](../{page}.md#{anchor})"),
             Home::Site => format!("[{label}](../../{page}.html#{anchor})"),
+            Home::SiteRoot => format!("[{label}]({page}.html#{anchor})"),
             Home::Store => label.to_owned(),
         }
     }

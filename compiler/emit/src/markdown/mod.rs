@@ -116,6 +116,11 @@ pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], home: Home) -> Stri
     crate::template::render(&TEMPLATES, "page", &context)
 }
 
+/// `clauses` as a nested list.
+pub fn sentences(clauses: &[describe::Clause], home: Home) -> String {
+    Links { home, own_classes: &[] }.list(clauses)
+}
+
 /// The policy with this `app/name`, among sorted ones.
 pub fn find<'p>(all: &'p [CompiledPolicy], id: &str) -> Option<&'p CompiledPolicy> {
     let id = id.split_once('/')?;

@@ -1,102 +1,119 @@
-//! The matrix of who may call which tool, under each pipeline and under all of each app's policies.
+//! The tables of who may call which tool, under each pipeline and under all of each app's policies.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use gatewright_analysis::access::{Access, Judge, Say};
+use gatewright_analysis::access::{Access, Caller, Judge, Ruling, Say};
 use gatewright_core::CompiledPolicy;
-use gatewright_policy::{Member, NameKind, ToolList};
+use gatewright_policy::{Action, NameKind, RuleId};
 use serde_json::{Value, json};
 
 use super::link;
 use super::matrix::{self, Row};
+use super::tool_sets::{ToolSet, tool_sets};
 
-/// Stands for a tool that no spec names.
-const UNLISTED: &str = "zqunlistedzq";
-/// A row links to this many of its policies.
+/// So many policies are analysed together. Beyond that, the strictest answer of each batch stands, which keeps the
+/// work in step with the number of policies.
+const BATCH: usize = 16;
+/// A cell names this many tiers and rules.
+const MOST_CAUSES: usize = 2;
+/// A row links to this many policies.
 const MOST_LINKS: usize = 6;
 
-fn label(access: Access) -> Value {
-    json!(format!("{access:?}"))
+/// What one caller meets at one tool, and the first of the tiers and rules that decide it.
+#[derive(Clone, Default, PartialEq)]
+struct Cell<'j> {
+    access: Access,
+    causes: Vec<&'j RuleId>,
 }
 
-fn tool_lists(member: &Member) -> impl Iterator<Item = &ToolList> {
-    let lists = member.all_rules().filter_map(|rule| rule.scope.tools());
-    lists.flat_map(|list| std::iter::successors(Some(list), |list| list.except.as_deref()))
+impl<'j> Cell<'j> {
+    fn of(Ruling { access, causes }: Ruling<'j>) -> Self {
+        let decides = |action: &Action| match action {
+            Action::Admit => access == Access::Yes,
+            Action::Edit { .. } => access == Access::Edited,
+            Action::Deny { .. } => access >= Access::Depends,
+        };
+        let mut causes: Vec<_> = causes.iter().filter(|own| decides(&own.rule.action)).map(|own| &own.rule.id).collect();
+        causes.dedup();
+        Self { access, causes }
+    }
+
+    /// It keeps one cause more than is shown, to tell that there are more.
+    fn strictest<'c>(cells: impl Iterator<Item = &'c Self> + Clone) -> Self
+    where
+        'j: 'c,
+    {
+        let access = cells.clone().map(|cell| cell.access).max().unwrap_or_default();
+        let causes = cells.filter(|cell| cell.access == access).flat_map(|cell| &cell.causes);
+        Self { access, causes: causes.take(MOST_CAUSES + 1).copied().collect() }
+    }
+
+    fn context(&self) -> Value {
+        let causes = self.causes.iter().take(MOST_CAUSES).map(|id| json!({"id": id.policy, "name": id.name}));
+        json!({"access": format!("{:?}", self.access), "causes": Value::from_iter(causes), "has_more": self.causes.len() > MOST_CAUSES})
+    }
 }
 
-fn row<'p>(judges: &[Judge<'p>], name: &str, mut head: Value) -> Row<'p> {
-    let says = judges.iter().filter_map(|judge| judge.say(name));
-    let mut says: Vec<_> = says.map(|say| (say.access(&[]), say)).collect();
-    says.sort_by_key(|(usual, _)| Reverse(*usual));
-    // A group changes only the answers of the policies that name it, so only those are asked again.
-    let mut naming = HashMap::<_, BTreeSet<_>>::new();
-    for (index, (_, say)) in says.iter().enumerate() {
-        for group in &say.groups {
+fn row<'j>(judges: &'j [Judge], set: &ToolSet, all: &[CompiledPolicy]) -> Row<'j> {
+    let says: Vec<_> = judges.iter().map(|judge| judge.tool(&set.sample)).collect();
+    let ask = |say: &Say<'j>, caller: Caller| Cell::of(say.ruling(caller));
+    let ask_all = |caller| Vec::from_iter(says.iter().map(|say| ask(say, caller)));
+    let usual = ask_all(Caller::InGroups(&[]));
+    // A group changes only the answers of the batches that name it, so only those are asked again.
+    let (mut groups, mut naming) = (BTreeSet::new(), HashMap::<_, BTreeSet<_>>::new());
+    for (index, say) in says.iter().enumerate() {
+        for group in say.groups() {
+            groups.insert(group);
             naming.entry(group.to_ascii_lowercase()).or_default().insert(index);
         }
     }
-    let access = |group: &str| {
-        let asked = &naming[&group.to_ascii_lowercase()];
-        let strictest_other = (0..says.len()).find(|index| !asked.contains(index)).map(|index| says[index].0);
-        asked
-            .iter()
-            .map(|index| says[*index].1.access(&[group]))
-            .chain(strictest_other)
-            .max()
-            .unwrap_or_default()
+    let cell = |group: &str| {
+        let asked = naming[&group.to_ascii_lowercase()].iter();
+        let own: BTreeMap<_, _> = asked.map(|&index| (index, ask(&says[index], Caller::InGroups(&[group])))).collect();
+        Cell::strictest(usual.iter().enumerate().map(|(index, usual)| own.get(&index).unwrap_or(usual)))
     };
-    let groups = says.iter().flat_map(|(_, say)| &say.groups).collect::<BTreeSet<_>>();
-    let mut cells: BTreeMap<_, _> = groups.into_iter().map(|group| (*group, access(group))).collect();
-    let blank = says.first().map(|(usual, _)| *usual).unwrap_or_default();
-    let is_closed = cells.values().chain([&blank]).all(|access| *access == Access::No);
-    let admits_some = |say: &Say| say.access(&Vec::from_iter(say.groups.iter().copied())) != Access::No;
-    head["needs_several"] = json!(is_closed && says.iter().all(|(_, say)| admits_some(say)));
+    let mut cells: BTreeMap<_, _> = groups.iter().map(|group| (*group, cell(group))).collect();
+    let (blank, anonymous) = (Cell::strictest(usual.iter()), Cell::strictest(ask_all(Caller::Anonymous).iter()));
+    let is_closed = cells.values().chain([&blank]).all(|cell| cell.access == Access::No);
+    let in_all = Vec::from_iter(groups);
+    let needs_several = is_closed && !says.iter().any(|say| say.is_refused(Caller::InGroups(&in_all)));
     if cells.len() > matrix::MOST_COLUMNS {
-        cells.retain(|_, access| *access != blank);
+        cells.retain(|_, cell| *cell != blank);
     }
-    head["policies"] = says.iter().take(MOST_LINKS).map(|(_, say)| link(say.policy)).collect();
-    head["more"] = json!(says.len().saturating_sub(MOST_LINKS));
-    Row {
-        head,
-        cells: cells.into_iter().map(|(group, access)| (group, label(access))).collect(),
-        blank: label(blank),
-    }
+    let causes = cells.values().chain([&blank, &anonymous]).flat_map(|cell| cell.causes.iter().take(MOST_CAUSES));
+    let policies: BTreeSet<_> = causes.map(|id| &*id.policy).collect();
+    let links = policies.iter().take(MOST_LINKS).filter_map(|id| gatewright_emit::markdown::find(all, id)).map(link);
+    let entries = set.entries.iter().map(|(kind, name)| json!({"kind": kind.key(), "name": name}));
+    let head = json!({
+        "entries": Value::from_iter(entries),
+        "is_prefixed": set.is_prefixed,
+        "is_exact": !set.is_prefixed && matches!(set.entries[..], [(NameKind::Exact, _)]),
+        "sample": set.sample,
+        "needs_several": needs_several,
+        "anonymous": anonymous.context(),
+        "policies": Value::from_iter(links),
+        "more": policies.len().saturating_sub(MOST_LINKS),
+    });
+    Row { head, cells: cells.into_iter().map(|(group, cell)| (group, cell.context())).collect(), blank: blank.context() }
 }
 
-/// For each name in the specs, the shortest tool name that it matches, and how to show it.
-fn listed_tools(policies: &[&CompiledPolicy]) -> BTreeMap<String, Value> {
-    let mut tools = BTreeMap::new();
-    for list in policies.iter().flat_map(|policy| &policy.members).flat_map(tool_lists) {
-        let servers = list
-            .servers
-            .iter()
-            .map(|server| format!("{}-", server.trim_end_matches(['-', '_', '.', '/', ':'])));
-        for server in servers.chain(list.servers.is_empty().then(String::new)) {
-            for (kind, name) in &list.names {
-                let shortest = name.replace('*', "").replace('?', "z");
-                let sample = format!("{server}{}", if shortest.is_empty() { UNLISTED } else { &shortest });
-                let head = json!({"name": format!("{server}{name}"), "kind": format!("{kind:?}")});
-                if *kind == NameKind::Exact || !tools.contains_key(&sample) {
-                    tools.insert(sample, head);
-                }
-            }
-        }
-    }
-    tools.remove(UNLISTED);
-    tools
-}
-
-fn section(name: &str, policies: &[&CompiledPolicy]) -> Value {
-    let tools = listed_tools(policies).into_iter().chain([(UNLISTED.to_owned(), json!({"name": null}))]);
-    let judges: Vec<_> = policies.iter().copied().map(Judge::new).collect();
-    let rows: Vec<_> = tools.map(|(name, head)| row(&judges, &name, head)).collect();
-    json!({"name": name, "tables": matrix::tables(&rows)})
+fn section(name: &str, policies: &[&CompiledPolicy], all: &[CompiledPolicy]) -> Value {
+    let judges: Vec<_> = policies.chunks(BATCH).map(Judge::new).collect();
+    let lists = policies.iter().flat_map(|policy| policy.rules()).filter_map(|(_, rule)| rule.scope.tools());
+    let mut lists: Vec<_> = lists.flat_map(|list| std::iter::successors(Some(list), |list| list.except.as_deref())).collect();
+    lists.dedup();
+    // A rule's address tells it from every other.
+    let rules_of = |name: &str| {
+        let says: Vec<_> = judges.iter().map(|judge| judge.tool(name)).collect();
+        says.iter().flat_map(Say::rules).map(|(_, rule)| std::ptr::from_ref(rule).addr()).collect()
+    };
+    let rows: Vec<_> = tool_sets(&lists, rules_of).iter().map(|set| row(&judges, set, all)).collect();
+    json!({"name": name, "policies": Value::from_iter(policies.iter().map(|policy| link(policy))), "tables": matrix::tables(&rows)})
 }
 
 pub(super) fn context(all: &[CompiledPolicy]) -> Value {
     let (pipelines, specs): (Vec<_>, Vec<_>) = all.iter().partition(|policy| policy.is_pipeline());
-    let pipelines = pipelines.iter().map(|pipeline| section(&pipeline.title, &super::members(pipeline, all)));
-    let apps = specs.chunk_by(|a, b| a.app == b.app).map(|of_app| section(&of_app[0].app, of_app));
+    let pipelines = pipelines.iter().map(|pipeline| section(&pipeline.title, &super::members(pipeline, all), all));
+    let apps = specs.chunk_by(|a, b| a.app == b.app).map(|of_app| section(&of_app[0].app, of_app, all));
     json!({"sections": pipelines.chain(apps).collect::<Vec<_>>()})
 }
