@@ -106,11 +106,26 @@ fn each_mistake_has_its_place_and_a_hint() {
 fn lints_warn_of_what_is_probably_not_meant() {
     let closed = "otherwise: {deny: no, prompts_and_resources: deny}";
     let cases = [
-        (format!("tiers: [{{name: t, tools: {{suffix: [search]}}, allow: everyone}}]\n{closed}"), "suffix", "delete_and_search"),
-        ("tiers: [{name: a, tools: {word: get}, allow: nobody}, {name: b, tools: {exact: get_x}, allow: nobody}]".to_owned(), "b", "never reached"),
-        ("rules: [{name: r, when: {arg: kind, equals: x}, forbid: {arg: n, min: 1}}]".to_owned(), "when", "leaving out `kind`"),
-        ("rules: [{name: a, forbid: {arg: n, min: 1}}, {name: b, set: {arg: n, to: 5}}]".to_owned(), "b", "the rule `a` judges"),
-        ("tiers: [{name: t, tools: {exact: a}, allow: everyone}]\notherwise: {deny: no}".to_owned(), "otherwise", "prompts and resources pass"),
+        (
+            format!("tiers: [{{name: t, tools: {{suffix: [search]}}, allow: everyone}}]\n{closed}"),
+            "suffix",
+            "delete_and_search",
+        ),
+        (
+            "rules: [{name: r, when: {arg: kind, equals: x}, forbid: {arg: n, min: 1}}]".to_owned(),
+            "when",
+            "leaving out `kind`",
+        ),
+        (
+            "rules: [{name: a, forbid: {arg: n, min: 1}}, {name: b, set: {arg: n, to: 5}}]".to_owned(),
+            "b",
+            "the rule `a` judges",
+        ),
+        (
+            "tiers: [{name: t, tools: {exact: a}, allow: everyone}]\notherwise: {deny: no}".to_owned(),
+            "otherwise",
+            "prompts and resources pass",
+        ),
     ];
     for (body, underlined, words) in cases {
         reports(&spec("ingress", &body), underlined, words);

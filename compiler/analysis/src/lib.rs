@@ -3,7 +3,13 @@
 
 pub mod access;
 pub mod exemptions;
+mod caller;
 pub mod diff;
 pub mod engine;
 pub mod fit;
 pub mod inventory;
+pub mod lints;
+pub mod prove;
+mod prover;
+mod tester;
+pub mod who_can;

@@ -10,10 +10,12 @@ pub mod enforce;
 pub mod eval;
 pub mod init;
 mod playground;
+pub mod prove;
 pub mod redact;
 pub mod site;
 pub mod test;
 pub mod verify;
+pub mod who_can;
 
 use gatewright_eval::time;
 use gatewright_policy::{Millis, TimeForm};

@@ -20,6 +20,7 @@ use super::call::{Answer, Call, Outgoing, Sink};
 use super::caller::Caller;
 use super::files::Exchange;
 use super::judge::{History, Judge};
+use super::listing::Listing;
 use super::session::{Session, is_alias};
 use super::upstream::{Listener, Origin};
 use crate::note;
@@ -157,8 +158,8 @@ impl Session {
         let mut usable = None;
         if part == Part::Result {
             self.learn(call, request, body);
-            usable =
-                listing::usable(request, body, &Judge::new(&self.proxy.rules, &call.caller, &call.topic));
+            let judge = Judge::new(&self.proxy.rules, &call.caller, &call.topic);
+            usable = listing::usable(request, body, &Listing { judge, refusals: &self.proxy.refusals });
         }
         let usable = usable.as_deref().map(reread).transpose()?;
         let judge = Judge { history: Some(self), ..call.judge(&self.proxy) };
@@ -305,8 +306,9 @@ impl Session {
         }
         let Some(params) = params else { return Ok(Some(message.text())) };
         let names_alias = |path| at(Some(params), path).is_some_and(|name| is_alias(name.raw()));
+        let listing = Listing { judge, refusals: &self.proxy.refusals };
         let own: Option<(&[&str], _)> = match (shape, &route.id, &route.progress_token) {
-            _ if listing::is_denied_update(shape, params, &judge) => return Ok(None),
+            _ if listing::is_denied_update(shape, params, &listing) => return Ok(None),
             (Shape::Progress, _, Some(token)) => Some((&REPORTED_PROGRESS, token)),
             (Shape::Progress, ..) if names_alias(&REPORTED_PROGRESS) => return Ok(None),
             (Shape::Cancellation, Some(id), _) if names_alias(&CANCELLED_REQUEST) => {
