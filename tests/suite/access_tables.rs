@@ -20,7 +20,8 @@ struct Cell {
 }
 
 fn unescaped(html: &str) -> String {
-    let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#x27;", "'"), ("&#x2f;", "/"), ("&amp;", "&")];
+    let entities =
+        [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#x27;", "'"), ("&#x2f;", "/"), ("&amp;", "&")];
     entities.iter().fold(html.to_owned(), |text, (entity, c)| text.replace(entity, c))
 }
 
@@ -40,11 +41,13 @@ fn cells(project: &Project) -> Vec<Cell> {
             assert_eq!(heads[1..3], ["No claims", "Any other group"]);
             let callers = [None, Some(vec![]), Some(vec!["a group that no spec names".to_owned()])];
             let columns = [0, 1, 1].into_iter().zip(callers);
-            let columns = columns.chain((2..).zip(heads[3..heads.len() - 1].iter().map(|own| Some(vec![own.clone()]))));
+            let columns =
+                columns.chain((2..).zip(heads[3..heads.len() - 1].iter().map(|own| Some(vec![own.clone()]))));
             for row in between(table, "<tr data-tool=\"", "</tr>") {
                 let answers: Vec<_> = between(row, "<td class=\"", "</td>").collect();
                 cells.extend(columns.clone().map(|(index, groups)| {
-                    let causes = between(answers[index], "title=\"", "</a>").map(|own| own.split_once("\">").unwrap());
+                    let causes =
+                        between(answers[index], "title=\"", "</a>").map(|own| own.split_once("\">").unwrap());
                     Cell {
                         table: unescaped(between(section, "\">", "</h2>").next().unwrap()),
                         policies: policies.clone(),
@@ -71,7 +74,8 @@ fn check(project: &Project, calls_per_cell: usize) -> [usize; 4] {
             let inputs = calls.some(number, calls_per_cell, Some(&cell.tool), &claims);
             let about = format!("{} for {:?} at {} in {}", cell.access, cell.groups, cell.tool, cell.table);
             check_cell(cell, &policies, &inputs, &about);
-            counts[["Yes", "Edited", "Depends", "No"].iter().position(|own| *own == cell.access).unwrap()] += 1;
+            counts[["Yes", "Edited", "Depends", "No"].iter().position(|own| *own == cell.access).unwrap()] +=
+                1;
         }
     }
     counts
@@ -80,7 +84,10 @@ fn check(project: &Project, calls_per_cell: usize) -> [usize; 4] {
 fn check_cell(cell: &Cell, policies: &[&CompiledPolicy], inputs: &[[String; 2]], about: &str) {
     assert!(cell.access == "Yes" || !cell.causes.is_empty(), "{about} names no rule");
     let explained = |input: &String| -> Vec<_> {
-        policies.iter().map(|policy| (*policy, policy.explain(input.as_bytes(), Context::default()).unwrap())).collect()
+        policies
+            .iter()
+            .map(|policy| (*policy, policy.explain(input.as_bytes(), Context::default()).unwrap()))
+            .collect()
     };
     let sides = [0, 1].map(|side| Vec::from_iter(inputs.iter().map(|pair| explained(&pair[side]))));
     let mut all = sides.iter().flatten().flatten();
@@ -88,7 +95,8 @@ fn check_cell(cell: &Cell, policies: &[&CompiledPolicy], inputs: &[[String; 2]],
         "Yes" => assert!(all.all(|(_, own)| own.judgement.decision == Decision::Allow), "{about}"),
         "Edited" => {
             for (policy, own) in all {
-                let edits = |name| policy.rules().any(|(_, rule)| rule.id.name == name && rule.edit().is_some());
+                let edits =
+                    |name| policy.rules().any(|(_, rule)| rule.id.name == name && rule.edit().is_some());
                 assert!(own.deniers().all(edits), "{about}");
             }
         }
@@ -104,7 +112,8 @@ fn check_cell(cell: &Cell, policies: &[&CompiledPolicy], inputs: &[[String; 2]],
         _ => {
             for (id, name) in &cell.causes {
                 let mut rules = policies.iter().flat_map(|policy| policy.rules());
-                let denies = rules.any(|(own, rule)| own.id == *id && rule.id.name == *name && rule.denial().is_some());
+                let denies = rules
+                    .any(|(own, rule)| own.id == *id && rule.id.name == *name && rule.denial().is_some());
                 assert!(denies, "{about}: {name}");
             }
         }
@@ -141,7 +150,8 @@ fn each_distinct_set_of_tools_has_an_access_row() {
 otherwise: deny",
     );
     let others = cells.iter().filter(|cell| cell.groups == Some(vec![]));
-    let rows: Vec<_> = others.map(|cell| format!("{} {} {}", cell.tool, cell.access, cell.causes[0].1)).collect();
+    let rows: Vec<_> =
+        others.map(|cell| format!("{} {} {}", cell.tool, cell.access, cell.causes[0].1)).collect();
     let expected = [
         "export No whole",
         "export_pay No pay",

@@ -19,7 +19,8 @@ pub struct Calls(Vec<Value>);
 impl Calls {
     pub fn new(policies: &[&CompiledPolicy]) -> Self {
         let inputs = Inputs::new(policies);
-        let examples = policies.iter().flat_map(|policy| &policy.examples).map(|example| example.input.clone());
+        let examples =
+            policies.iter().flat_map(|policy| &policy.examples).map(|example| example.input.clone());
         let all = examples.chain((0..60).map(|case| inputs.input(17, case)));
         let parsed = all.filter_map(|input| serde_json::from_str::<Value>(&input).ok());
         Self(parsed.filter(|input| input["payload"].is_object()).collect())
@@ -30,8 +31,9 @@ impl Calls {
         let pair = |own: &Value| {
             let mut payload = own["payload"].clone();
             payload["name"] = tool.map_or(own["resource"]["name"].clone(), Value::from);
-            ["tool_pre_invoke", "tool_post_invoke"]
-                .map(|action| json!({"action": action, "subject": {"claims": claims}, "payload": payload}).to_string())
+            ["tool_pre_invoke", "tool_post_invoke"].map(|action| {
+                json!({"action": action, "subject": {"claims": claims}, "payload": payload}).to_string()
+            })
         };
         self.0.iter().cycle().skip(turn * count % self.0.len()).take(count).map(pair).collect()
     }

@@ -69,5 +69,5 @@ fn explain_says_what_decided_and_why() {
         scratch.gatewright_with(&["eval", "--pipeline", "monday", "--explain"], call(groups).to_string())
     };
     explain("x").said("found email").said("the call is not ingress");
-    explain("pii-full").said("true: the caller is in `pii-full`");
+    explain("pii-full").said("; the caller is in `pii-full`");
 }

@@ -19,8 +19,14 @@ fn check(policies: &[CompiledPolicy]) -> [usize; 2] {
     for policy in policies.iter().filter(|policy| !policy.is_pipeline()) {
         let (member, calls) = (&policy.members[0], Calls::new(&[policy]));
         let alone = |rule: &Rule| {
-            let only = |rules: &[Rule]| rules.iter().filter(|own| std::ptr::eq(*own, rule)).cloned().collect();
-            let own = Member { first_match: only(&member.first_match), rules: only(&member.rules), if_enforced: None, ..member.clone() };
+            let only =
+                |rules: &[Rule]| rules.iter().filter(|own| std::ptr::eq(*own, rule)).cloned().collect();
+            let own = Member {
+                first_match: only(&member.first_match),
+                rules: only(&member.rules),
+                if_enforced: None,
+                ..member.clone()
+            };
             Interpreter::new(Arc::new(Policy { members: vec![own], ..(*policy.ir).clone() }), &redactors)
         };
         for row in Exemptions::of(member).rows {
@@ -31,14 +37,23 @@ fn check(policies: &[CompiledPolicy]) -> [usize; 2] {
                 Callers::InNone => vec![owned(&[]), owned(&["a group that no spec names"])],
                 Callers::NoClaim => vec![None],
             };
-            let inputs = callers.iter().flat_map(|groups| calls.some(0, 60, None, &claims(&[policy], groups.as_deref())));
+            let inputs = callers
+                .iter()
+                .flat_map(|groups| calls.some(0, 60, None, &claims(&[policy], groups.as_deref())));
             let inputs: Vec<_> = inputs.flatten().collect();
             let touched = |rule: &Rule| {
                 let interpreter = alone(rule);
                 inputs.iter().find(|input| interpreter.evaluate(input.as_bytes()).unwrap() != Decision::Allow)
             };
             for rule in &row.spared {
-                assert_eq!(touched(rule), None, "{:?} and {}\n{}", row.callers, rule.id, policy.source().text);
+                assert_eq!(
+                    touched(rule),
+                    None,
+                    "{:?} and {}\n{}",
+                    row.callers,
+                    rule.id,
+                    policy.source().text
+                );
             }
             counts[0] += row.spared.len();
             counts[1] += row.bound.iter().filter(|rule| touched(rule).is_some()).count();
@@ -78,8 +93,14 @@ fn a_rule_for_one_group_exempts_the_others_but_not_a_caller_without_the_claim() 
 fn a_group_is_exempt_only_from_its_own_part() {
     let fence = lines(CATALOGUE.policy("monday/fence-sensitive-boards").unwrap());
     let hr = fence.lines().find(|line| line.starts_with("| In `hr` alone")).unwrap();
-    assert!(hr.contains("| `boards` for `1111111111`;") && hr.contains("| `boards` for any other id;"), "{hr}");
+    assert!(
+        hr.contains("| `boards` for `1111111111`;") && hr.contains("| `boards` for any other id;"),
+        "{hr}"
+    );
     assert!(fence.contains("| In all of `hr`, `infosec` and `sales` |"), "{fence}");
     let money = lines(CATALOGUE.policy("quickbooks/gate-money-movement").unwrap());
-    assert!(money.contains("| In `accounting` or `finance` alone | `finance-only` | `stated-amount`; `total`;"), "{money}");
+    assert!(
+        money.contains("| In `accounting` or `finance` alone | `finance-only` | `stated-amount`; `total`;"),
+        "{money}"
+    );
 }

@@ -20,8 +20,14 @@ fn a_condition_reads_as_its_author_wrote_it() {
         ("require: {arg: a, one_line: true}", "allows a call only if `a` has no line break."),
         ("forbid: {not: {arg: a, max: 5}}", "allows a call only if `a` is at most 5."),
         ("require: {arg: a, max: 5, optional: true}", "only if `a` is absent or is at most 5."),
-        ("forbid: {arg: a, as: [split, count], min: 9}", "if the number of parts of `a` (split at `,` or `;`) is at least 9."),
-        ("forbid: {arg: [a, b], first: true, equals: x}", "if the first of `a` and `b` that is given is `x`."),
+        (
+            "forbid: {arg: a, as: [split, count], min: 9}",
+            "if the number of parts of `a` (split at `,` or `;`) is at least 9.",
+        ),
+        (
+            "forbid: {arg: [a, b], first: true, equals: x}",
+            "if the first of `a` and `b` that is given is `x`.",
+        ),
         (
             "forbid: {any: [{arg: a, present: true}, {not: {all: [{arg: b, min: 1}, {groups: [hr]}]}}]}",
             "at least one of these holds:\n    - `a` is given\n    - `b` is absent or is below 1\n    - the caller is not known to be in `hr`\n",
@@ -36,7 +42,9 @@ fn a_condition_reads_as_its_author_wrote_it() {
 #[test]
 fn a_long_list_is_shortened_on_the_page() {
     let ids = Vec::from_iter((0..1000).map(|id| format!("id{id}"))).join(", ");
-    assert!(page(&on_requests(&format!("forbid: {{arg: a, in: [{ids}]}}"))).contains("`id8`, `id9` or 990 more."));
+    assert!(
+        page(&on_requests(&format!("forbid: {{arg: a, in: [{ids}]}}"))).contains("`id8`, `id9` or 990 more.")
+    );
 }
 
 #[test]
@@ -44,14 +52,19 @@ fn a_description_is_shown_as_text() {
     let body = "tiers: [{name: t, description: 'For <b>|', tools: {exact: a}, allow: nobody}]
 rules: [{name: r, description: '# Guards `a`', forbid: {arg: a, equals: 1}}]";
     let page = page(&compiled(&spec("ingress", body)));
-    assert!(page.contains("| `t`: For &lt;b&gt;&#124; |") && page.contains("`r`\n\n\\# Guards `a`\n"), "{page}");
+    assert!(
+        page.contains("| `t`: For &lt;b&gt;&#124; |") && page.contains("`r`\n\n\\# Guards `a`\n"),
+        "{page}"
+    );
 }
 
 #[test]
 fn a_wrapped_query_says_that_it_must_balance() {
     let page = page(CATALOGUE.policy("jira/deny-view-search-sensitive-projects").unwrap());
     let rule = page.split_once("### Rule `confined-search`").unwrap().1;
-    assert!(rule.contains("denies a call if at least one of these holds:\n    - the query's quotes or brackets do not"));
+    assert!(rule.contains(
+        "denies a call if at least one of these holds:\n    - the query's quotes or brackets do not"
+    ));
 }
 
 #[test]
@@ -74,7 +87,8 @@ fn each_link_to_a_term_or_a_class_has_its_heading() {
     let mut count = 0;
     for name in ["glossary", "classes"] {
         let headings = files[&format!("docs/{name}.md")].lines().filter_map(|line| line.strip_prefix("## "));
-        let anchors: Vec<_> = headings.map(|own| own.to_lowercase().replace('`', "").replace(' ', "-")).collect();
+        let anchors: Vec<_> =
+            headings.map(|own| own.to_lowercase().replace('`', "").replace(' ', "-")).collect();
         let start = format!("](../{name}.md#");
         for link in files.values().flat_map(|text| text.split(&start).skip(1)) {
             let anchor = link.split_once(')').unwrap().0;

@@ -6,12 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gatewright_policy::{Action, Condition, Member, Rule};
 
-use crate::engine::{Answer, Formula, Model};
+use crate::engine::Formula;
+use crate::prover::Prover;
 
 /// Nobody reads a longer table.
 const MOST_ROWS: usize = 30;
-/// A page asks many questions, and each is small.
-const STEPS: u64 = 1_000_000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Callers<'p> {
@@ -50,7 +49,8 @@ impl<'p> Exemptions<'p> {
         }
         let mut asker = Asker::new(member);
         let has_more = alike.len() > MOST_ROWS;
-        let mut rows: Vec<_> = alike.into_iter().take(MOST_ROWS).map(|own| asker.row(Callers::InOne(own))).collect();
+        let mut rows: Vec<_> =
+            alike.into_iter().take(MOST_ROWS).map(|own| asker.row(Callers::InOne(own))).collect();
         let others = [asker.row(Callers::InNone), asker.row(Callers::NoClaim)];
         // A rule that spares none of those callers may spare one who is in all of its groups.
         for rule in member.rules.iter().filter(|_| !has_more) {
@@ -99,14 +99,15 @@ fn needs(condition: &Condition, holds: bool) -> Vec<(&Condition, bool)> {
 
 struct Asker<'p> {
     member: &'p Member,
-    model: Model,
+    prover: Prover,
     /// Each rule, with a formula that holds whenever it has an effect.
     rules: Vec<(&'p Rule, Formula)>,
 }
 
 impl<'p> Asker<'p> {
     fn new(member: &'p Member) -> Self {
-        let mut model = Model::with_budget(STEPS);
+        let mut prover = Prover::new();
+        let model = &mut prover.model;
         let with_formula = |rule: &'p Rule| {
             let own = match &rule.action {
                 Action::Admit => return None,
@@ -116,7 +117,8 @@ impl<'p> Asker<'p> {
             };
             // Only what names a group can tell callers apart, so a long list of values costs nothing here.
             let parts = std::iter::once(&rule.when).chain(own).flat_map(|whole| needs(whole, true));
-            let parts = parts.filter(|(part, _)| part.and_descendants().iter().any(|own| !own.groups().is_empty()));
+            let parts =
+                parts.filter(|(part, _)| part.and_descendants().iter().any(|own| !own.groups().is_empty()));
             let formula = |(part, holds): (&Condition, bool)| {
                 let formula = model.condition(&member.identity, part);
                 if holds { formula } else { !formula }
@@ -125,7 +127,7 @@ impl<'p> Asker<'p> {
             Some((rule, model.all(parts)))
         };
         let rules = member.all_rules().filter_map(with_formula).collect();
-        Self { member, model, rules }
+        Self { member, prover, rules }
     }
 
     fn row(&mut self, callers: Callers<'p>) -> Exemption<'p> {
@@ -137,13 +139,15 @@ impl<'p> Asker<'p> {
             Callers::NoClaim => None,
         };
         let caller = match groups {
-            Some(groups) => self.model.caller_in_exactly(identity, &Vec::from_iter(groups.iter().map(|own| (*own).to_owned()))),
-            None => self.model.caller_without_claim(identity),
+            Some(groups) => self
+                .prover
+                .model
+                .caller_in_exactly(identity, &Vec::from_iter(groups.iter().map(|own| (*own).to_owned()))),
+            None => self.prover.model.caller_without_claim(identity),
         };
         let (mut spared, mut bound) = (Vec::new(), Vec::new());
         for &(rule, effect) in &self.rules {
-            let both = self.model.all([caller, effect]);
-            let is_spared = effect != Formula::TRUE && self.model.solve(both, |_| true) == Answer::Impossible;
+            let is_spared = effect != Formula::TRUE && self.prover.rules_out([caller, effect]);
             if is_spared { &mut spared } else { &mut bound }.push(rule);
         }
         Exemption { callers, spared, bound }

@@ -2,10 +2,10 @@
 //! how its lists fit a server's tools.
 
 pub mod access;
-pub mod exemptions;
 mod caller;
 pub mod diff;
 pub mod engine;
+pub mod exemptions;
 pub mod fit;
 pub mod inventory;
 pub mod lints;

@@ -88,7 +88,9 @@ impl Notes<'_> {
         let conditions = rule.conditions();
         let tests = self.tests.take().into_iter();
         let written = self.policy.written(member);
-        let tests = tests.map(|(index, holds)| format!("; {}", describe::finding(conditions[index], holds, written).plain()));
+        let tests = tests.map(|(index, holds)| {
+            format!("; {}", describe::finding(conditions[index], holds, written).plain())
+        });
         let classes = self.classes.take().into_iter().map(|name| format!("; found {name}"));
         (result, std::iter::once(why.to_owned()).chain(tests).chain(classes).collect())
     }

@@ -52,8 +52,8 @@ pub use explain::{Explanation, Remark};
 pub use project::{Project, Unit};
 pub use sample_names::sample_names;
 pub use settings::{Choices, Contents, ListFiles};
-pub use written::Written;
 pub use shape::{ASSERTIONS_SCHEMA, CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
+pub use written::Written;
 pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 
 /// More mistakes than this in one file help nobody.

@@ -27,7 +27,10 @@ pub(crate) struct Note {
 #[derive(Debug)]
 pub(crate) enum Spelt {
     /// With `is_widened`, the IR lists other spellings too.
-    Texts { texts: Vec<String>, is_widened: bool },
+    Texts {
+        texts: Vec<String>,
+        is_widened: bool,
+    },
     OneLine(bool),
 }
 

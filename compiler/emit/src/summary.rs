@@ -55,9 +55,16 @@ impl Summaries {
         self.summary(member, rule, false, Phrase::brief)
     }
 
-    fn summary(&self, member: &Member, rule: &Rule, names_tools: bool, worded: fn(&Phrase) -> String) -> String {
+    fn summary(
+        &self,
+        member: &Member,
+        rule: &Rule,
+        names_tools: bool,
+        worded: fn(&Phrase) -> String,
+    ) -> String {
         let nothing = Written::default();
-        let whole = WholeRule::of_part(rule, member, self.0.get(&member.id).map_or(&nothing, |own| &own.written));
+        let whole =
+            WholeRule::of_part(rule, member, self.0.get(&member.id).map_or(&nothing, |own| &own.written));
         let article = if rule.mode == Mode::Monitor { "The monitored" } else { "The" };
         let subject = format!("{article} rule {}", describe::code(&rule.id.name).plain());
         let coverage = names_tools.then(|| whole.coverage());

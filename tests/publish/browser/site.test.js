@@ -17,7 +17,7 @@ import { launch } from "./browser.js";
 const site = process.env.SITE ?? assert.fail("SITE is not set");
 const onDisk = pathToFileURL(`${site}/`).href;
 const REDACTING = "policies/monday/redact-board-pii";
-const KINDS = ["index", "access", "compliance", "pipelines", "classes", REDACTING, "policies/pipelines/monday"];
+const KINDS = ["index", "access", "compliance", "pipelines", "classes", "assertions", REDACTING, "policies/pipelines/monday"];
 const BASE = "/some/base%20path/";
 
 const server = createServer(async (request, response) => {
@@ -327,7 +327,7 @@ test("a pipeline's picture has requests before the server and responses after it
  * @param {string} row
  */
 async function cells(page, heading, row) {
-  const table = page.locator(`h2:text-is("${heading}") + div table`);
+  const table = page.locator(`h2:text-is("${heading}") ~ div table`).first();
   const columns = await table.locator("thead th").allTextContents();
   const found = await table.locator(`tbody tr:has(th:has-text("${row}"))`).first().locator("> *").allTextContents();
   return Object.fromEntries(columns.map((column, index) => [column, found[index]]));
@@ -346,8 +346,18 @@ test("the access matrix says what the policies decide", () =>
       ["monday", "any other tool", "hr", "No", "No"],
     ]) {
       const row = await cells(page, heading, tool);
-      assert.deepEqual([heading, tool, row["Anyone else"], row[group]], [heading, tool, anyone, member]);
+      const answers = [row["Any other group"], row[group]].map((cell) => cell.split(" ")[0]);
+      assert.deepEqual([heading, tool, ...answers], [heading, tool, anyone, member]);
     }
+    assert.equal((await cells(page, "monday", "*delete_item"))["monday-admins"], "No otherwise");
+  }));
+
+test("a term leads to the glossary, and each assertion has its verdict", () =>
+  visit(`${onDisk}${REDACTING}.html`, async (page) => {
+    await page.getByRole("link", { name: "companion", exact: true }).first().click();
+    assert.equal(await page.locator("h2:target").textContent(), "Companion");
+    await page.getByRole("link", { name: "Assertions" }).click();
+    assert.match(await page.getByRole("row", { name: "nobody can change payroll data" }).innerText(), /Proved/);
   }));
 
 test("the compliance matrix marks the controls that a policy names", () =>

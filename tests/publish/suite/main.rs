@@ -1,5 +1,6 @@
 //! What leaves the repository, tested with the real programs that receive it.
 
+mod assertions;
 mod catalog;
 mod fleet;
 mod gateways;

@@ -91,10 +91,8 @@ fn the_access_matrix_reads_rules_and_combines_policies() {
     scratch.gatewright(&["site", "--out", "site"]).succeeded();
     let page = scratch.read("site/access.html");
     let row = |tool: &str| page.lines().find(|line| line.contains(&format!("<code>{tool}</code>"))).unwrap();
-    assert!(
-        row("pay").contains(r#"</th><td class="No">No</td><td class="Yes">Yes</td><td class="No">"#),
-        "{page}"
-    );
+    let answers = row("pay").split("<td class=\"").skip(1).map(|cell| cell.split_once('"').unwrap().0);
+    assert_eq!(Vec::from_iter(answers), ["No", "No", "Yes", "No", "sources"], "{page}");
     assert!(row("wipe").contains("needs several") && !row("wipe").contains("Yes"), "{page}");
 }
 
@@ -128,7 +126,7 @@ fn the_matrices_of_many_policies_grow_with_the_policies_and_not_with_their_squar
     scratch.gatewright(&["site", "--out", "site"]).succeeded();
     for (page, mark) in [("site/access.html", "Depends"), ("site/compliance.html", "Yes")] {
         let page = scratch.read(page);
-        assert!(page.matches("<td").count() < 300 * 16);
+        assert!(page.matches("<td").count() < 301 * 17);
         assert!(page.matches(&format!("<td class=\"{mark}\">")).count() >= 300);
     }
 }

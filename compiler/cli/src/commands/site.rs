@@ -45,8 +45,11 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
             ensure!(!is_inside, "the site would be written over {}: choose another --out", spec.display());
         }
     }
-    let update =
-        Update::plan(Output::Site, out, site::files(&project.policies, &arguments.title, Hosting::Static))?;
+    let update = Update::plan(
+        Output::Site,
+        out,
+        site::files(&project.policies, &project.assertions, &arguments.title, Hosting::Static),
+    )?;
     output::apply([&update])?;
     let (policies, index) = (count(project.policies.len(), "policy"), out.join("index.html"));
     let summary = format!("built a site of {policies}: {}\nopen {}", update.tally(), index.display());

@@ -21,10 +21,24 @@ pub fn assertion(assertion: &Assertion) -> Vec<Clause> {
     let promise = match &assertion.promise {
         Promise::Denied => phrase!["Each such ", noun, " is denied"].into(),
         Promise::Allowed => phrase!["Each such ", noun, " is allowed"].into(),
-        Promise::Masks(classes) => phrase!["Each such ", noun, " is denied, or has ", masked(classes), " masked throughout"].into(),
-        Promise::Never(condition) => clause(condition, false, written, Within::Unknown)
-            .after(phrase!["If such a ", noun, " is allowed, then after any edits "]),
+        Promise::Masks(classes) => phrase![
+            "Each such ",
+            noun,
+            " is denied, or else all of it is searched for ",
+            masked(classes),
+            ", and what is found is masked"
+        ]
+        .into(),
+        Promise::Never(condition) => clause(condition, false, written, Within::Unknown).after(phrase![
+            "If such a ",
+            noun,
+            " is allowed, then after any edits "
+        ]),
     };
     let guards = assertion.when.conjuncts().iter().map(|part| guard(part, "It".into(), written));
-    [phrase!["It covers ", lead, covered, "."].into()].into_iter().chain(guards).chain([Clause::ended(promise)]).collect()
+    [phrase!["It covers ", lead, covered, "."].into()]
+        .into_iter()
+        .chain(guards)
+        .chain([Clause::ended(promise)])
+        .collect()
 }

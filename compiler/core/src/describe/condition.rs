@@ -41,12 +41,16 @@ pub fn condition(whole: &Condition) -> Phrase {
 pub fn finding(test: &Condition, holds: bool, written: &Written) -> Phrase {
     let reading = test.values().filter(|values| values.select.root != Root::Failure).map(|own| own.reading);
     let doubt = reading.filter(|reading| (*reading == Reading::Any) == holds);
-    phrase![clause(test, holds, written, Within::Unknown).inline(), doubt.map(|_| phrase![", or is ", unreadable()])]
+    phrase![
+        clause(test, holds, written, Within::Unknown).inline(),
+        doubt.map(|_| phrase![", or is ", unreadable()])
+    ]
 }
 
 /// A sentence about `subject`, for one part of its `when` and `unless`.
 pub(super) fn guard(part: &Condition, subject: Phrase, written: &Written) -> Clause {
-    let (verb, condition) = part.negation_of().map_or((" applies only if ", part), |own| (" does not apply if ", own));
+    let (verb, condition) =
+        part.negation_of().map_or((" applies only if ", part), |own| (" does not apply if ", own));
     clause(condition, true, written, Within::Unknown).after(phrase![subject, verb]).ended()
 }
 
@@ -96,7 +100,11 @@ pub(super) fn clause(whole: &Condition, holds: bool, written: &Written, within: 
             let tokens = masks.tokens.iter().filter_map(|spellings| spellings.first().cloned());
             let others = (!masks.patterns.is_empty()).then(|| "another mask of the policy's".to_owned());
             let masks = List::whole(tokens.map(Span::Code).chain(others.map(Span::Text)), "or");
-            phrase![if holds { "an" } else { "no" }, " argument holds ", masks.or_briefly("a listed token or mask")]
+            phrase![
+                if holds { "an" } else { "no" },
+                " argument holds ",
+                masks.or_briefly("a listed token or mask")
+            ]
         }
         Condition::UnreadableResults(_) if holds => "the response has content but no JSON".into(),
         Condition::UnreadableResults(_) => "the response has JSON or is empty".into(),
@@ -118,7 +126,8 @@ fn values(values: &Values, holds: bool, written: &Written, within: Within) -> Ph
         return phrase![presence(&subject, holds), subject.manner(false, false)];
     }
     let spelt = |test| written.spelt(conversions, test);
-    let is_widened = tests.iter().any(|test| matches!(spelt(test), Some(Spelt::Texts { is_widened: true, .. })));
+    let is_widened =
+        tests.iter().any(|test| matches!(spelt(test), Some(Spelt::Texts { is_widened: true, .. })));
     let predicates = tests.iter().map(|test| predicate(test, spelt(test), holds, within));
     let predicate =
         phrase![joined(predicates, if holds { " and " } else { " or " }), subject.manner(true, is_widened)];
@@ -172,7 +181,7 @@ fn schedule(schedule: &Schedule) -> Phrase {
     let days = (schedule.days.contains(&false))
         .then(|| phrase![" on a ", joined(schedule.day_names().map(Phrase::from), " or ")]);
     let (from, to) = schedule.minutes;
-    let hours =
-        ((from, to) != (0, MINUTES_A_DAY)).then(|| phrase![format!(" from {} until {}", hour(from), hour(to))]);
+    let hours = ((from, to) != (0, MINUTES_A_DAY))
+        .then(|| phrase![format!(" from {} until {}", hour(from), hour(to))]);
     phrase![days, hours, ", ", code(&schedule.zone), " time"]
 }

@@ -1,7 +1,7 @@
 //! Words for what an edit does, and for each way in which it denies.
 
 use gatewright_eval::time;
-use gatewright_policy::{Class, Edit, Operation, Quoting, Site, Step};
+use gatewright_policy::{Action, Class, Edit, Operation, Quoting, Site, Step};
 use indexmap::IndexSet;
 
 use super::class::mask;
@@ -9,6 +9,19 @@ use super::condition::clause;
 use super::phrase::{Clause, List, Phrase, Span, Term, code, either, joined, phrase, unreadable};
 use super::subject::{Within, path, source, split_at};
 use crate::written::Written;
+
+/// What one action does, on one line that starts with a verb.
+pub fn action(action: &Action) -> Phrase {
+    let written = Written::default();
+    match action {
+        Action::Admit => "admits the tool".into(),
+        Action::Deny { condition, .. } if condition.is_always() => "denies the call".into(),
+        Action::Deny { condition, .. } => {
+            clause(condition, true, &written, Within::Unknown).after("denies the call if ").inline()
+        }
+        Action::Edit { edit, .. } => effect(&edit.operation, sites(&[edit]), &written).inline(),
+    }
+}
 
 /// Where `edits` apply.
 pub(super) fn sites(edits: &[&Edit]) -> Phrase {
@@ -30,7 +43,10 @@ pub(super) fn sites(edits: &[&Edit]) -> Phrase {
 
 /// What `operation` does at `site`, starting with a verb.
 pub(super) fn effect(operation: &Operation, site: Phrase, written: &Written) -> Clause {
-    let cases = |line: Phrase, cases: Vec<Phrase>| Clause { line, items: cases.into_iter().map(Clause::from).collect() };
+    let cases = |line: Phrase, cases: Vec<Phrase>| Clause {
+        line,
+        items: cases.into_iter().map(Clause::from).collect(),
+    };
     let line = match operation {
         Operation::Set(value) => phrase!["sets ", site, " to ", code(value)],
         Operation::Default(value) => phrase!["sets ", site, ", if absent, to ", code(value)],
@@ -42,12 +58,17 @@ pub(super) fn effect(operation: &Operation, site: Phrase, written: &Written) -> 
         Operation::DropNonText => "drops each image, file or other block that is not text".into(),
         Operation::DropStructured => "drops the response's structured content".into(),
         Operation::Truncate(max) => {
-            phrase!["cuts ", site, format!(" to {max} items if it is a list, or {max} characters if it is a text")]
+            phrase![
+                "cuts ",
+                site,
+                format!(" to {max} items if it is a list, or {max} characters if it is a text")
+            ]
         }
         Operation::Clamp { min, max, invalid } => {
             let above = max.as_ref().map(|max| format!("a number above {max} becomes {max}"));
             let below = min.as_ref().map(|(min, below)| format!("a number below {min} becomes {below}"));
-            let all = above.into_iter().chain(below).chain([format!("what is not a number becomes {invalid}")]);
+            let all =
+                above.into_iter().chain(below).chain([format!("what is not a number becomes {invalid}")]);
             return cases(phrase!["limits ", site, ":"], all.map(Phrase::from).collect());
         }
         Operation::ClampTime(bounds) => {
@@ -55,16 +76,25 @@ pub(super) fn effect(operation: &Operation, site: Phrase, written: &Written) -> 
             let all = [
                 bounds.earliest.map(|own| phrase!["a time before ", moment(own), " becomes that time"]),
                 bounds.latest.map(|own| phrase!["a time after ", moment(own), " becomes that time"]),
-                bounds.default.map(|own| phrase!["an absent or ", unreadable(), " time becomes ", moment(own)]),
+                bounds
+                    .default
+                    .map(|own| phrase!["an absent or ", unreadable(), " time becomes ", moment(own)]),
             ];
             return cases(phrase!["limits ", site, ":"], all.into_iter().flatten().collect());
         }
         Operation::Filter { split, drops } => {
             let site = phrase![site, split.as_ref().map(|split| phrase![" (", split_at(split), ")"])];
             return match drops.negation_of() {
-                Some(keeps) => clause(keeps, true, written, Within::Item)
-                    .after(phrase!["keeps an item of ", site, " only if "]),
-                None => clause(drops, true, written, Within::Item).after(phrase!["drops an item of ", site, " if "]),
+                Some(keeps) => clause(keeps, true, written, Within::Item).after(phrase![
+                    "keeps an item of ",
+                    site,
+                    " only if "
+                ]),
+                None => clause(drops, true, written, Within::Item).after(phrase![
+                    "drops an item of ",
+                    site,
+                    " if "
+                ]),
             };
         }
         Operation::Wrap { before, after, empty, .. } => phrase![
@@ -134,7 +164,10 @@ pub fn refusals(edits: &[&Edit]) -> Vec<Phrase> {
         }
     }
     let is_deep = |steps: &[Step<String>]| steps.len() > 1;
-    if edits.iter().any(|edit| matches!(&edit.site, Site::Args(steps) | Site::Results(steps) if is_deep(steps))) {
+    if edits
+        .iter()
+        .any(|edit| matches!(&edit.site, Site::Args(steps) | Site::Results(steps) if is_deep(steps)))
+    {
         cases.push("the path leads through something that is not the object or list that it expects".into());
     }
     if edits.iter().any(|edit| matches!(edit.site, Site::Args(_))) {
@@ -147,7 +180,11 @@ pub fn refusals(edits: &[&Edit]) -> Vec<Phrase> {
 fn breakouts(quoting: Quoting) -> [Phrase; 3] {
     let outside = match quoting {
         Quoting::Unknown | Quoting::Sql | Quoting::Jql => {
-            phrase!["a comment, a ", code(";"), ", a backslash, or a dialect's own quoting outside its strings"]
+            phrase![
+                "a comment, a ",
+                code(";"),
+                ", a backslash, or a dialect's own quoting outside its strings"
+            ]
         }
         Quoting::Lucene => "a slash or a final backslash outside its strings".into(),
         Quoting::Mail => "a backslash, or a typographic or full-width quote or bracket".into(),

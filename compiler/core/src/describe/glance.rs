@@ -47,9 +47,11 @@ pub fn glances(member: &Member, tiers: &[&Tier], written: &Written) -> Vec<Glanc
         match &tier.allow {
             Allow::Everyone => {}
             Allow::Nobody => line(Outcome::Denied, phrase![what.clone(), earlier], "everyone".into()),
-            Allow::Groups(_) => {
-                line(Outcome::Denied, phrase![what.clone(), earlier], phrase!["everyone but ", allowed(&tier.allow)])
-            }
+            Allow::Groups(_) => line(
+                Outcome::Denied,
+                phrase![what.clone(), earlier],
+                phrase!["everyone but ", allowed(&tier.allow)],
+            ),
         }
         if tier.allow != Allow::Nobody {
             line(Outcome::Allowed, phrase![what, ", unless denied above"], allowed(&tier.allow));
@@ -71,9 +73,15 @@ fn of_rule(rule: &WholeRule) -> Glance {
     let (main, edits) = (rule.main(), rule.edits());
     let (calls, place) = match (rule.direction, &main.scope) {
         (Direction::Ingress, Scope::Everything) => ("Any call".into(), ", in any call".into()),
-        (Direction::Egress, Scope::Everything) => ("Any response".into(), ", from any tool, prompt or resource".into()),
-        (Direction::Ingress, _) => (phrase!["Calls to ", rule.covered()], phrase![", in calls to ", rule.covered()]),
-        (Direction::Egress, _) => (phrase!["Responses of ", rule.covered()], phrase![", from ", rule.covered()]),
+        (Direction::Egress, Scope::Everything) => {
+            ("Any response".into(), ", from any tool, prompt or resource".into())
+        }
+        (Direction::Ingress, _) => {
+            (phrase!["Calls to ", rule.covered()], phrase![", in calls to ", rule.covered()])
+        }
+        (Direction::Egress, _) => {
+            (phrase!["Responses of ", rule.covered()], phrase![", from ", rule.covered()])
+        }
     };
     let grounds = grounds(main);
     let (outcome, what) = match &main.action {
@@ -100,7 +108,11 @@ fn grounds(rule: &Rule) -> Option<Phrase> {
     };
     let (arguments, claims) = (of(Root::Args), of(Root::Claims));
     if conditions.iter().any(|condition| matches!(condition, Condition::HoldsMask(_))) {
-        return Some(phrase![", if an argument holds a ", Span::Term("token", Term::Token), " that stands for a masked value"]);
+        return Some(phrase![
+            ", if an argument holds a ",
+            Span::Term("token", Term::Token),
+            " that stands for a masked value"
+        ]);
     }
     let reads_all = arguments.iter().any(|path| path.starts_with(['*', '.']));
     let reads_response = selects.iter().any(|select| matches!(select.root, Root::Results | Root::Texts));
@@ -133,7 +145,8 @@ fn callers(rule: &WholeRule) -> Phrase {
     let but = (!outsiders.is_empty()).then(|| phrase![" but members of ", groups(&outsiders)]);
     match insiders[..] {
         [] if rule.is_fence && rule.guards().iter().all(names_no_group) => {
-            let owners = rule.own_parts().filter_map(|part| rule.reservation(part)).flat_map(|(_, owners)| owners);
+            let owners =
+                rule.own_parts().filter_map(|part| rule.reservation(part)).flat_map(|(_, owners)| owners);
             let owners = Vec::from_iter(owners.collect::<IndexSet<_>>());
             phrase!["everyone, but members of ", groups(&owners), " may use their own ids"]
         }
@@ -143,7 +156,10 @@ fn callers(rule: &WholeRule) -> Phrase {
         }
         _ => {
             let named: IndexSet<_> = main.conditions().into_iter().flat_map(Condition::groups).collect();
-            phrase!["some callers, depending on whether they are in ", List::of(&Vec::from_iter(named), "and")]
+            phrase![
+                "some callers, depending on whether they are in ",
+                List::of(&Vec::from_iter(named), "and")
+            ]
         }
     }
 }

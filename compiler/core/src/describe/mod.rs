@@ -15,7 +15,7 @@ mod tools;
 pub use assertion::assertion;
 pub use class::{detection, mask};
 pub use condition::{condition, finding, hour};
-pub use edit::refusals;
+pub use edit::{action, refusals};
 pub use glance::{Glance, Outcome, glances};
 pub use phrase::{Clause, List, Phrase, Span, Term, code, one_line};
 pub use rule::{WholeRule, whole_rules};

@@ -164,9 +164,11 @@ impl Clause {
 
     /// The clause on one line, for where there is no room for a list.
     pub fn inline(&self) -> Phrase {
-        let items = self.items.iter().enumerate().flat_map(|(index, item)| {
-            phrase![if index == 0 { " (" } else { "; " }, item.inline()].0
-        });
+        let items = self
+            .items
+            .iter()
+            .enumerate()
+            .flat_map(|(index, item)| phrase![if index == 0 { " (" } else { "; " }, item.inline()].0);
         phrase![self.line.clone(), Phrase(items.collect()), if self.items.is_empty() { "" } else { ")" }]
     }
 }

@@ -121,7 +121,10 @@ impl<'r> WholeRule<'r> {
             Action::Edit { .. } => {
                 let mut by_operation = IndexMap::<_, Vec<_>>::new();
                 edits.iter().for_each(|edit| by_operation.entry(&edit.operation).or_default().push(*edit));
-                by_operation.iter().map(|(operation, edits)| effect(operation, sites(edits), self.written)).collect()
+                by_operation
+                    .iter()
+                    .map(|(operation, edits)| effect(operation, sites(edits), self.written))
+                    .collect()
             }
         };
         let notice = edits.iter().take(1).flat_map(|edit| &edit.notice);
@@ -137,11 +140,19 @@ impl<'r> WholeRule<'r> {
         let reserved: Vec<_> = self.own_parts().filter_map(|part| self.reservation(part)).collect();
         let subject = self.main().denial().and_then(|(condition, _)| {
             let values = condition.and_descendants().into_iter().find_map(Condition::values)?;
-            let subject = Subject { select: &values.select, conversions: &values.conversions, within: Within::Response };
+            let subject = Subject {
+                select: &values.select,
+                conversions: &values.conversions,
+                within: Within::Response,
+            };
             Some(phrase![subject.words("any"), subject.manner(true, false)])
         });
-        let more = (reserved.len() > MOST_SHOWN).then(|| phrase![format!("{} more", reserved.len() - MOST_SHOWN)]);
-        let items = reserved.into_iter().take(MOST_SHOWN).map(|(ids, own)| phrase![ids, " is for members of ", groups(own)]);
+        let more =
+            (reserved.len() > MOST_SHOWN).then(|| phrase![format!("{} more", reserved.len() - MOST_SHOWN)]);
+        let items = reserved
+            .into_iter()
+            .take(MOST_SHOWN)
+            .map(|(ids, own)| phrase![ids, " is for members of ", groups(own)]);
         Clause {
             line: phrase!["denies a ", self.noun(), " if ", subject, " is an id that is not for the caller:"],
             items: items.chain(more).map(Clause::from).collect(),
@@ -150,13 +161,22 @@ impl<'r> WholeRule<'r> {
 
     /// The ids that one part of a fence reserves, and for which groups.
     pub fn reservation(&self, part: &'r Rule) -> Option<(Phrase, &'r [String])> {
-        let values = part.denial().filter(|_| self.is_fence)?.0.and_descendants().into_iter().find_map(Condition::values)?;
+        let values = part
+            .denial()
+            .filter(|_| self.is_fence)?
+            .0
+            .and_descendants()
+            .into_iter()
+            .find_map(Condition::values)?;
         let test = values.tests.first()?;
         let ids = match (self.written.spelt(&values.conversions, test), test) {
             (Some(Spelt::Texts { texts, .. }), _) | (_, Test::In(texts)) => texts,
             _ => return None,
         };
-        Some((either(ids).or_briefly("a listed id").into(), part.when.conjuncts().last()?.negation_of()?.groups()))
+        Some((
+            either(ids).or_briefly("a listed id").into(),
+            part.when.conjuncts().last()?.negation_of()?.groups(),
+        ))
     }
 
     /// What an edit writes, and what it leaves.
@@ -170,9 +190,9 @@ impl<'r> WholeRule<'r> {
             classes.first().and_then(|class| listing("It masks nothing under the keys ", &class.except_keys)),
             self.note().and_then(|note| listing("It leaves these values: ", &note.kept_values)),
             self.note().and_then(|note| listing("It leaves email addresses within ", &note.kept_domains)),
-            self.note().filter(|note| !note.tail.is_empty()).map(|note| {
-                phrase!["From ", either(&note.tail), " on, the query goes after the template."]
-            }),
+            self.note()
+                .filter(|note| !note.tail.is_empty())
+                .map(|note| phrase!["From ", either(&note.tail), " on, the query goes after the template."]),
         ];
         sentences.into_iter().flatten().map(Clause::from).collect()
     }
@@ -189,7 +209,13 @@ impl<'r> WholeRule<'r> {
     /// Every way in which the rule denies that its [effects](Self::effects) do not name.
     pub fn other_denials(&self) -> Vec<Clause> {
         let cases = self.refusals();
-        let lead = phrase!["It ", if self.edits().is_empty() { "also " } else { "" }, "denies a ", self.noun(), " if "];
+        let lead = phrase![
+            "It ",
+            if self.edits().is_empty() { "also " } else { "" },
+            "denies a ",
+            self.noun(),
+            " if "
+        ];
         let denials = match &cases[..] {
             [] => None,
             [case] => Some(Clause::from(case.clone())),

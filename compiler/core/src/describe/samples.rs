@@ -10,7 +10,8 @@ const MOST_HITS: usize = 3;
 const MOST_MISSES: usize = 2;
 const MOST_BYTES: usize = 80;
 /// What reads best, for a set that leaves a choice.
-const FAVOURITES: [&str; 4] = ["abcdefghijklmnopqrstuvwxyz", "1234567890", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", " -_."];
+const FAVOURITES: [&str; 4] =
+    ["abcdefghijklmnopqrstuvwxyz", "1234567890", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", " -_."];
 
 /// A sentence with samples for `pattern`, unless no guess was right.
 pub fn pattern_samples(pattern: &str) -> Option<Phrase> {
@@ -22,7 +23,8 @@ pub fn pattern_samples(pattern: &str) -> Option<Phrase> {
 fn samples(pattern: &str) -> Option<(Vec<String>, Vec<String>)> {
     let node = re2::parse(pattern, Purpose::Internal).ok()?;
     let matcher = Pattern::from(&node);
-    let is_legible = |text: &String| !text.is_empty() && text.trim() == text && !text.contains(char::is_control);
+    let is_legible =
+        |text: &String| !text.is_empty() && text.trim() == text && !text.contains(char::is_control);
     let guesses = (0..2 * MOST_HITS).filter_map(|variant| {
         let mut text = String::new();
         write(&node, variant, 0, &mut text).map(|()| text)
@@ -31,7 +33,13 @@ fn samples(pattern: &str) -> Option<(Vec<String>, Vec<String>)> {
     // A near miss shows where the pattern ends.
     let near = hits.iter().flat_map(|hit| {
         let (first, last) = (hit.ceil_char_boundary(1), hit.floor_char_boundary(hit.len() - 1));
-        [format!("{hit}s"), format!("{hit}/x"), format!("x{hit}"), hit[..last].to_owned(), hit[first..].to_owned()]
+        [
+            format!("{hit}s"),
+            format!("{hit}/x"),
+            format!("x{hit}"),
+            hit[..last].to_owned(),
+            hit[first..].to_owned(),
+        ]
     });
     let guesses = near.chain(["example", "42", "two words"].map(str::to_owned));
     let misses: IndexSet<_> = guesses.filter(|text| is_legible(text) && !matcher.is_match(text)).collect();
@@ -46,7 +54,9 @@ fn write(node: &Node, variant: usize, turn: usize, text: &mut String) -> Option<
         Node::Set(set) => text.push(member(set, turn)?),
         Node::Mask(sub) => write(sub, variant, turn, text)?,
         Node::Sequence(parts) => parts.iter().try_for_each(|part| write(part, variant, turn, text))?,
-        Node::Choice(branches) => write(branches.get(variant.checked_rem(branches.len())?)?, variant, turn, text)?,
+        Node::Choice(branches) => {
+            write(branches.get(variant.checked_rem(branches.len())?)?, variant, turn, text)?
+        }
         Node::Repeat { sub, min, max, .. } => {
             let is_space = matches!(&**sub, Node::Set(set) if member(set, 0) == Some(' '));
             let wanted = match variant % 2 {
@@ -54,7 +64,8 @@ fn write(node: &Node, variant: usize, turn: usize, text: &mut String) -> Option<
                 _ if is_space || !matches!(**sub, Node::Set(_)) => 1,
                 _ => 3,
             };
-            (0..wanted.min(max.unwrap_or(wanted)).max(*min)).try_for_each(|turn| write(sub, variant, turn, text))?;
+            (0..wanted.min(max.unwrap_or(wanted)).max(*min) as usize)
+                .try_for_each(|turn| write(sub, variant, turn, text))?;
         }
     }
     (text.len() <= MOST_BYTES).then_some(())

@@ -117,7 +117,9 @@ impl Subject<'_> {
             (Root::Claims, _) => {
                 ("the caller's claims", phrase!["the caller's ", Span::Term("claim", Term::Claim), " "])
             }
-            (Root::Results, _) | (Root::Member, Within::Response) => ("the response", "the response's ".into()),
+            (Root::Results, _) | (Root::Member, Within::Response) => {
+                ("the response", "the response's ".into())
+            }
             (Root::Member, Within::Item) => ("it", "its ".into()),
             (Root::Member, Within::Unknown) => ("the item", "the field ".into()),
         };
@@ -156,12 +158,18 @@ impl Subject<'_> {
         for (index, conversion) in self.conversions.iter().enumerate() {
             words = match conversion {
                 Conversion::Split(Split::Recipients) => phrase![some("address", Some(index)), " in ", words],
-                Conversion::Split(split) => phrase![some("part", Some(index)), " of ", words, " (", split_at(split), ")"],
-                Conversion::Extract(regex) => phrase![some("match", Some(index)), " of ", code(regex.source()), " in ", words],
+                Conversion::Split(split) => {
+                    phrase![some("part", Some(index)), " of ", words, " (", split_at(split), ")"]
+                }
+                Conversion::Extract(regex) => {
+                    phrase![some("match", Some(index)), " of ", code(regex.source()), " in ", words]
+                }
                 Conversion::EmailDomain => phrase!["the domain of ", words],
                 Conversion::UrlHost => phrase!["the host of ", words],
                 Conversion::SqlComments => phrase![words, " without its SQL comments"],
-                Conversion::Product([a, b]) => phrase![code(a), " times ", code(b), " for each item of ", words],
+                Conversion::Product([a, b]) => {
+                    phrase![code(a), " times ", code(b), " for each item of ", words]
+                }
                 Conversion::Count if self.has_noun_before(index) => phrase!["the number of ", words],
                 Conversion::Count => phrase!["the number of values in ", words],
                 Conversion::Sum => phrase!["the sum of ", words],

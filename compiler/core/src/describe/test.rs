@@ -10,7 +10,9 @@ use crate::written::Spelt;
 /// What a value does if it passes the test, or, unless `passes`, if it fails. It starts with a verb.
 pub(super) fn predicate(test: &Test, spelt: Option<&Spelt>, passes: bool, within: Within) -> Phrase {
     let is = if passes { "is " } else { "is not " };
-    let does = |verb: &str, rest: &str| if passes { format!("{verb}s {rest}") } else { format!("does not {verb} {rest}") };
+    let does = |verb: &str, rest: &str| {
+        if passes { format!("{verb}s {rest}") } else { format!("does not {verb} {rest}") }
+    };
     let listed = |texts: &[String], stand_in| {
         let texts = if let Some(Spelt::Texts { texts, .. }) = spelt { texts } else { texts };
         either(texts).or_briefly(stand_in)
@@ -32,7 +34,11 @@ pub(super) fn predicate(test: &Test, spelt: Option<&Spelt>, passes: bool, within
                     Side::Anywhere => does("contain", ""),
                 };
                 let whole = Span::Term("as a whole host, address or folder", Term::Spelling);
-                phrase![verb, either(texts).or_briefly("a listed text"), rest.as_ref().map(|_| phrase![" ", whole])]
+                phrase![
+                    verb,
+                    either(texts).or_briefly("a listed text"),
+                    rest.as_ref().map(|_| phrase![" ", whole])
+                ]
             };
             joined(groups.iter().map(group), if passes { ", or " } else { ", and " })
         }

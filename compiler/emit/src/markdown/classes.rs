@@ -58,5 +58,9 @@ pub(super) fn context(definition: &ClassDefinition, links: Links) -> Value {
 }
 
 pub(super) fn built_in() -> Vec<Value> {
-    LIBRARY.classes.values().map(|class| context(class, Links { home: Home::Docs, own_classes: &[] })).collect()
+    LIBRARY
+        .classes
+        .values()
+        .map(|class| context(class, Links { home: Home::Docs, own_classes: &[] }))
+        .collect()
 }

@@ -28,7 +28,11 @@ pub(super) fn context(policy: &CompiledPolicy, member: &Member, link: &str, link
     })
 }
 
-fn row<'p>(Exemption { callers, spared, bound }: &Exemption<'p>, rules: &[WholeRule<'p>], links: Links) -> [String; 3] {
+fn row<'p>(
+    Exemption { callers, spared, bound }: &Exemption<'p>,
+    rules: &[WholeRule<'p>],
+    links: Links,
+) -> [String; 3] {
     let listed = |groups: &[&str], conjunction| links.phrase(&List::of(groups, conjunction).phrase());
     let callers = match callers {
         Callers::InOne(groups) => format!("In {} alone", listed(groups, "or")),
@@ -49,7 +53,9 @@ fn row<'p>(Exemption { callers, spared, bound }: &Exemption<'p>, rules: &[WholeR
         true => ids(name).map(|ids| format!("{} for {ids}", code(name))),
         false => Some(code(name)),
     });
-    let subject = bound_names.iter().map(|name| code(name) + if ids(name).is_some() { " for any other id" } else { "" });
+    let subject = bound_names
+        .iter()
+        .map(|name| code(name) + if ids(name).is_some() { " for any other id" } else { "" });
     let cell = |parts: Vec<String>| if parts.is_empty() { "nothing".to_owned() } else { parts.join("; ") };
     [callers, cell(exempt.collect()), cell(subject.collect())]
 }

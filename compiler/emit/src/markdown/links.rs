@@ -83,7 +83,8 @@ impl Links<'_> {
     /// A nested list. MkDocs needs four spaces for each level.
     pub fn list(self, clauses: &[Clause]) -> String {
         let item = |clause: &Clause| {
-            let below: String = self.list(&clause.items).lines().map(|line| format!("    {line}\n")).collect();
+            let below: String =
+                self.list(&clause.items).lines().map(|line| format!("    {line}\n")).collect();
             format!("- {}\n{below}", self.phrase(&clause.line))
         };
         clauses.iter().map(item).collect()

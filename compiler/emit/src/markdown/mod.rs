@@ -65,14 +65,20 @@ pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], home: Home) -> Stri
     // A pipeline has its members' claims and limitations, each with the name of its spec.
     let members = in_order(policy);
     let specs: Vec<_> = match policy.is_pipeline() {
-        true => members.iter().filter(|member| !member.is_companion()).filter_map(|member| find(all, &member.id)).collect(),
+        true => members
+            .iter()
+            .filter(|member| !member.is_companion())
+            .filter_map(|member| find(all, &member.id))
+            .collect(),
         false => vec![policy],
     };
     let origin = |spec: &CompiledPolicy| policy.is_pipeline().then(|| links.policy(spec));
     let mut controls = Vec::<Vec<_>>::new();
     for spec in &specs {
         for (framework, own) in &spec.docs.compliance {
-            let row = |(control, how): (&String, &String)| [text(framework), text(control), prose(how)].into_iter().chain(origin(spec)).collect();
+            let row = |(control, how): (&String, &String)| {
+                [text(framework), text(control), prose(how)].into_iter().chain(origin(spec)).collect()
+            };
             controls.extend(own.iter().map(row));
         }
     }
@@ -142,7 +148,8 @@ pub fn index(policies: &[CompiledPolicy]) -> String {
 /// The pages that policies link to: the name of each file without its ending, its title and its text.
 pub fn references() -> [(&'static str, &'static str, String); 2] {
     static CLASSES: LazyLock<String> = LazyLock::new(|| {
-        let context = json!({"banner": BANNER, "classes": classes::built_in(), "sets": Vec::from_iter(&LIBRARY.sets)});
+        let context =
+            json!({"banner": BANNER, "classes": classes::built_in(), "sets": Vec::from_iter(&LIBRARY.sets)});
         crate::template::render(&TEMPLATES, "classes", &context)
     });
     let glossary = crate::template::render(&TEMPLATES, "glossary", &json!({"banner": BANNER}));

@@ -42,7 +42,8 @@ pub(super) fn glance(policy: &CompiledPolicy, links: Links) -> Vec<[String; 4]> 
     };
     let is_open = policy.members.iter().all(|member| member.otherwise().is_none());
     let rest = if is_open { "Anything else" } else { "Prompts and resources, unless denied above" };
-    let closes_all = policy.rules().any(|(_, rule)| rule.id.name == OTHERWISE && rule.scope == Scope::PromptsAndResources);
+    let closes_all =
+        policy.rules().any(|(_, rule)| rule.id.name == OTHERWISE && rule.scope == Scope::PromptsAndResources);
     let rest = (!closes_all).then(|| ["**Allowed**", rest, "everyone", "no rule"].map(str::to_owned));
     lines.iter().map(row).chain(rest).collect()
 }
@@ -76,7 +77,13 @@ pub(super) fn member(policy: &CompiledPolicy, member: &Member, link: &str, links
 
 fn rule(rule: &WholeRule, links: Links) -> Value {
     let reasons = rule.reasons();
-    let sentences = [vec![rule.coverage()], rule.guard(), rule.effects("It".into()), rule.details(), rule.other_denials()];
+    let sentences = [
+        vec![rule.coverage()],
+        rule.guard(),
+        rule.effects("It".into()),
+        rule.details(),
+        rule.other_denials(),
+    ];
     json!({
         "name": code(&rule.main().id.name),
         "is_monitored": rule.main().mode == Mode::Monitor,

@@ -122,7 +122,10 @@ pub(super) fn value(json: &str) -> String {
 
 /// Comment lines for a text in which each line is a paragraph or a list's item.
 pub(super) fn comment(text: &str) -> String {
-    crate::summary::wrapped(text, 100).iter().map(|line| format!("# {line}").trim_end().to_owned() + "\n").collect()
+    crate::summary::wrapped(text, 100)
+        .iter()
+        .map(|line| format!("# {line}").trim_end().to_owned() + "\n")
+        .collect()
 }
 
 /// `head if body`, on one line where that is possible.

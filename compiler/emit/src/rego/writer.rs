@@ -94,7 +94,8 @@ impl Writer {
             policy.rules().any(|(member, rule)| member.direction == direction && rule.edit().is_some())
         };
         Self {
-            is_pipeline: policy.is_pipeline(), summaries: Summaries::new(policy),
+            is_pipeline: policy.is_pipeline(),
+            summaries: Summaries::new(policy),
             has_refusals: policy.edits().any(|edit| edit.site != Site::Payload)
                 || (edits(Direction::Ingress) && edits(Direction::Egress)),
             pools_redactions: policy.edits().filter(|edit| !edit.operation.classes().is_empty()).count() > 1,

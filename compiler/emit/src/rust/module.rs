@@ -387,7 +387,10 @@ impl Writer {
             let applies = [#(#applies),*];
             if #is_due { let redaction = #redactor.applying(&applies); #edit }
         };
-        let about: Vec<_> = rules[..step.rules.len()].iter().map(|(member, rule)| self.summaries.full(member, rule)).collect();
+        let about: Vec<_> = rules[..step.rules.len()]
+            .iter()
+            .map(|(member, rule)| self.summaries.full(member, rule))
+            .collect();
         self.function(&stem, &about.join("\n\n"), &body)
     }
 

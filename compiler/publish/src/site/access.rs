@@ -33,7 +33,8 @@ impl<'j> Cell<'j> {
             Action::Edit { .. } => access == Access::Edited,
             Action::Deny { .. } => access >= Access::Depends,
         };
-        let mut causes: Vec<_> = causes.iter().filter(|own| decides(&own.rule.action)).map(|own| &own.rule.id).collect();
+        let mut causes: Vec<_> =
+            causes.iter().filter(|own| decides(&own.rule.action)).map(|own| &own.rule.id).collect();
         causes.dedup();
         Self { access, causes }
     }
@@ -69,20 +70,24 @@ fn row<'j>(judges: &'j [Judge], set: &ToolSet, all: &[CompiledPolicy]) -> Row<'j
     }
     let cell = |group: &str| {
         let asked = naming[&group.to_ascii_lowercase()].iter();
-        let own: BTreeMap<_, _> = asked.map(|&index| (index, ask(&says[index], Caller::InGroups(&[group])))).collect();
+        let own: BTreeMap<_, _> =
+            asked.map(|&index| (index, ask(&says[index], Caller::InGroups(&[group])))).collect();
         Cell::strictest(usual.iter().enumerate().map(|(index, usual)| own.get(&index).unwrap_or(usual)))
     };
     let mut cells: BTreeMap<_, _> = groups.iter().map(|group| (*group, cell(group))).collect();
-    let (blank, anonymous) = (Cell::strictest(usual.iter()), Cell::strictest(ask_all(Caller::Anonymous).iter()));
+    let (blank, anonymous) =
+        (Cell::strictest(usual.iter()), Cell::strictest(ask_all(Caller::Anonymous).iter()));
     let is_closed = cells.values().chain([&blank]).all(|cell| cell.access == Access::No);
     let in_all = Vec::from_iter(groups);
     let needs_several = is_closed && !says.iter().any(|say| say.is_refused(Caller::InGroups(&in_all)));
     if cells.len() > matrix::MOST_COLUMNS {
         cells.retain(|_, cell| *cell != blank);
     }
-    let causes = cells.values().chain([&blank, &anonymous]).flat_map(|cell| cell.causes.iter().take(MOST_CAUSES));
+    let causes =
+        cells.values().chain([&blank, &anonymous]).flat_map(|cell| cell.causes.iter().take(MOST_CAUSES));
     let policies: BTreeSet<_> = causes.map(|id| &*id.policy).collect();
-    let links = policies.iter().take(MOST_LINKS).filter_map(|id| gatewright_emit::markdown::find(all, id)).map(link);
+    let links =
+        policies.iter().take(MOST_LINKS).filter_map(|id| gatewright_emit::markdown::find(all, id)).map(link);
     let entries = set.entries.iter().map(|(kind, name)| json!({"kind": kind.key(), "name": name}));
     let head = json!({
         "entries": Value::from_iter(entries),
@@ -94,13 +99,18 @@ fn row<'j>(judges: &'j [Judge], set: &ToolSet, all: &[CompiledPolicy]) -> Row<'j
         "policies": Value::from_iter(links),
         "more": policies.len().saturating_sub(MOST_LINKS),
     });
-    Row { head, cells: cells.into_iter().map(|(group, cell)| (group, cell.context())).collect(), blank: blank.context() }
+    Row {
+        head,
+        cells: cells.into_iter().map(|(group, cell)| (group, cell.context())).collect(),
+        blank: blank.context(),
+    }
 }
 
 fn section(name: &str, policies: &[&CompiledPolicy], all: &[CompiledPolicy]) -> Value {
     let judges: Vec<_> = policies.chunks(BATCH).map(Judge::new).collect();
     let lists = policies.iter().flat_map(|policy| policy.rules()).filter_map(|(_, rule)| rule.scope.tools());
-    let mut lists: Vec<_> = lists.flat_map(|list| std::iter::successors(Some(list), |list| list.except.as_deref())).collect();
+    let mut lists: Vec<_> =
+        lists.flat_map(|list| std::iter::successors(Some(list), |list| list.except.as_deref())).collect();
     lists.dedup();
     // A rule's address tells it from every other.
     let rules_of = |name: &str| {
@@ -113,7 +123,8 @@ fn section(name: &str, policies: &[&CompiledPolicy], all: &[CompiledPolicy]) -> 
 
 pub(super) fn context(all: &[CompiledPolicy]) -> Value {
     let (pipelines, specs): (Vec<_>, Vec<_>) = all.iter().partition(|policy| policy.is_pipeline());
-    let pipelines = pipelines.iter().map(|pipeline| section(&pipeline.title, &super::members(pipeline, all), all));
+    let pipelines =
+        pipelines.iter().map(|pipeline| section(&pipeline.title, &super::members(pipeline, all), all));
     let apps = specs.chunk_by(|a, b| a.app == b.app).map(|of_app| section(&of_app[0].app, of_app, all));
     json!({"sections": pipelines.chain(apps).collect::<Vec<_>>()})
 }

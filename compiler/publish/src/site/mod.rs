@@ -1,6 +1,7 @@
 //! A static site. Every address in it is relative, and it loads nothing from elsewhere.
 
 mod access;
+mod assertions;
 mod compliance;
 mod downloads;
 mod highlight;
@@ -11,10 +12,12 @@ mod order;
 mod picture;
 pub mod playground;
 mod prose;
+mod tool_sets;
 
 use std::sync::LazyLock;
 
 use gatewright_core::CompiledPolicy;
+use gatewright_core::assertion::Assertion;
 use gatewright_emit::{self as emit, BANNER, Files, markdown, rego};
 use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
@@ -41,6 +44,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
             ("index", include_str!("templates/index.html.j2")),
             ("article", include_str!("templates/article.html.j2")),
             ("access", include_str!("templates/access.html.j2")),
+            ("assertions", include_str!("templates/assertions.html.j2")),
             ("compliance", include_str!("templates/compliance.html.j2")),
             ("pipelines", include_str!("templates/pipelines.html.j2")),
             ("playground", include_str!("templates/playground.html.j2")),
@@ -60,7 +64,7 @@ pub enum Hosting {
 }
 
 /// Every file of the site. `policies` are sorted, and `name` heads each page.
-pub fn files(policies: &[CompiledPolicy], name: &str, hosting: Hosting) -> Files {
+pub fn files(policies: &[CompiledPolicy], assertions: &[Assertion], name: &str, hosting: Hosting) -> Files {
     let mut files = Files::from([
         ("site.css".to_owned(), format!("/* {BANNER} */\n{}", include_str!("assets/site.css"))),
         ("site.js".to_owned(), format!("// {BANNER}\n{}", SCRIPTS.join("\n"))),
@@ -78,13 +82,17 @@ pub fn files(policies: &[CompiledPolicy], name: &str, hosting: Hosting) -> Files
     files.extend([
         page("index.html".to_owned(), "index", index::context(policies)),
         page("access.html".to_owned(), "access", access::context(policies)),
+        page("assertions.html".to_owned(), "assertions", assertions::context(assertions, policies)),
         page("compliance.html".to_owned(), "compliance", compliance::context(policies)),
         page("pipelines.html".to_owned(), "pipelines", json!({"pictures": pictures})),
     ]);
     for (name, title, text) in markdown::references() {
         let context = json!({"title": title, "article": prose::article(&text, Vec::new()), "policy": null});
         // The Markdown downloads link to these.
-        files.extend([page(format!("{name}.html"), "article", context), (format!("{POLICIES}/{name}.md"), text)]);
+        files.extend([
+            page(format!("{name}.html"), "article", context),
+            (format!("{POLICIES}/{name}.md"), text),
+        ]);
     }
     if hosting == Hosting::Served {
         files.extend([page("playground.html".to_owned(), "playground", json!({}))]);

@@ -23,7 +23,8 @@ pub(super) fn article(markdown: &str, rewrites: Vec<[String; 2]>) -> Value {
         let event = match event {
             Event::Start(Tag::Heading { level: HeadingLevel::H2, .. }) => {
                 let title = text_until(&mut events, TagEnd::Heading(HeadingLevel::H2));
-                let anchor = title.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+                let anchor =
+                    title.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
                 sections.push(json!({"anchor": anchor, "title": title}));
                 raw(format!("<h2 id=\"{anchor}\">{}</h2>\n", escaped(&title)))
             }

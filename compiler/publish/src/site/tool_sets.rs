@@ -37,7 +37,9 @@ impl Entry<'_> {
             NameKind::Suffix => vec![bare.to_owned(), format!("{filler}_{bare}")],
             NameKind::Prefix => vec![format!("{bare}_{filler}"), bare.to_owned()],
             NameKind::Word => vec![format!("{bare}_{filler}"), format!("{filler}_{bare}"), bare.to_owned()],
-            NameKind::Glob => Vec::from([filler, ""].map(|text| self.name.replace('*', text).replace('?', "x"))),
+            NameKind::Glob => {
+                Vec::from([filler, ""].map(|text| self.name.replace('*', text).replace('?', "x")))
+            }
         };
         names.retain(|name| !name.is_empty());
         names
@@ -55,15 +57,18 @@ impl Entry<'_> {
 /// A set for each listed name, and one for each other name that meets a combination of rules that none of those does.
 /// `rules_of` tells which rules cover a name.
 pub(super) fn tool_sets(lists: &[&ToolList], rules_of: impl Fn(&str) -> Vec<usize>) -> Vec<ToolSet> {
-    let entries = lists.iter().flat_map(|list| list.names.iter().map(|(kind, name)| Entry { list, kind: *kind, name }));
+    let entries =
+        lists.iter().flat_map(|list| list.names.iter().map(|(kind, name)| Entry { list, kind: *kind, name }));
     let mut entries: Vec<_> = entries.collect();
     // A name that is listed exactly gets its own row first.
     entries.sort_by_key(|entry| entry.kind != NameKind::Exact);
     let filler = FILLERS.into_iter().min_by_key(|name| rules_of(name).len()).unwrap_or_default();
     let other = ToolSet { entries: Vec::new(), is_prefixed: false, sample: filler.to_owned() };
-    let (mut sets, mut seen, mut labels) = (BTreeMap::new(), HashSet::from([rules_of(filler)]), HashSet::new());
+    let (mut sets, mut seen, mut labels) =
+        (BTreeMap::new(), HashSet::from([rules_of(filler)]), HashSet::new());
     let mut add = |entries, is_prefixed, sample: String, is_listed: bool| {
-        let is_wanted = sample != filler && !sets.contains_key(&sample) && (seen.insert(rules_of(&sample)) || is_listed);
+        let is_wanted =
+            sample != filler && !sets.contains_key(&sample) && (seen.insert(rules_of(&sample)) || is_listed);
         if is_wanted {
             sets.insert(sample.clone(), ToolSet { entries, is_prefixed, sample });
         }
@@ -82,13 +87,17 @@ pub(super) fn tool_sets(lists: &[&ToolList], rules_of: impl Fn(&str) -> Vec<usiz
     // Each kind of name in each list, in pairs.
     let mut kinds = HashSet::new();
     let open = entries.iter().filter(|entry| entry.kind != NameKind::Exact && entry.name != "*");
-    let open: Vec<_> = open.filter(|entry| kinds.insert((entry.list, entry.kind))).take(MOST_PAIRED).collect();
+    let open: Vec<_> =
+        open.filter(|entry| kinds.insert((entry.list, entry.kind))).take(MOST_PAIRED).collect();
     let mut pairs = Vec::new();
     for first in open.iter().filter(|entry| entry.kind != NameKind::Suffix) {
-        for last in open.iter().filter(|entry| entry.kind != NameKind::Prefix && !std::ptr::eq(**entry, *first)) {
+        for last in
+            open.iter().filter(|entry| entry.kind != NameKind::Prefix && !std::ptr::eq(**entry, *first))
+        {
             let is_open = |entry: &Entry, end: Option<char>| entry.kind != NameKind::Glob || end == Some('*');
             if is_open(first, first.name.chars().next_back()) && is_open(last, last.name.chars().next()) {
-                let [start, end] = [first, last].map(|entry| entry.name.trim_matches(SEPARATORS).replace('*', "").replace('?', "x"));
+                let [start, end] = [first, last]
+                    .map(|entry| entry.name.trim_matches(SEPARATORS).replace('*', "").replace('?', "x"));
                 let server = first.servers().into_iter().chain(last.servers()).max().unwrap_or_default();
                 pairs.push((vec![first.label(&server), last.label("")], format!("{server}{start}_{end}")));
             }
@@ -97,7 +106,8 @@ pub(super) fn tool_sets(lists: &[&ToolList], rules_of: impl Fn(&str) -> Vec<usiz
     pairs.iter().for_each(|(labels, sample)| add(labels.clone(), false, sample.clone(), false));
     let prefixes: BTreeSet<_> = lists.iter().flat_map(|list| list.server_names()).collect();
     let bare = entries.iter().filter(|entry| entry.list.servers.is_empty());
-    let bare = bare.flat_map(|entry| entry.samples(filler).into_iter().map(|sample| (vec![entry.label("")], sample)));
+    let bare = bare
+        .flat_map(|entry| entry.samples(filler).into_iter().map(|sample| (vec![entry.label("")], sample)));
     for (labels, sample) in [(Vec::new(), filler.to_owned())].into_iter().chain(bare).chain(pairs) {
         prefixes.iter().for_each(|prefix| add(labels.clone(), true, format!("{prefix}-{sample}"), false));
     }

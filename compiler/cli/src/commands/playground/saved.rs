@@ -81,7 +81,7 @@ impl Latest {
             .and_then(|files| Ok((files.compile(workspace::choices())?, files)))
             .inspect_err(|error| self.set(Saved { failure: Some(format!("{error:#}")), ..saved.clone() }))?;
         project.add_failed_examples();
-        let Project { policies, diagnostics } = project;
+        let Project { policies, assertions, diagnostics, .. } = project;
         saved.units = files.units.into();
         saved.failure = diagnostics.iter().find(|one| one.is_error()).map(ToString::to_string);
         let summary = match saved.failure {
@@ -91,8 +91,11 @@ impl Latest {
         let is_fine = saved.failure.is_none();
         // With errors from the start, a site of no policies still has the playground.
         if is_fine || saved.site.files.is_empty() {
-            let policies = if is_fine { policies } else { Vec::new() };
-            saved.site = Arc::new(Site { files: site::files(&policies, title, Hosting::Served), policies });
+            let (policies, assertions) = if is_fine { (policies, assertions) } else { Default::default() };
+            saved.site = Arc::new(Site {
+                files: site::files(&policies, &assertions, title, Hosting::Served),
+                policies,
+            });
         }
         self.set(saved);
         Report { diagnostics: &diagnostics, summary, details: Value::Null }.print(Format::Text, is_fine)
