@@ -152,13 +152,8 @@ otherwise: deny",
     let others = cells.iter().filter(|cell| cell.groups == Some(vec![]));
     let rows: Vec<_> =
         others.map(|cell| format!("{} {} {}", cell.tool, cell.access, cell.causes[0].1)).collect();
-    let expected = [
-        "export No whole",
-        "export_pay No pay",
-        "export_xyz Yes parts",
-        "pay_xyz No pay",
-        "xyz No otherwise",
-    ];
+    let expected =
+        ["export No whole", "export_pay No pay", "export_xyz Yes parts", "pay No pay", "xyz No otherwise"];
     assert!(expected.iter().all(|row| rows.iter().any(|own| own == row)), "{rows:?}");
     // A grant by prefix does not reach behind the server's prefix.
     assert!(rows.iter().any(|own| own == "shop-export_xyz No otherwise"), "{rows:?}");

@@ -29,20 +29,16 @@ impl Entry<'_> {
         (self.kind, format!("{}{}", if is_anchored { server } else { "" }, self.name))
     }
 
-    /// The usual name that it matches, and then the others that another list may treat differently.
-    fn samples(&self, filler: &str) -> Vec<String> {
-        let bare = self.name.trim_matches(SEPARATORS);
-        let mut names = match self.kind {
-            NameKind::Exact => vec![self.name.to_owned()],
-            NameKind::Suffix => vec![bare.to_owned(), format!("{filler}_{bare}")],
-            NameKind::Prefix => vec![format!("{bare}_{filler}"), bare.to_owned()],
-            NameKind::Word => vec![format!("{bare}_{filler}"), format!("{filler}_{bare}"), bare.to_owned()],
-            NameKind::Glob => {
-                Vec::from([filler, ""].map(|text| self.name.replace('*', text).replace('?', "x")))
-            }
-        };
-        names.retain(|name| !name.is_empty());
-        names
+    /// A name that it matches with `filler` wherever more may stand. With an empty one, the shortest.
+    fn sample(&self, filler: &str) -> String {
+        let (bare, gap) = (self.name.trim_matches(SEPARATORS), if filler.is_empty() { "" } else { "_" });
+        match self.kind {
+            NameKind::Exact => self.name.to_owned(),
+            NameKind::Suffix => format!("{filler}{gap}{bare}"),
+            NameKind::Prefix => format!("{bare}{gap}{filler}"),
+            NameKind::Word => format!("{filler}{gap}{bare}{gap}{filler}"),
+            NameKind::Glob => self.name.replace('*', filler).replace('?', "x"),
+        }
     }
 
     /// What each of its names must start with.
@@ -52,64 +48,109 @@ impl Entry<'_> {
             false => self.list.server_names().map(|server| format!("{server}-")).collect(),
         }
     }
+
+    /// Whether more may stand after its name.
+    fn can_start(&self) -> bool {
+        matches!(self.kind, NameKind::Prefix | NameKind::Word) || self.name.ends_with('*')
+    }
+
+    fn can_end(&self) -> bool {
+        matches!(self.kind, NameKind::Suffix | NameKind::Word) || self.name.starts_with('*')
+    }
 }
 
-/// A set for each listed name, and one for each other name that meets a combination of rules that none of those does.
-/// `rules_of` tells which rules cover a name.
+struct Sets<'s, F> {
+    by_sample: BTreeMap<String, ToolSet>,
+    /// Each combination of rules that has a set.
+    seen: HashSet<Vec<usize>>,
+    rules_of: F,
+    filler: &'static str,
+    /// What a gateway may put before a name.
+    prefixes: BTreeSet<&'s str>,
+}
+
+impl<F: Fn(&str) -> Vec<usize>> Sets<'_, F> {
+    /// Adds the set of `sample`, and one for each of the server's prefixes behind which other rules cover it.
+    fn add(&mut self, entries: Vec<(NameKind, String)>, sample: String, takes_prefix: bool) {
+        if self.by_sample.contains_key(&sample) {
+            return;
+        }
+        let mut own = HashSet::from([(self.rules_of)(&sample)]);
+        for prefix in self.prefixes.iter().filter(|_| takes_prefix) {
+            let sample = format!("{prefix}-{sample}");
+            if own.insert((self.rules_of)(&sample)) {
+                let set = ToolSet { entries: entries.clone(), is_prefixed: true, sample: sample.clone() };
+                self.by_sample.entry(sample).or_insert(set);
+            }
+        }
+        self.seen.extend(own);
+        self.by_sample.insert(sample.clone(), ToolSet { entries, is_prefixed: false, sample });
+    }
+
+    fn add_entry(&mut self, entry: &Entry, server: &str) {
+        let [shortest, longer] = ["", self.filler].map(|filler| format!("{server}{}", entry.sample(filler)));
+        let is_name = shortest != server;
+        let is_alike = is_name && (self.rules_of)(&shortest) == (self.rules_of)(&longer);
+        let is_free = !self.by_sample.contains_key(&shortest);
+        // Another list may single out the shortest name, which then cannot stand for the others.
+        if is_name && !is_alike {
+            self.add(vec![(NameKind::Exact, shortest.clone())], shortest.clone(), server.is_empty());
+        }
+        self.add(
+            vec![entry.label(server)],
+            if is_alike && is_free { shortest } else { longer },
+            server.is_empty(),
+        );
+    }
+
+    /// Adds the names that start as `first` and end as `last` does, if no other set meets the same rules.
+    fn add_pair(&mut self, first: &Entry, last: &Entry) {
+        let server = first.servers().into_iter().chain(last.servers()).max().unwrap_or_default();
+        let sample = format!("{server}{}_{}", first.sample(""), last.sample(""));
+        if !self.seen.contains(&(self.rules_of)(&sample)) {
+            self.add(vec![first.label(&server), last.label("")], sample, server.is_empty());
+        }
+    }
+}
+
+/// A set for each listed name, for the names that two lists share, and for all other tools. `rules_of` tells which
+/// rules cover a name.
 pub(super) fn tool_sets(lists: &[&ToolList], rules_of: impl Fn(&str) -> Vec<usize>) -> Vec<ToolSet> {
     let entries =
         lists.iter().flat_map(|list| list.names.iter().map(|(kind, name)| Entry { list, kind: *kind, name }));
     let mut entries: Vec<_> = entries.collect();
-    // A name that is listed exactly gets its own row first.
+    // A name that is listed exactly keeps its own row.
     entries.sort_by_key(|entry| entry.kind != NameKind::Exact);
     let filler = FILLERS.into_iter().min_by_key(|name| rules_of(name).len()).unwrap_or_default();
-    let other = ToolSet { entries: Vec::new(), is_prefixed: false, sample: filler.to_owned() };
-    let (mut sets, mut seen, mut labels) =
-        (BTreeMap::new(), HashSet::from([rules_of(filler)]), HashSet::new());
-    let mut add = |entries, is_prefixed, sample: String, is_listed: bool| {
-        let is_wanted =
-            sample != filler && !sets.contains_key(&sample) && (seen.insert(rules_of(&sample)) || is_listed);
-        if is_wanted {
-            sets.insert(sample.clone(), ToolSet { entries, is_prefixed, sample });
-        }
-    };
-    for is_usual in [true, false] {
-        for entry in &entries {
-            for server in entry.servers() {
-                let (samples, label) = (entry.samples(filler), entry.label(&server));
-                let is_listed = is_usual && labels.insert((server.clone(), label.clone()));
-                for sample in samples.iter().take(if is_usual { 1 } else { samples.len() }) {
-                    add(vec![label.clone()], false, format!("{server}{sample}"), is_listed);
-                }
-            }
-        }
-    }
-    // Each kind of name in each list, in pairs.
-    let mut kinds = HashSet::new();
-    let open = entries.iter().filter(|entry| entry.kind != NameKind::Exact && entry.name != "*");
-    let open: Vec<_> =
-        open.filter(|entry| kinds.insert((entry.list, entry.kind))).take(MOST_PAIRED).collect();
-    let mut pairs = Vec::new();
-    for first in open.iter().filter(|entry| entry.kind != NameKind::Suffix) {
-        for last in
-            open.iter().filter(|entry| entry.kind != NameKind::Prefix && !std::ptr::eq(**entry, *first))
+    let prefixes = lists.iter().flat_map(|list| list.server_names()).collect();
+    let mut sets = Sets { by_sample: BTreeMap::new(), seen: HashSet::new(), rules_of, filler, prefixes };
+    sets.add(Vec::new(), filler.to_owned(), true);
+    let mut labels = HashSet::new();
+    for entry in &entries {
+        for server in
+            entry.servers().iter().filter(|server| labels.insert(((*server).clone(), entry.label(""))))
         {
-            let is_open = |entry: &Entry, end: Option<char>| entry.kind != NameKind::Glob || end == Some('*');
-            if is_open(first, first.name.chars().next_back()) && is_open(last, last.name.chars().next()) {
-                let [start, end] = [first, last]
-                    .map(|entry| entry.name.trim_matches(SEPARATORS).replace('*', "").replace('?', "x"));
-                let server = first.servers().into_iter().chain(last.servers()).max().unwrap_or_default();
-                pairs.push((vec![first.label(&server), last.label("")], format!("{server}{start}_{end}")));
-            }
+            sets.add_entry(entry, server);
         }
     }
-    pairs.iter().for_each(|(labels, sample)| add(labels.clone(), false, sample.clone(), false));
-    let prefixes: BTreeSet<_> = lists.iter().flat_map(|list| list.server_names()).collect();
-    let bare = entries.iter().filter(|entry| entry.list.servers.is_empty());
-    let bare = bare
-        .flat_map(|entry| entry.samples(filler).into_iter().map(|sample| (vec![entry.label("")], sample)));
-    for (labels, sample) in [(Vec::new(), filler.to_owned())].into_iter().chain(bare).chain(pairs) {
-        prefixes.iter().for_each(|prefix| add(labels.clone(), true, format!("{prefix}-{sample}"), false));
+    let mut kinds = HashSet::new();
+    let open = entries.iter().filter(|entry| (entry.can_start() || entry.can_end()) && entry.name != "*");
+    let open =
+        open.filter(|entry| kinds.insert((entry.list, entry.kind, entry.can_start(), entry.can_end())));
+    let open: Vec<_> = open.take(MOST_PAIRED).collect();
+    for first in open.iter().filter(|entry| entry.can_start()) {
+        for last in open.iter().filter(|entry| entry.can_end() && !std::ptr::eq(**entry, *first)) {
+            sets.add_pair(first, last);
+        }
     }
-    sets.into_values().chain([other]).collect()
+    let mut sets = Vec::from_iter(sets.by_sample.into_values());
+    sets.sort_by_cached_key(|set| {
+        (
+            set.entries.is_empty(),
+            set.entries.len(),
+            set.entries.first().map(|(_, name)| name.trim_start_matches('*').to_owned()),
+            set.is_prefixed,
+        )
+    });
+    sets
 }
