@@ -34,6 +34,7 @@ mod regressions;
 mod responses;
 mod server_habits;
 mod spellings;
+mod sql;
 mod support;
 mod text_stays_text;
 mod time;

@@ -10,8 +10,7 @@ use crate::assertion::Assertion;
 use crate::compiled::CompiledPolicy;
 use crate::diagnostic::{Diagnostic, Source, quoted, suggestion};
 use crate::library::LIBRARY;
-use crate::lower;
-use crate::settings::{Choices, ListFiles, Settings};
+use crate::lower::{self, Choices, ListFiles, Settings};
 use crate::yaml::{self, MAX_SPEC_BYTES};
 
 /// Specs that share a `gatewright.yaml`, or have none.
