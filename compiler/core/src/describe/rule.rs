@@ -1,6 +1,6 @@
 //! Words a rule as its author wrote it, though the IR may hold it in several parts.
 
-use gatewright_policy::{Action, Condition, Conversion, Direction, Edit, Member, Root, Rule, Test};
+use gatewright_policy::{Action, Condition, Conversion, Direction, Edit, Member, Root, Rule, Site, Test};
 use indexmap::{IndexMap, IndexSet};
 
 use super::condition::{ANY, clause, guard};
@@ -190,6 +190,11 @@ impl<'r> WholeRule<'r> {
             classes.first().and_then(|class| listing("It masks nothing under the keys ", &class.except_keys)),
             self.note().and_then(|note| listing("It leaves these values: ", &note.kept_values)),
             self.note().and_then(|note| listing("It leaves email addresses within ", &note.kept_domains)),
+            (classes.is_empty() && self.edits().iter().any(|edit| matches!(edit.site, Site::Results(_))))
+                .then(|| {
+                    "A copy of the data that it cannot edit, such as JSON that is cut short, is withheld."
+                        .into()
+                }),
             self.note()
                 .filter(|note| !note.tail.is_empty())
                 .map(|note| phrase!["From ", either(&note.tail), " on, the query goes after the template."]),
@@ -224,8 +229,10 @@ impl<'r> WholeRule<'r> {
         let selects = self.own_parts().flat_map(Rule::conditions).filter_map(Condition::select);
         let doubt = selects.into_iter().any(|select| select.root != Root::Failure).then(|| {
             let compares = self.main().conditions().iter().any(|own| own.selects().count() > 1);
+            let is_filter = self.edits().iter().any(|edit| edit.operation.condition().is_some());
+            let loser = if is_filter { "its item".to_owned() } else { format!("the {}", self.noun()) };
             let other = if compares { ", and so does a missing one to compare with" } else { "" };
-            phrase!["A value that is ", unreadable(), " counts against the ", self.noun(), other, "."].into()
+            phrase!["A value that is ", unreadable(), " counts against ", loser, other, "."].into()
         });
         denials.map(|denials| denials.after(lead).ended()).into_iter().chain(doubt).collect()
     }

@@ -7,14 +7,14 @@ use std::sync::{Arc, LazyLock};
 use gatewright_policy::{Condition, Direction, Mode};
 use indexmap::IndexSet;
 
+use super::references::Filler;
+use super::settings::Settings;
 use super::stance::Stance;
 use super::{Lowering, identity, prefixes, version_error};
 use crate::assertion::{Assertion, Promise, Subject};
 use crate::class::Library;
 use crate::compiled::{CompiledPolicy, Outline};
 use crate::diagnostic::{Diagnostic, quoted};
-use super::references::Filler;
-use super::settings::Settings;
 use crate::shape;
 use crate::spec::{self, Answer};
 use crate::yaml::Node;
