@@ -11,9 +11,9 @@ const AWKWARD: &str = "\"q\" `b` ``` $1 ${x} {{ y }} {% z %} {{tool}} \\n <scrip
 fn policy() -> gatewright_core::CompiledPolicy {
     let spec = json!({
         "version": 1, "app": "app", "name": "sample", "direction": "egress", "title": AWKWARD, "summary": AWKWARD,
-        "tiers": [{"name": AWKWARD, "tools": {"word": "drop"}, "allow": {"groups": [AWKWARD]}, "reason": AWKWARD}],
-        "rules": [{"name": "mask", "redact": {"classes": AWKWARD}}],
-        "classes": {AWKWARD: {"pattern": "x`y", "token": AWKWARD}},
+        "tiers": [{"name": AWKWARD, "description": AWKWARD, "tools": {"word": "drop"}, "allow": {"groups": [AWKWARD]}, "reason": AWKWARD}],
+        "rules": [{"name": "mask", "description": AWKWARD, "redact": {"classes": AWKWARD}}],
+        "classes": {AWKWARD: {"pattern": "x`y", "token": AWKWARD, "leaves": AWKWARD}},
         "docs": {"limitations": [AWKWARD], "compliance": {AWKWARD: {AWKWARD: AWKWARD}}, "related": [AWKWARD]},
         "examples": [{"name": AWKWARD, "tool": "drop", "text": AWKWARD, "expect": "deny"}],
     });
@@ -52,7 +52,10 @@ fn in_markdown() {
             Event::Start(Tag::TableCell) => cells += 1,
             Event::InlineHtml(html) => assert!(matches!(&*html, "<code>" | "</code>"), "{html}"),
             Event::Html(html) => assert!(html.starts_with("<!-- Generated"), "{html}"),
-            Event::Start(tag @ (Tag::Link { .. } | Tag::Emphasis | Tag::Strikethrough)) => panic!("{tag:?}"),
+            Event::Start(Tag::Link { dest_url, .. }) => {
+                assert!(dest_url.starts_with("../glossary.md#"), "{dest_url}")
+            }
+            Event::Start(tag @ (Tag::Emphasis | Tag::Strikethrough)) => panic!("{tag:?}"),
             _ => {}
         }
     }
@@ -61,9 +64,13 @@ fn in_markdown() {
         headings,
         [
             &shown,
+            "At a glance",
             "What it does",
+            "Tiers",
+            "Rule mask",
             "Exemptions",
             "Classes",
+            &format!("Class {}", shown.replace(" # METADATA ", "\\n# METADATA\\n")),
             "Compliance",
             "Examples",
             &shown,
@@ -72,5 +79,6 @@ fn in_markdown() {
             "Rego"
         ]
     );
-    assert_eq!(cells, 2 * (3 + 4 + 3 + 3));
+    // The overview, tiers, exemptions, classes, compliance and composition, each with its head.
+    assert_eq!(cells, 6 * 4 + 2 * 4 + 4 * 3 + 2 * 4 + 2 * 3 + 2 * 3);
 }

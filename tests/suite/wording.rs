@@ -17,6 +17,11 @@ fn a_condition_reads_as_its_author_wrote_it() {
         ("forbid: {arg: a, under: /Srv/HR}", "if `a` is under `/Srv/HR` ("),
         ("forbid: {arg: a, as: lower, matches: 'DROP'}", "if `a` matches `DROP` (ignoring case)."),
         ("forbid: {claim: a.b, contains: x}", "if the caller's claim `a.b` contains `x`."),
+        (
+            "require: {not: {arg: a, as: split, equals: x}}",
+            "if any part of `a` (split at `,` or `;`) is `x`.",
+        ),
+        ("require: {groups: [hr], not: {arg: 'a[*]', equals: x}}", "- no value in `a[*]` is `x`\n"),
         ("require: {arg: a, one_line: true}", "allows a call only if `a` has no line break."),
         ("forbid: {not: {arg: a, max: 5}}", "allows a call only if `a` is at most 5."),
         ("require: {arg: a, max: 5, optional: true}", "only if `a` is absent or is at most 5."),

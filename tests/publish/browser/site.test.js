@@ -317,7 +317,10 @@ test("a pipeline's picture has requests before the server and responses after it
       labels.filter((label) => order.includes(label)),
       order,
     );
-    assert.equal(await page.locator("svg a").count(), 5);
+    // The five specs and one companion, in the order of the text.
+    const steps = await page.locator("svg a title").allTextContents();
+    const headings = await page.locator("#what-it-does ~ h3 a[href$='.html']").allTextContents();
+    assert.deepEqual(steps, headings.slice(0, 6));
   }));
 
 /**

@@ -158,7 +158,7 @@ fn values(values: &Values, holds: bool, written: &Written, within: Within) -> Ph
 /// "No part is X" cannot be misread as "every part is not X" can. It needs the noun to come first.
 fn none_passes(subject: &Subject, passing: Phrase, failing: Phrase) -> Phrase {
     let none = subject.words("no");
-    match none.0.first() == Some(&Span::Text("no".to_owned())) {
+    match matches!(none.0.first(), Some(Span::Text(start)) if start.starts_with("no ")) {
         true => phrase![none, " ", passing],
         false => phrase![subject.words("each"), " ", failing],
     }
