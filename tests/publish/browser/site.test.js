@@ -154,6 +154,7 @@ test("search finds what a policy does, masks and lists, and its package", () =>
       ["monday-delete_item", freeze, "slack/mask-pan-egress"],
       ["monday-mcp-get_updates", "monday/redact-board-pii", "slack/mask-pan-egress"],
       ["PROJA", "jira/deny-view-search-sensitive-projects", freeze],
+      ["@mondaydotcomorg/monday-api-mcp", "monday/redact-board-pii", "slack/mask-pan-egress"],
       ["monday.ingress.freeze_destructive_ops", freeze, "monday/redact-board-pii"],
     ]) {
       await page.getByLabel("Search").fill(query);
@@ -297,8 +298,9 @@ test("without scripts, the index still lists every policy", () =>
 
 test("a redaction is shown before and after, and related policies are linked", () =>
   visit(`${onDisk}${REDACTING}.html`, async (page) => {
-    assert.deepEqual(await page.locator(".rewrite del").allTextContents(), ["kim@example.org", "123-45-6789"]);
-    assert.deepEqual(await page.locator(".rewrite ins").allTextContents(), ["[REDACTED-EMAIL]", "[REDACTED-SSN]"]);
+    const first = page.locator(".rewrite").first();
+    assert.deepEqual(await first.locator("del").allTextContents(), ["kim@example.org", "123-45-6789"]);
+    assert.deepEqual(await first.locator("ins").allTextContents(), ["[REDACTED-EMAIL]", "[REDACTED-SSN]"]);
     await page.locator("#related + ul a").first().click();
     assert.equal(await page.locator("h1").textContent(), "Fence sensitive monday boards");
   }));
