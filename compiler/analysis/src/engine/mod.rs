@@ -33,6 +33,7 @@ mod rules;
 mod samples;
 mod sat;
 mod search;
+mod spelling;
 mod tree;
 mod value;
 mod witness;
@@ -50,14 +51,15 @@ use evaluate::Evaluator;
 pub use formula::Formula;
 pub(crate) use samples::{class_samples, near};
 use search::{Breadth, Search};
-pub(crate) use tree::Tree;
+pub(crate) use tree::{Clash, Tree};
 pub(crate) use witness::Draft;
 
-/// The steps that one question may take. A step is about one variable in one round of the SAT solver, or one
+/// The steps that one question may take. A step is about one variable that the SAT solver assigns, or one
 /// transition of an automaton, so the answer is the same on every machine.
 pub const STEPS: u64 = 30_000_000;
 /// How many solutions of each breadth are replayed before the answer is unknown.
 const REPLAYS: usize = 12;
+const STEPS_A_REPLAYED_BYTE: usize = 10;
 
 /// The formulas of some policies. Those of different models must not be mixed.
 pub struct Model {
@@ -192,13 +194,18 @@ impl Model {
                     }
                     break;
                 };
-                let witness =
-                    Witness::new(Draft::of(&self.store, &world), self.reads_clock.then_some(world.now));
-                if !tried.contains(&witness) {
-                    if accept(&witness) {
-                        return Ok(Answer::Witness(witness));
+                for clash in [Clash::Pool, Clash::Replace, Clash::Keep] {
+                    let witness = Witness::new(
+                        Draft::of(&self.store, &world, clash),
+                        self.reads_clock.then_some(world.now),
+                    );
+                    if !tried.contains(&(witness.input.clone(), witness.now, witness.draft.member.clone())) {
+                        budget.spend(witness.input.len() * STEPS_A_REPLAYED_BYTE)?;
+                        if accept(&witness) {
+                            return Ok(Answer::Witness(witness));
+                        }
+                        tried.push((witness.input, witness.now, witness.draft.member));
                     }
-                    tried.push(witness);
                 }
             }
         }

@@ -10,7 +10,7 @@ use gatewright_policy::{Class, Direction, Mask, Operation, Rule, Site};
 
 use super::after_edits::edits_in_order;
 use super::question::{Question, Verdict};
-use crate::engine::{Formula, Tree, Witness, class_samples};
+use crate::engine::{Clash, Formula, Tree, Witness, class_samples};
 
 /// How many texts of a class are put into each call that is tried.
 const MAX_SAMPLES: usize = 24;
@@ -65,13 +65,16 @@ fn writes_text(operation: &Operation) -> bool {
     }
 }
 
-/// A rule masks the class, and no later edit can write something of it.
+/// A rule masks the class. No earlier edit can cut a value so that it is not found, and no later one can write one.
 fn masked(Question { model, policy, direction, .. }: &mut Question, class: &Class) -> Formula {
-    let mut masked = Formula::FALSE;
+    let (mut masked, mut is_cut) = (Formula::FALSE, Formula::FALSE);
     for (member, rule, edit) in edits_in_order(policy, *direction) {
         let applies = model.applies(member, rule);
         if masks(rule, class) {
-            masked = model.any([masked, applies]);
+            let finds_all = model.all([applies, !is_cut]);
+            masked = model.any([masked, finds_all]);
+        } else if matches!(edit.operation, Operation::Truncate(_)) {
+            is_cut = model.any([is_cut, applies]);
         } else if writes_text(&edit.operation) {
             masked = model.all([masked, !applies]);
         }
@@ -105,10 +108,10 @@ fn find_leak(question: &mut Question, may_leak: Formula, class: &Class) -> Verdi
         let with = |text: &str, is_prose: bool| {
             let (mut draft, data) = (witness.draft.clone(), Tree::object([("note", Tree::text(text))]));
             match direction {
-                Direction::Ingress => draft.arguments.merge(data, false),
+                Direction::Ingress => draft.arguments.merge(data, Clash::Pool),
                 Direction::Egress if is_prose => draft.prose.push(Tree::text(text)),
                 Direction::Egress if draft.results.is_empty() => draft.results.push(data),
-                Direction::Egress => draft.results[0].merge(data, false),
+                Direction::Egress => draft.results[0].merge(data, Clash::Pool),
             }
             Witness::new(draft, witness.now)
         };
