@@ -48,7 +48,7 @@ fn in_markdown() {
         match event {
             Event::Start(Tag::Heading { .. }) => heading = Some(String::new()),
             Event::End(TagEnd::Heading(_)) => headings.extend(heading.take()),
-            Event::Text(text) => heading.iter_mut().for_each(|heading| *heading += &text),
+            Event::Text(text) | Event::Code(text) => heading.iter_mut().for_each(|heading| *heading += &text),
             Event::Start(Tag::TableCell) => cells += 1,
             Event::InlineHtml(html) => assert!(matches!(&*html, "<code>" | "</code>"), "{html}"),
             Event::Html(html) => assert!(html.starts_with("<!-- Generated"), "{html}"),

@@ -341,11 +341,13 @@ async function cells(page, heading, row) {
 test("the access matrix says what the policies decide", () =>
   visit(`${onDisk}access.html`, async (page) => {
     for (const [heading, tool, group, anyone, member] of [
-      ["The monday pipeline", "*delete_item", "monday-admins", "No", "Yes"],
+      // The fence judges the arguments of every tool.
+      ["The monday pipeline", "*delete_item", "monday-admins", "No", "Depends"],
       ["The monday pipeline", "*delete_column", "monday-admins", "No", "No"],
-      ["The monday pipeline", "get_item_updates", "pii-full", "Edited", "Yes"],
+      ["The gusto pipeline", "get_payroll", "hr-payroll-admins", "No", "Edited"],
       ["The monday pipeline", "create_item", "hr", "Depends", "Depends"],
-      ["The monday pipeline", "any other tool", "hr", "Yes", "Yes"],
+      ["The monday pipeline", "any other tool", "hr", "Depends", "Depends"],
+      ["quickbooks", "any other tool", "finance", "Yes", "Yes"],
       // The app also has an allowlist, which the pipeline leaves out.
       ["monday", "*delete_item", "monday-admins", "No", "No"],
       ["monday", "any other tool", "hr", "No", "No"],

@@ -57,7 +57,8 @@ fn the_markdown_builds_in_strict_mkdocs_with_markup_as_text() {
 fn a_rebuilt_site_is_the_same_and_loses_only_its_stale_pages() {
     let scratch =
         after("gatewright init --from gmail; gatewright site --out a; gatewright site --out b; diff -r a b");
-    shell(&scratch, "echo mine > a/CNAME; rm specs/gmail/guard-*; gatewright site --out a").said("4 removed");
+    shell(&scratch, "echo mine > a/CNAME; rm specs/gmail/{guard-*,assertions.yaml}; gatewright site --out a")
+        .said("4 removed");
     assert_eq!(scratch.read("a/CNAME"), "mine\n");
     assert!(!scratch.read("a/index.html").contains("guard-external-send"));
 }
