@@ -17,7 +17,16 @@ import { launch } from "./browser.js";
 const site = process.env.SITE ?? assert.fail("SITE is not set");
 const onDisk = pathToFileURL(`${site}/`).href;
 const REDACTING = "policies/monday/redact-board-pii";
-const KINDS = ["index", "access", "compliance", "pipelines", "classes", "assertions", REDACTING, "policies/pipelines/monday"];
+const KINDS = [
+  "index",
+  "access",
+  "compliance",
+  "pipelines",
+  "classes",
+  "assertions",
+  REDACTING,
+  "policies/pipelines/monday",
+];
 const BASE = "/some/base%20path/";
 
 const server = createServer(async (request, response) => {
