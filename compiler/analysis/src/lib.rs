@@ -5,6 +5,7 @@ pub mod access;
 mod caller;
 pub mod diff;
 pub mod engine;
+pub mod exemptions;
 pub mod fit;
 pub mod inventory;
 pub mod lints;

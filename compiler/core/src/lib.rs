@@ -36,7 +36,9 @@ mod self_test;
 mod shape;
 pub mod spec;
 pub mod stated_classes;
+mod written;
 mod yaml;
+pub mod yaml_output;
 
 pub use class::{ClassDefinition, Sample};
 pub use compiled::{
@@ -49,6 +51,7 @@ pub use lower::{Choices, Contents, ListFiles};
 pub use project::{Project, Unit};
 pub use sample_names::sample_names;
 pub use shape::{ASSERTIONS_SCHEMA, CONFIG_SCHEMA, SPEC_SCHEMA, editor_schema};
+pub use written::Written;
 pub use yaml::{MAX_LIST_BYTES, MAX_SPEC_BYTES, too_large};
 
 /// More mistakes than this in one file help nobody.

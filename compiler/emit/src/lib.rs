@@ -7,13 +7,13 @@ pub mod rego;
 pub mod rust;
 mod summary;
 pub mod template;
-pub mod yaml;
 
 use gatewright_core::{
     ASSERTIONS_SCHEMA, COMPANION, CONFIG_SCHEMA, CompiledPolicy, SPEC_SCHEMA, editor_schema,
 };
 
 pub use files::{BANNER, Files};
+pub use gatewright_core::yaml_output as yaml;
 
 /// Everything that `build` writes.
 pub fn all(policies: &[CompiledPolicy], runtime: rust::Runtime) -> Files {
@@ -30,7 +30,7 @@ pub fn all(policies: &[CompiledPolicy], runtime: rust::Runtime) -> Files {
         }
     }
     files.insert("docs/index.md".to_owned(), markdown::index(policies));
-    files.insert("docs/classes.md".to_owned(), markdown::classes());
+    files.extend(markdown::references().map(|(name, _, text)| (format!("docs/{name}.md"), text)));
     files.extend(schemas());
     files
 }

@@ -17,7 +17,16 @@ import { launch } from "./browser.js";
 const site = process.env.SITE ?? assert.fail("SITE is not set");
 const onDisk = pathToFileURL(`${site}/`).href;
 const REDACTING = "policies/monday/redact-board-pii";
-const KINDS = ["index", "access", "compliance", "pipelines", "classes", REDACTING, "policies/pipelines/monday"];
+const KINDS = [
+  "index",
+  "access",
+  "compliance",
+  "pipelines",
+  "classes",
+  "assertions",
+  REDACTING,
+  "policies/pipelines/monday",
+];
 const BASE = "/some/base%20path/";
 
 const server = createServer(async (request, response) => {
@@ -319,7 +328,10 @@ test("a pipeline's picture has requests before the server and responses after it
       labels.filter((label) => order.includes(label)),
       order,
     );
-    assert.equal(await page.locator("svg a").count(), 5);
+    // The five specs and one companion, in the order of the text.
+    const steps = await page.locator("svg a title").allTextContents();
+    const headings = await page.locator("#what-it-does ~ h3 a[href$='.html']").allTextContents();
+    assert.deepEqual(steps, headings.slice(0, 6));
   }));
 
 /**
@@ -329,7 +341,7 @@ test("a pipeline's picture has requests before the server and responses after it
  * @param {string} row
  */
 async function cells(page, heading, row) {
-  const table = page.locator(`h2:text-is("${heading}") + div table`);
+  const table = page.locator(`h2:text-is("${heading}") ~ div table`).first();
   const columns = await table.locator("thead th").allTextContents();
   const found = await table.locator(`tbody tr:has(th:has-text("${row}"))`).first().locator("> *").allTextContents();
   return Object.fromEntries(columns.map((column, index) => [column, found[index]]));
@@ -338,18 +350,30 @@ async function cells(page, heading, row) {
 test("the access matrix says what the policies decide", () =>
   visit(`${onDisk}access.html`, async (page) => {
     for (const [heading, tool, group, anyone, member] of [
-      ["The monday pipeline", "*delete_item", "monday-admins", "No", "Yes"],
+      // The fence judges the arguments of every tool.
+      ["The monday pipeline", "*delete_item", "monday-admins", "No", "Depends"],
       ["The monday pipeline", "*delete_column", "monday-admins", "No", "No"],
-      ["The monday pipeline", "get_item_updates", "pii-full", "Edited", "Yes"],
+      ["The gusto pipeline", "get_payroll", "hr-payroll-admins", "No", "Edited"],
       ["The monday pipeline", "create_item", "hr", "Depends", "Depends"],
-      ["The monday pipeline", "any other tool", "hr", "Yes", "Yes"],
+      ["The monday pipeline", "any other tool", "hr", "Depends", "Depends"],
+      ["quickbooks", "any other tool", "finance", "Yes", "Yes"],
       // The app also has an allowlist, which the pipeline leaves out.
       ["monday", "*delete_item", "monday-admins", "No", "No"],
       ["monday", "any other tool", "hr", "No", "No"],
     ]) {
       const row = await cells(page, heading, tool);
-      assert.deepEqual([heading, tool, row["Anyone else"], row[group]], [heading, tool, anyone, member]);
+      const answers = [row["Any other group"], row[group]].map((cell) => cell.split(" ")[0]);
+      assert.deepEqual([heading, tool, ...answers], [heading, tool, anyone, member]);
     }
+    assert.equal((await cells(page, "monday", "*delete_item"))["monday-admins"], "No otherwise");
+  }));
+
+test("a term leads to the glossary, and each assertion has its verdict", () =>
+  visit(`${onDisk}${REDACTING}.html`, async (page) => {
+    await page.getByRole("link", { name: "companion", exact: true }).first().click();
+    assert.equal(await page.locator("h2:target").textContent(), "Companion");
+    await page.getByRole("link", { name: "Assertions" }).click();
+    assert.match(await page.getByRole("row", { name: "nobody can change payroll data" }).innerText(), /Proved/);
   }));
 
 test("the compliance matrix marks the controls that a policy names", () =>
