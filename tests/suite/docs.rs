@@ -104,7 +104,7 @@ fn every_link_leads_somewhere() {
 
 #[test]
 fn the_reference_names_every_key() {
-    let reference = ["spec.md", "redaction.md", "lists.md", "time.md", "sql.md"]
+    let reference = ["spec.md", "redaction.md", "custom-classes.md", "lists.md", "time.md", "sql.md"]
         .map(|page| std::fs::read_to_string(root().join("docs").join(page)).unwrap())
         .concat();
     for schema in [&*gatewright_core::SPEC_SCHEMA, &*gatewright_core::CONFIG_SCHEMA] {

@@ -14,7 +14,10 @@ fn text_block(text: String) -> Value {
 /// Payloads that each carry `data`, most of them twice, as SDKs and servers write them.
 pub(crate) fn payloads(data: &Value) -> Vec<Value> {
     let json = data.to_json();
-    let rendering = data.texts().join(" ").replace(['{', '['], "");
+    // Prose has no brackets, but a terminal's escape without its bracket would be another text.
+    let texts = data.texts().join(" ");
+    let pieces: Vec<_> = texts.split("\x1b[").map(|piece| piece.replace(['{', '['], "")).collect();
+    let rendering = pieces.join("\x1b[");
     let own = || text_block(json.clone());
     let prose = || text_block(rendering.clone());
     let payload = |blocks: Vec<Value>, key: &str, value: Value| {

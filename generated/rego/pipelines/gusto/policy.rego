@@ -112,7 +112,7 @@ tier_reviewed_tools := {
 	],
 }
 
-# The rule `otherwise` denies the call.
+# The rule `otherwise` denies every call.
 rule_otherwise_denials(call) := {"Prompts and resources are not allowed." |
 	is_judged(call)
 	count(tools(call)) == 0
@@ -181,7 +181,7 @@ caller_identity := {"claim": ["groups"], "ignore_case": false, "single_string": 
 
 # == The companion of gusto/redact-financial-ids ==
 
-# The rule `write-back` denies the call if an argument holds a listed token or mask.
+# The rule `write-back` denies a call if an argument holds a listed token or mask.
 rule_write_back_denials(call) := {"The arguments hold a token or mask that stands for a hidden value, and would replace that value. Leave that part alone: change only the rest, without repeating the token." |
 	is_judged(call)
 	holds_mask(rule_write_back_masks)
@@ -192,8 +192,12 @@ rule_write_back_masks := {"tokens": [["[REDACTED-FINANCIAL-ID]", "\\[REDACTED-FI
 
 # == The edits of all members, in order ==
 
-# The rule `small-pages` limits argument `per`: 25 for a number above 25, 25 for a number below 1, and 25
-# for what is not a number. It applies unless the caller is in a listed group.
+# The rule `small-pages` limits `per`:
+# - a number above 25 becomes 25
+# - a number below 1 becomes 25
+# - what is not a number becomes 25
+#
+# It does not apply if the caller is in a listed group.
 args_after_rule_small_pages(call) := applied_or_refused(before, edit, "The rule small-pages cannot be applied to this call.") if {
 	may_call(call, rule_small_pages_tools)
 	not caller_is_in_rule_small_pages_groups(call)
@@ -216,9 +220,8 @@ caller_identity_gusto_cap_roster_export := {"claim": ["groups"], "ignore_case": 
 
 rule_small_pages_clamp_at_per(value) := put_back(value, "per", {key: clamped(child, {"min": 1, "below": 25, "max": 25, "invalid": 25}) | some key, child in targets(value, "per")})
 
-# The rule `no-custom-fields` drops each member of argument `include` (split at `,`) if some value of
-# the member (in lower case) is unreadable or equals a listed value. It applies unless the caller is
-# in a listed group.
+# The rule `no-custom-fields` drops an item of `include` (split at `,`) if it is a listed value
+# (ignoring case). It does not apply if the caller is in a listed group.
 args_after_rule_no_custom_fields(call) := applied_or_refused(before, edit, "The rule no-custom-fields cannot be applied to this call.") if {
 	may_call(call, rule_no_custom_fields_tools)
 	not caller_is_in_rule_no_custom_fields_groups(call)
@@ -250,7 +253,7 @@ rule_no_custom_fields_value_is_listed(member) if {
 
 rule_no_custom_fields_value_list := {"custom_fields"}
 
-# The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number` in the whole
+# The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number`, in the whole
 # response.
 payload_after_rule_mask_financial_ids(call) := applied(before, edit) if {
 	is_judged(call)
@@ -2438,7 +2441,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+|[\w\x1F]+(?:, [\w\x1F]+)+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*(?:[,](?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*[,]| *"(?:[^"]|"")*"|[^\n,]+`,
 		"text": `[^\s",](?:(?:[^"]|"")*[^\s",])?`,
@@ -2449,7 +2452,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*(?:[;](?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*[;]| *"(?:[^"]|"")*"|[^\n;]+`,
 		"text": `[^\s";](?:(?:[^"]|"")*[^\s";])?`,
@@ -2460,7 +2463,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*(?:[\t](?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*[\t]| *"(?:[^"]|"")*"|[^\n\t]+`,
 		"text": `[^\s"\t](?:(?:[^"]|"")*[^\s"\t])?`,
@@ -2471,7 +2474,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*(?:[|](?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*[|]| *"(?:[^"]|"")*"|[^\n|]+`,
 		"text": `[^\s"|](?:(?:[^"]|"")*[^\s"|])?`,
@@ -2482,7 +2485,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": "(?:[^\\n\"|│]*(?:[|│][^\\n\"|│]*)+\\n[ |:+├]*[-=─]{2}[-+=|:─┼┤ ]*)\\r?(?m:$)",
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+)+",
 		"row": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+",
 		"cell": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*[|│]| *\"(?:[^\"]|\"\")*\"|[^\\n|│]+",
 		"text": "[^\\s\"|│*\\x60](?:[^\"]*[^\\s\"|│*\\x60])?",

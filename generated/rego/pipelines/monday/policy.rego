@@ -33,9 +33,9 @@ reasons contains tier_raw_graphql(tool) if some tool in tools(request)
 # decides for it.
 reasons contains tier_irreversible(request, tool) if some tool in tools(request)
 
-# From monday/freeze-destructive-actions. The rule `deleting-actions` denies the call if some value of
-# argument `action` or `operations[*].operation_type` (in lower case) is unreadable or starts with a
-# listed text. It applies unless the caller is in a listed group.
+# From monday/freeze-destructive-actions. The rule `deleting-actions` denies a call if any value in
+# `action` or `operations[*].operation_type` starts with a listed text (ignoring case). It does not
+# apply if the caller is in a listed group.
 reasons contains concat("", ["This call to ", tool_name(request), " deletes something. Ask a monday admin to do it."]) if {
 	may_call(request, rule_deleting_actions_tools)
 	not caller_is_in_rule_deleting_actions_groups(request)
@@ -47,18 +47,18 @@ reasons contains concat("", ["This call to ", tool_name(request), " deletes some
 # that decides for it.
 reasons contains tier_automations(request, tool) if some tool in tools(request)
 
-# From monday/freeze-standing-automation. The rule `agents` denies the call unless the caller is in a
-# listed group. It applies unless argument `action` is present and every value equals a listed value.
+# From monday/freeze-standing-automation. The rule `agents` allows a call only if the caller is in a
+# listed group. It does not apply if `action` is a listed value.
 reasons contains concat("", [tool_name(request), " changes an agent that runs unattended. Ask a platform admin."]) if {
 	may_call(request, rule_agents_tools)
 	not rule_agents_action_is_listed(request)
 	not caller_is_in_rule_agents_groups(request)
 }
 
-# From monday/fence-sensitive-boards. The rule `boards` denies the call if some value of argument
-# `boardId`, `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
-# `updates[*].boardId`, `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a
-# listed value. It applies unless the caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `boards` denies a call if any value in `boardId`,
+# `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
+# `updates[*].boardId`, `columnSettings.**` or `settings.**` is a listed value. It does not apply if
+# the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_hr_groups(request)
@@ -66,10 +66,10 @@ reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_hr_boardid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `boards` denies the call if some value of argument
-# `boardId`, `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
-# `updates[*].boardId`, `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a
-# listed value. It applies unless the caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `boards` denies a call if any value in `boardId`,
+# `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
+# `updates[*].boardId`, `columnSettings.**` or `settings.**` is a listed value. It does not apply if
+# the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_sales_groups(request)
@@ -77,10 +77,10 @@ reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_sales_boardid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `boards` denies the call if some value of argument
-# `boardId`, `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
-# `updates[*].boardId`, `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a
-# listed value. It applies unless the caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `boards` denies a call if any value in `boardId`,
+# `boardIds`, `board_id`, `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`,
+# `updates[*].boardId`, `columnSettings.**` or `settings.**` is a listed value. It does not apply if
+# the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_infosec_groups(request)
@@ -88,11 +88,12 @@ reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_infosec_boardid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies the call if some value of
-# argument `objectId`, `id`, `resource_id` or `target_id` (trimmed) is unreadable or equals a listed
-# value. It applies unless (argument `objectType` is present and every value equals a listed value)
-# and it is not so that (argument `resource_id` or `target_id` is present or unreadable). It applies
-# unless the caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies a call if any of `objectId`,
+# `id`, `resource_id` or `target_id` is a listed value. It does not apply if all of these hold:
+# - `objectType` is a listed value
+# - each of `resource_id` and `target_id` is absent
+#
+# It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	may_call(request, rule_boards_as_objects_tools)
 	not rule_boards_as_objects_hr_objecttype_is_listed_and_not_resource_id_is_present(request)
@@ -101,11 +102,12 @@ reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_as_objects_hr_objectid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies the call if some value of
-# argument `objectId`, `id`, `resource_id` or `target_id` (trimmed) is unreadable or equals a listed
-# value. It applies unless (argument `objectType` is present and every value equals a listed value)
-# and it is not so that (argument `resource_id` or `target_id` is present or unreadable). It applies
-# unless the caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies a call if any of `objectId`,
+# `id`, `resource_id` or `target_id` is a listed value. It does not apply if all of these hold:
+# - `objectType` is a listed value
+# - each of `resource_id` and `target_id` is absent
+#
+# It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	may_call(request, rule_boards_as_objects_tools)
 	not rule_boards_as_objects_sales_objecttype_is_listed_and_not_resource_id_is_present(request)
@@ -114,11 +116,12 @@ reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_as_objects_sales_objectid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies the call if some value of
-# argument `objectId`, `id`, `resource_id` or `target_id` (trimmed) is unreadable or equals a listed
-# value. It applies unless (argument `objectType` is present and every value equals a listed value)
-# and it is not so that (argument `resource_id` or `target_id` is present or unreadable). It applies
-# unless the caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `boards-as-objects` denies a call if any of `objectId`,
+# `id`, `resource_id` or `target_id` is a listed value. It does not apply if all of these hold:
+# - `objectType` is a listed value
+# - each of `resource_id` and `target_id` is absent
+#
+# It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	may_call(request, rule_boards_as_objects_tools)
 	not rule_boards_as_objects_infosec_objecttype_is_listed_and_not_resource_id_is_present(request)
@@ -127,10 +130,9 @@ reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_as_objects_infosec_objectid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `workspaces` denies the call if some value of argument
-# `workspaceId`, `workspaceIds`, `workspace_id`, `destinationWorkspaceId` or
-# `destination_workspace_id` (trimmed) is unreadable or equals a listed value. It applies unless the
-# caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `workspaces` denies a call if any of `workspaceId`,
+# `workspaceIds`, `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` is a listed
+# value. It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	is_judged(request)
 	not caller_is_in_rule_workspaces_hr_groups(request)
@@ -138,10 +140,9 @@ reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_hr_workspaceid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `workspaces` denies the call if some value of argument
-# `workspaceId`, `workspaceIds`, `workspace_id`, `destinationWorkspaceId` or
-# `destination_workspace_id` (trimmed) is unreadable or equals a listed value. It applies unless the
-# caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `workspaces` denies a call if any of `workspaceId`,
+# `workspaceIds`, `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` is a listed
+# value. It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	is_judged(request)
 	not caller_is_in_rule_workspaces_infosec_groups(request)
@@ -149,9 +150,8 @@ reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_infosec_workspaceid_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `workspaces-as-objects` denies the call if some value
-# of argument `id` or `ids` (trimmed) is unreadable or equals a listed value. It applies unless the
-# caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `workspaces-as-objects` denies a call if any of `id` or
+# `ids` is a listed value. It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	may_call(request, rule_workspaces_as_objects_tools)
 	not caller_is_in_rule_workspaces_as_objects_hr_groups(request)
@@ -159,9 +159,8 @@ reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_hr_id_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `workspaces-as-objects` denies the call if some value
-# of argument `id` or `ids` (trimmed) is unreadable or equals a listed value. It applies unless the
-# caller is in a listed group.
+# From monday/fence-sensitive-boards. The rule `workspaces-as-objects` denies a call if any of `id` or
+# `ids` is a listed value. It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	may_call(request, rule_workspaces_as_objects_tools)
 	not caller_is_in_rule_workspaces_as_objects_infosec_groups(request)
@@ -169,21 +168,31 @@ reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_infosec_id_is_listed(item)])
 }
 
-# From monday/fence-sensitive-boards. The rule `open-search` denies the call unless the caller is in a
-# listed group, the caller is in a listed group and the caller is in a listed group. It applies unless
-# ((argument `boardIds` is present and every value matches a listed pattern) and (argument
-# `searchType` (in lower case) is absent or every value equals a listed value)) or ((argument
-# `workspaceIds` is present and every value matches a listed pattern) and (argument `searchType` (in
-# lower case) is absent or every value equals a listed value)).
+# From monday/fence-sensitive-boards. The rule `open-search` allows a call only if all of these hold:
+# - the caller is in a listed group
+# - the caller is in a listed group
+# - the caller is in a listed group
+#
+# It does not apply if at least one of these holds:
+# - all of these hold:
+#   - `boardIds` matches a listed pattern
+#   - `searchType` is absent or is a listed value (ignoring case)
+# - all of these hold:
+#   - `workspaceIds` matches a listed pattern
+#   - `searchType` is absent or is a listed value (ignoring case)
 reasons contains "A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS." if {
 	may_call(request, rule_open_search_tools)
 	not rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(request)
 	not rule_open_search_caller_in_group_and_caller_in_group(request)
 }
 
-# From monday/fence-sensitive-boards. The rule `open-automation-history` denies the call unless the
-# caller is in a listed group, the caller is in a listed group and the caller is in a listed group. It
-# applies unless argument `accountWide` is absent or every value equals a listed value.
+# From monday/fence-sensitive-boards. The rule `open-automation-history` allows a call only if all of
+# these hold:
+# - the caller is in a listed group
+# - the caller is in a listed group
+# - the caller is in a listed group
+#
+# It does not apply if `accountWide` is absent or is a listed value.
 reasons contains "The history of the whole account would include fenced boards. Name one board." if {
 	may_call(request, rule_open_automation_history_tools)
 	not rule_open_automation_history_accountwide_is_listed(request)
@@ -194,7 +203,7 @@ reasons contains "The history of the whole account would include fenced boards. 
 # decides for it.
 reasons contains tier_directory(response, tool) if some tool in tools(response)
 
-# From monday/redact-board-pii. The rule `write-back` denies the call if an argument holds a listed
+# From monday/redact-board-pii. The rule `write-back` denies a call if an argument holds a listed
 # token or mask.
 reasons contains "The arguments hold a token or mask that stands for a hidden value, and would replace that value. Leave that part alone: change only the rest, without repeating the token." if {
 	is_judged(request)
@@ -808,8 +817,8 @@ rule_write_back_masks := {"tokens": [
 
 # == The edits of all members, in order ==
 
-# The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino` in the whole response. It
-# applies unless the caller is in a listed group.
+# The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino`, in the whole
+# response. It does not apply if the caller is in a listed group.
 payload_after_rule_mask_identifiers(call) := applied(before, edit) if {
 	may_call(call, rule_mask_identifiers_tools)
 	not caller_is_in_rule_mask_identifiers_groups(call)
@@ -2978,7 +2987,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+|[\w\x1F]+(?:, [\w\x1F]+)+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*(?:[,](?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*[,]| *"(?:[^"]|"")*"|[^\n,]+`,
 		"text": `[^\s",](?:(?:[^"]|"")*[^\s",])?`,
@@ -2989,7 +2998,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*(?:[;](?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*[;]| *"(?:[^"]|"")*"|[^\n;]+`,
 		"text": `[^\s";](?:(?:[^"]|"")*[^\s";])?`,
@@ -3000,7 +3009,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*(?:[\t](?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*[\t]| *"(?:[^"]|"")*"|[^\n\t]+`,
 		"text": `[^\s"\t](?:(?:[^"]|"")*[^\s"\t])?`,
@@ -3011,7 +3020,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*(?:[|](?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*[|]| *"(?:[^"]|"")*"|[^\n|]+`,
 		"text": `[^\s"|](?:(?:[^"]|"")*[^\s"|])?`,
@@ -3022,7 +3031,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": "(?:[^\\n\"|│]*(?:[|│][^\\n\"|│]*)+\\n[ |:+├]*[-=─]{2}[-+=|:─┼┤ ]*)\\r?(?m:$)",
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+)+",
 		"row": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+",
 		"cell": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*[|│]| *\"(?:[^\"]|\"\")*\"|[^\\n|│]+",
 		"text": "[^\\s\"|│*\\x60](?:[^\"]*[^\\s\"|│*\\x60])?",

@@ -42,8 +42,8 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `plain-ids` denies the call if some value of argument `baseId` or `tableId` is
-/// unreadable or contains `?` or `#`. It covers tools ending in `list_records` or `search_records`.
+/// The rule `plain-ids` denies a call if any of `baseId` or `tableId` contains `?` or `#`. It
+/// covers tools ending in `list_records` or `search_records`.
 fn rule_plain_ids(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_PLAIN_IDS_TOOLS.may_cover(tool))
         && call
@@ -55,8 +55,8 @@ fn rule_plain_ids(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `small-pages` sets argument `maxRecords` to `50` if it is absent. It covers tools
-/// ending in `list_records`, `list_records_for_table` or `list_records_for_page`.
+/// The rule `small-pages` sets `maxRecords`, if absent, to `50`. It covers tools ending in
+/// `list_records`, `list_records_for_table` or `list_records_for_page`.
 fn rule_small_pages(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_PAGES_TOOLS.may_cover(tool)) {
         verdict
@@ -68,9 +68,12 @@ fn rule_small_pages(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `small-pages` limits argument `maxRecords`: 50 for a number above 50, 50 for a number
-/// below 1, and 50 for what is not a number. It covers tools ending in `list_records`,
-/// `list_records_for_table` or `list_records_for_page`.
+/// The rule `small-pages` limits `maxRecords`:
+/// - a number above 50 becomes 50
+/// - a number below 1 becomes 50
+/// - what is not a number becomes 50
+///
+/// It covers tools ending in `list_records`, `list_records_for_table` or `list_records_for_page`.
 fn rule_small_pages_2(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_PAGES_TOOLS.may_cover(tool)) {
         verdict
@@ -88,9 +91,9 @@ fn rule_small_pages_2(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `no-formulas` removes argument `filterByFormula`. It covers tools ending in
-/// `list_records`, `list_records_for_table` or `list_records_for_page`. It applies unless the
-/// caller is in `analyst`.
+/// The rule `no-formulas` removes `filterByFormula`. It covers tools ending in `list_records`,
+/// `list_records_for_table` or `list_records_for_page`. It does not apply if the caller is in
+/// `analyst`.
 fn rule_no_formulas(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_PAGES_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["analyst"])
@@ -104,8 +107,8 @@ fn rule_no_formulas(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `small-searches` sets argument `maxRecords` to `50` if it is absent. It covers tools
-/// ending in `search_records`. It applies only when argument `searchTerm` is present or unreadable.
+/// The rule `small-searches` sets `maxRecords`, if absent, to `50`. It covers tools ending in
+/// `search_records`. It applies only if `searchTerm` is given.
 fn rule_small_searches(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_SEARCHES_TOOLS.may_cover(tool))
         && call.args().select(RULE_SMALL_SEARCHES_PATHS).holds(Reading::Any, |_| true)
@@ -119,9 +122,12 @@ fn rule_small_searches(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `small-searches` limits argument `maxRecords`: 50 for a number above 50, 50 for a
-/// number below 1, and 50 for what is not a number. It covers tools ending in `search_records`. It
-/// applies only when argument `searchTerm` is present or unreadable.
+/// The rule `small-searches` limits `maxRecords`:
+/// - a number above 50 becomes 50
+/// - a number below 1 becomes 50
+/// - what is not a number becomes 50
+///
+/// It covers tools ending in `search_records`. It applies only if `searchTerm` is given.
 fn rule_small_searches_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_SEARCHES_TOOLS.may_cover(tool))
         && call.args().select(RULE_SMALL_SEARCHES_2_PATHS).holds(Reading::Any, |_| true)
@@ -141,9 +147,9 @@ fn rule_small_searches_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `small-hosted-pages` sets argument `pageSize` to `50` if it is absent. It covers tools
-/// ending in `list_records_for_table` or `list_records_for_page`. It applies only when argument
-/// `tableId`, `pageId` or `pageSize` is present or unreadable.
+/// The rule `small-hosted-pages` sets `pageSize`, if absent, to `50`. It covers tools ending in
+/// `list_records_for_table` or `list_records_for_page`. It applies only if any of `tableId`,
+/// `pageId` or `pageSize` is given.
 fn rule_small_hosted_pages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_HOSTED_PAGES_TOOLS.may_cover(tool))
         && call
@@ -162,10 +168,13 @@ fn rule_small_hosted_pages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `small-hosted-pages` limits argument `pageSize`: 50 for a number above 50, 50 for a
-/// number below 1, and 50 for what is not a number. It covers tools ending in
-/// `list_records_for_table` or `list_records_for_page`. It applies only when argument `tableId`,
-/// `pageId` or `pageSize` is present or unreadable.
+/// The rule `small-hosted-pages` limits `pageSize`:
+/// - a number above 50 becomes 50
+/// - a number below 1 becomes 50
+/// - what is not a number becomes 50
+///
+/// It covers tools ending in `list_records_for_table` or `list_records_for_page`. It applies only
+/// if any of `tableId`, `pageId` or `pageSize` is given.
 fn rule_small_hosted_pages_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_HOSTED_PAGES_TOOLS.may_cover(tool))
         && call

@@ -37,7 +37,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 /// The rule `mask-pii` masks `payment_card`, `card_security_code`, `email`, `iban`, `ipv4`, `ipv6`,
 /// `international_phone`, `us_phone`, `labelled_phone`, `local_phone`, `us_ssn`, `labelled_ssn`,
 /// `person_name`, `street_address`, `address_value`, `labelled_address`, `birth_date`,
-/// `passport_number`, `licence_number` and `tax_number` in the whole response.
+/// `passport_number`, `licence_number` and `tax_number`, in the whole response.
 fn rule_mask_pii(verdict: &mut Verdict) {
     let redaction = RULE_MASK_PII_REDACTOR.all();
     verdict

@@ -37,7 +37,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 /// The rule `mask-secrets` masks `private_key`, `url_password`, `jwt`, `password_assignment`,
 /// `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`,
 /// `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`,
-/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` and `service_token` in the
+/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` and `service_token`, in the
 /// whole response.
 fn rule_mask_secrets(verdict: &mut Verdict) {
     let redaction = RULE_MASK_SECRETS_REDACTOR.all();

@@ -37,7 +37,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `text-only` drops each block that is not text.
+/// The rule `text-only` drops each image, file or other block that is not text.
 fn rule_text_only(verdict: &mut Verdict) {
     verdict
         .edit(
@@ -47,7 +47,7 @@ fn rule_text_only(verdict: &mut Verdict) {
         );
 }
 
-/// The rule `text-only` drops the structured content.
+/// The rule `text-only` drops the response's structured content.
 fn rule_text_only_2(verdict: &mut Verdict) {
     verdict
         .edit(
@@ -58,7 +58,7 @@ fn rule_text_only_2(verdict: &mut Verdict) {
 }
 
 /// The rule `mask-identifiers` masks `nine_digit_id`, `passport_code`, `sixteen_digit_card` and
-/// `email_address` in the whole response.
+/// `email_address`, in the whole response.
 fn rule_mask_identifiers(verdict: &mut Verdict) {
     let redaction = RULE_MASK_IDENTIFIERS_REDACTOR.all();
     verdict

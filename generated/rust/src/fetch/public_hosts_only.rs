@@ -33,8 +33,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `web-only` denies the call unless argument `url` is absent or every value matches
-/// `(?i)^https?://`.
+/// The rule `web-only` allows a call only if `url` is absent or matches `(?i)^https?://`.
 fn rule_web_only(call: &Call, verdict: &mut Verdict) {
     if !call
         .args()
@@ -45,8 +44,8 @@ fn rule_web_only(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `named-hosts` denies the call unless argument `url` (as its URL host) is absent or
-/// every value matches `\.[a-z][a-z0-9-]*[a-z0-9]$`.
+/// The rule `named-hosts` allows a call only if the host of `url` is absent or matches
+/// `\.[a-z][a-z0-9-]*[a-z0-9]$`.
 fn rule_named_hosts(call: &Call, verdict: &mut Verdict) {
     if !call
         .args()
@@ -61,8 +60,7 @@ fn rule_named_hosts(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `private-names` denies the call if some value of argument `url` (as its URL host) is
-/// unreadable or matches
+/// The rule `private-names` denies a call if the host of `url` matches
 /// `\.(?:localhost|localdomain\d?|local|internal|intranet|private|corp|home|lan|arpa|svc|consul)$`
 /// or `(?:^|\.)(?:nip\.io|sslip\.io|localtest\.me|lvh\.me|metadata\.goog)$`.
 fn rule_private_names(call: &Call, verdict: &mut Verdict) {

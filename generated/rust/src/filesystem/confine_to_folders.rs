@@ -34,10 +34,10 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `folders` denies the call unless argument `path`, `paths`, `source` or `destination`
-/// (resolved) is present and every value is under `/srv/workspace/`. It covers tools ending in
-/// `read_file`, `read_text_file`, `read_media_file`, `read_multiple_files`, `write_file`,
-/// `edit_file`, `create_directory`, `list_directory`, `list_directory_with_sizes`,
+/// The rule `folders` allows a call only if each of `path`, `paths`, `source` and `destination`, if
+/// given, is under `/srv/workspace` (once `..` is resolved), and at least one is given. It covers
+/// tools ending in `read_file`, `read_text_file`, `read_media_file`, `read_multiple_files`,
+/// `write_file`, `edit_file`, `create_directory`, `list_directory`, `list_directory_with_sizes`,
 /// `directory_tree`, `move_file`, `search_files` or `get_file_info`.
 fn rule_folders(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_FOLDERS_TOOLS.may_cover(tool)) {

@@ -35,11 +35,10 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `environment-files` denies the call unless argument `path`, `paths`, `source` or
-/// `destination` (in lower case, each match of `\.env(?:rc)?\b[^/\\]*`) is absent or every value
-/// equals `.env.example`, `.env.sample` or `.env.template`. It covers tools ending in `read_file`,
-/// `read_text_file`, `read_media_file`, `read_multiple_files`, `write_file`, `edit_file` or
-/// `move_file`.
+/// The rule `environment-files` allows a call only if every match of `\.env(?:rc)?\b[^/\\]*` in
+/// `path`, `paths`, `source` or `destination` is `.env.example`, `.env.sample` or `.env.template`
+/// (ignoring case). It covers tools ending in `read_file`, `read_text_file`, `read_media_file`,
+/// `read_multiple_files`, `write_file`, `edit_file` or `move_file`.
 fn rule_environment_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_ENVIRONMENT_FILES_TOOLS.may_cover(tool))
         && !call
@@ -59,8 +58,8 @@ fn rule_environment_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `credentials` denies the call if some value of argument `path`, `paths`, `source` or
-/// `destination` is unreadable or matches
+/// The rule `credentials` denies a call if any of `path`, `paths`, `source` or `destination`
+/// matches
 /// `(?i)(?:^|[/\\])\.(?:ssh|gnupg|aws|azure|kube|docker|netrc|npmrc|pypirc|pgpass|git-credentials)[. ]*(?:[/\\:]|$)`,
 /// `(?i)(?:^|[/\\])(?:id_(?:rsa|dsa|ecdsa|ed25519)|(?:\w*_|\.)?credentials\.(?:json|toml|db))[. ]*(?:[/\\:]|$)`
 /// or `(?i)\.(?:pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfstate\.backup)[. ]*(?:[/\\:]|$)`. It

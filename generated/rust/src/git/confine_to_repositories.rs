@@ -35,8 +35,8 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `repositories` denies the call unless argument `repo_path` (resolved) is present and
-/// every value is under `/srv/workspace/`. It covers tools with the word `git`.
+/// The rule `repositories` allows a call only if `repo_path` is under `/srv/workspace` (once `..`
+/// is resolved). It covers tools with the word `git`.
 fn rule_repositories(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_REPOSITORIES_TOOLS.may_cover(tool)) {
         for value in call
@@ -54,8 +54,8 @@ fn rule_repositories(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `no-variables` denies the call if some value of argument `repo_path` is unreadable or
-/// contains `$` or `%`. It covers tools with the word `git`.
+/// The rule `no-variables` denies a call if `repo_path` contains `$` or `%`. It covers tools with
+/// the word `git`.
 fn rule_no_variables(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_REPOSITORIES_TOOLS.may_cover(tool))
         && call

@@ -50,7 +50,7 @@ fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `otherwise` denies the call. It covers prompts and resources.
+/// The rule `otherwise` denies every call. It covers prompts and resources.
 fn rule_otherwise(tools: &[Tool], verdict: &mut Verdict) {
     if tools.is_empty() {
         verdict.deny("Prompts and resources are not allowed.");

@@ -37,14 +37,13 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `files` denies the call if some value of argument `content`, `message`, `description`,
-/// `path`, `filename`, `branch`, `files[*].content` or `files[*].path` is unreadable or holds
-/// something of the class `private_key`, `url_password`, `jwt`, `password_assignment`,
-/// `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`,
-/// `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`,
-/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers
-/// tools ending in `create_or_update_file`, `push_files`, `delete_file`, `create_gist` or
-/// `update_gist`.
+/// The rule `files` denies a call if any value in `content`, `message`, `description`, `path`,
+/// `filename`, `branch`, `files[*].content` or `files[*].path` holds something of the class
+/// `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
+/// `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
+/// `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
+/// `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
+/// `create_or_update_file`, `push_files`, `delete_file`, `create_gist` or `update_gist`.
 fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_FILES_TOOLS.may_cover(tool))
         && call
@@ -59,21 +58,20 @@ fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `discussions` denies the call if some value of argument `title`, `body`,
-/// `comments[*].body`, `commit_title`, `commit_message`, `custom_instructions`,
-/// `problem_statement`, `rationale`, `name`, `new_name`, `description`, `branch`, `labels.**` or
-/// `issue_fields.**` is unreadable or holds something of the class `private_key`, `url_password`,
-/// `jwt`, `password_assignment`, `random_key`, `credential`, `password_hash`, `aws_key`,
-/// `google_key`, `cloud_key`, `github_token`, `code_hosting_token`, `package_token`, `openai_key`,
-/// `ai_key`, `slack_token`, `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or
-/// `service_token`. It covers tools ending in `create_pull_request`, `update_pull_request`,
-/// `update_pull_request_title`, `update_pull_request_body`, `merge_pull_request`,
-/// `create_pull_request_with_copilot`, `create_pull_request_review`, `pull_request_review_write`,
-/// `submit_pending_pull_request_review`, `create_and_submit_pull_request_review`,
-/// `add_comment_to_pending_review`, `add_pull_request_review_comment`,
-/// `add_reply_to_pull_request_comment`, `add_issue_comment`, `discussion_comment_write`,
-/// `create_issue`, `update_issue`, `issue_write`, `update_issue_title`, `update_issue_body`,
-/// `update_issue_state`, `update_issue_type`, `assign_copilot_to_issue`,
+/// The rule `discussions` denies a call if any value in `title`, `body`, `comments[*].body`,
+/// `commit_title`, `commit_message`, `custom_instructions`, `problem_statement`, `rationale`,
+/// `name`, `new_name`, `description`, `branch`, `labels.**` or `issue_fields.**` holds something of
+/// the class `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`,
+/// `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`,
+/// `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`,
+/// `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
+/// `create_pull_request`, `update_pull_request`, `update_pull_request_title`,
+/// `update_pull_request_body`, `merge_pull_request`, `create_pull_request_with_copilot`,
+/// `create_pull_request_review`, `pull_request_review_write`, `submit_pending_pull_request_review`,
+/// `create_and_submit_pull_request_review`, `add_comment_to_pending_review`,
+/// `add_pull_request_review_comment`, `add_reply_to_pull_request_comment`, `add_issue_comment`,
+/// `discussion_comment_write`, `create_issue`, `update_issue`, `issue_write`, `update_issue_title`,
+/// `update_issue_body`, `update_issue_state`, `update_issue_type`, `assign_copilot_to_issue`,
 /// `assign_copilot_to_issue_with_intent`, `create_repository`, `create_branch` or `label_write`,
 /// except tools ending in `sub_issue_write`.
 fn rule_discussions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
@@ -90,13 +88,13 @@ fn rule_discussions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `fields` denies the call if some value of argument `**` is unreadable or holds
-/// something of the class `private_key`, `url_password`, `jwt`, `password_assignment`,
-/// `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`,
-/// `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`,
-/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers
-/// tools ending in `set_issue_fields`, `update_issue_labels`, `update_issue_assignees`,
-/// `projects_write`, `update_project_item`, `actions_run_trigger` or `run_workflow`.
+/// The rule `fields` denies a call if any value in the arguments holds something of the class
+/// `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
+/// `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
+/// `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
+/// `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
+/// `set_issue_fields`, `update_issue_labels`, `update_issue_assignees`, `projects_write`,
+/// `update_project_item`, `actions_run_trigger` or `run_workflow`.
 fn rule_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_FIELDS_TOOLS.may_cover(tool))
         && call

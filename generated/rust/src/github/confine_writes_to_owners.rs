@@ -50,9 +50,9 @@ fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `owners` denies the call unless argument `owner`, `item_owner` or `related_owner` (in
-/// lower case) is absent or every value equals `example-org`. It covers tools matching `*`, except
-/// tools ending in `issue_read`, `issue_dependency_read`, `pull_request_read`, `find_duplicate` or
+/// The rule `owners` allows a call only if each of `owner`, `item_owner` and `related_owner`, if
+/// given, is `example-org` (ignoring case). It covers every tool, except tools ending in
+/// `issue_read`, `issue_dependency_read`, `pull_request_read`, `find_duplicate` or
 /// `fork_repository`, or with the word `get`, `list` or `search`.
 fn rule_owners(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OWNERS_TOOLS.may_cover(tool)) {
@@ -71,9 +71,8 @@ fn rule_owners(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `new-repositories` denies the call unless argument `organization` (in lower case) is
-/// present and every value equals `example-org`. It covers tools ending in `create_repository` or
-/// `fork_repository`.
+/// The rule `new-repositories` allows a call only if `organization` is `example-org` (ignoring
+/// case). It covers tools ending in `create_repository` or `fork_repository`.
 fn rule_new_repositories(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NEW_REPOSITORIES_TOOLS.may_cover(tool))
         && !call
@@ -86,10 +85,10 @@ fn rule_new_repositories(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `plain-names` denies the call if some value of argument `repo`, `path`, `branch` or
-/// `workflow_id` is unreadable or matches `(?i)(?:^|/)(?:\.|%2e){2}(?:/|$)`. It covers tools
-/// matching `*`, except tools ending in `issue_read`, `issue_dependency_read`, `pull_request_read`,
-/// `find_duplicate` or `fork_repository`, or with the word `get`, `list` or `search`.
+/// The rule `plain-names` denies a call if any of `repo`, `path`, `branch` or `workflow_id` matches
+/// `(?i)(?:^|/)(?:\.|%2e){2}(?:/|$)`. It covers every tool, except tools ending in `issue_read`,
+/// `issue_dependency_read`, `pull_request_read`, `find_duplicate` or `fork_repository`, or with the
+/// word `get`, `list` or `search`.
 fn rule_plain_names(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OWNERS_TOOLS.may_cover(tool))
         && call

@@ -58,10 +58,12 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `commits` denies the call unless (argument `branch` is present and every value matches
-/// `^[^\s?#%\\]+$`) and it is not so that (some value of argument `branch` is unreadable or matches
-/// `(?i)^/*(?:refs/+)?(?:heads/+)?(?:main|master|head)/*$|\.\.|(?:^|/)\.`). It covers tools ending
-/// in `create_or_update_file`, `push_files` or `delete_file`.
+/// The rule `commits` allows a call only if all of these hold:
+/// - `branch` matches `^[^\s?#%\\]+$`
+/// - `branch` is absent or does not match
+///   `(?i)^/*(?:refs/+)?(?:heads/+)?(?:main|master|head)/*$|\.\.|(?:^|/)\.`
+///
+/// It covers tools ending in `create_or_update_file`, `push_files` or `delete_file`.
 fn rule_commits(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_COMMITS_TOOLS.may_cover(tool))
         && !(call
@@ -77,10 +79,10 @@ fn rule_commits(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `approvals` denies the call if some value of argument `event` (trimmed, in lower case)
-/// is unreadable or equals `approve`. It covers tools ending in `pull_request_review_write`,
-/// `create_pull_request_review` or `submit_pending_pull_request_review`. It applies unless the
-/// caller is in `github-maintainers`.
+/// The rule `approvals` denies a call if `event` is `approve` (ignoring case). It covers tools
+/// ending in `pull_request_review_write`, `create_pull_request_review` or
+/// `submit_pending_pull_request_review`. It does not apply if the caller is in
+/// `github-maintainers`.
 fn rule_approvals(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_APPROVALS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["github-maintainers"])

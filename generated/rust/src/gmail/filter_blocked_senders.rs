@@ -44,8 +44,8 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `blocked-messages` denies the call if the response has content but no JSON. It covers
-/// tools ending in `search_threads`, `get_thread` or `get_message`. It applies unless the tool
+/// The rule `blocked-messages` denies a response if the response has content but no JSON. It covers
+/// tools ending in `search_threads`, `get_thread` or `get_message`. It does not apply if the tool
 /// failed.
 fn rule_blocked_messages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool))
@@ -59,9 +59,9 @@ fn rule_blocked_messages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `blocked-messages` denies the call if the tool failed. It covers tools ending in
-/// `search_threads`, `get_thread` or `get_message`. It applies only when the response has content
-/// but no JSON.
+/// The rule `blocked-messages` denies a response if the tool failed. It covers tools ending in
+/// `search_threads`, `get_thread` or `get_message`. It applies only if the response has content but
+/// no JSON.
 fn rule_blocked_messages_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool))
         && call.results_are_unreadable(RULE_BLOCKED_MESSAGES_2_PATHS_2)
@@ -81,8 +81,8 @@ fn rule_blocked_messages_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `emptied-threads` denies the call if the response has content but no JSON. It covers
-/// tools ending in `search_threads`, `get_thread` or `get_message`. It applies unless the tool
+/// The rule `emptied-threads` denies a response if the response has content but no JSON. It covers
+/// tools ending in `search_threads`, `get_thread` or `get_message`. It does not apply if the tool
 /// failed.
 fn rule_emptied_threads(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool))
@@ -96,9 +96,9 @@ fn rule_emptied_threads(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `emptied-threads` denies the call if the tool failed. It covers tools ending in
-/// `search_threads`, `get_thread` or `get_message`. It applies only when the response has content
-/// but no JSON.
+/// The rule `emptied-threads` denies a response if the tool failed. It covers tools ending in
+/// `search_threads`, `get_thread` or `get_message`. It applies only if the response has content but
+/// no JSON.
 fn rule_emptied_threads_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool))
         && call.results_are_unreadable(RULE_EMPTIED_THREADS_2_PATHS_2)
@@ -118,8 +118,8 @@ fn rule_emptied_threads_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `blocked-message` denies the call if the response has content but no JSON. It covers
-/// tools ending in `search_threads`, `get_thread` or `get_message`. It applies unless the tool
+/// The rule `blocked-message` denies a response if the response has content but no JSON. It covers
+/// tools ending in `search_threads`, `get_thread` or `get_message`. It does not apply if the tool
 /// failed.
 fn rule_blocked_message(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool))
@@ -133,9 +133,9 @@ fn rule_blocked_message(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `blocked-message` denies the call if the tool failed. It covers tools ending in
-/// `search_threads`, `get_thread` or `get_message`. It applies only when the response has content
-/// but no JSON.
+/// The rule `blocked-message` denies a response if the tool failed. It covers tools ending in
+/// `search_threads`, `get_thread` or `get_message`. It applies only if the response has content but
+/// no JSON.
 fn rule_blocked_message_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool))
         && call.results_are_unreadable(RULE_BLOCKED_MESSAGE_2_PATHS_2)
@@ -155,10 +155,9 @@ fn rule_blocked_message_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `blocked-message` denies the call if some member of the response's JSON is unreadable
-/// or has (some value of field `sender` (in lower case) is unreadable or contains `@vendor.example`
-/// or `old-address@example.com`). It covers tools ending in `search_threads`, `get_thread` or
-/// `get_message`.
+/// The rule `blocked-message` denies a response if the response's `sender` contains
+/// `@vendor.example` or `old-address@example.com` (ignoring case). It covers tools ending in
+/// `search_threads`, `get_thread` or `get_message`.
 fn rule_blocked_message_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool))
         && call
@@ -180,11 +179,10 @@ fn rule_blocked_message_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `blocked-in-prose` denies the call if some member of the response's texts is unreadable
-/// or has (some value of field `**` (each match of `(?im)^[ \t]*From:[^\n]{0,1000}`, in lower case)
-/// is unreadable or contains `@vendor.example` or `old-address@example.com`). It covers tools
-/// ending in `read_email`, `search_emails`, `search_gmail_messages`, `get_gmail_message_content`,
-/// `get_gmail_messages_content_batch`, `get_gmail_thread_content` or
+/// The rule `blocked-in-prose` denies a response if any match of `(?im)^[ \t]*From:[^\n]{0,1000}`
+/// in the response contains `@vendor.example` or `old-address@example.com` (ignoring case). It
+/// covers tools ending in `read_email`, `search_emails`, `search_gmail_messages`,
+/// `get_gmail_message_content`, `get_gmail_messages_content_batch`, `get_gmail_thread_content` or
 /// `get_gmail_threads_content_batch`.
 fn rule_blocked_in_prose(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_IN_PROSE_TOOLS.may_cover(tool))
@@ -211,10 +209,10 @@ fn rule_blocked_in_prose(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `blocked-messages` drops each member of `threads[*].messages` in the response's JSON if
-/// some value of field `sender` (in lower case) is unreadable or contains `@vendor.example` or
-/// `old-address@example.com`, and then sets `notice` to `"Blocked senders removed."`. It covers
-/// tools ending in `search_threads`, `get_thread` or `get_message`.
+/// The rule `blocked-messages` drops an item of the response's `threads[*].messages` if its
+/// `sender` contains `@vendor.example` or `old-address@example.com` (ignoring case). If that drops
+/// anything, it sets `notice` to `"Blocked senders removed."`. It covers tools ending in
+/// `search_threads`, `get_thread` or `get_message`.
 fn rule_blocked_messages_3(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool)) {
         verdict
@@ -255,10 +253,10 @@ fn rule_blocked_messages_3(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `blocked-messages` drops each member of `messages` in the response's JSON if some value
-/// of field `sender` (in lower case) is unreadable or contains `@vendor.example` or
-/// `old-address@example.com`, and then sets `notice` to `"Blocked senders removed."`. It covers
-/// tools ending in `search_threads`, `get_thread` or `get_message`.
+/// The rule `blocked-messages` drops an item of the response's `messages` if its `sender` contains
+/// `@vendor.example` or `old-address@example.com` (ignoring case). If that drops anything, it sets
+/// `notice` to `"Blocked senders removed."`. It covers tools ending in `search_threads`,
+/// `get_thread` or `get_message`.
 fn rule_blocked_messages_4(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool)) {
         verdict
@@ -299,9 +297,9 @@ fn rule_blocked_messages_4(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `emptied-threads` drops each member of `threads` in the response's JSON if some value
-/// of field `messages` (counted) is unreadable or is at most 0. It covers tools ending in
-/// `search_threads`, `get_thread` or `get_message`.
+/// The rule `emptied-threads` drops an item of the response's `threads` if the number of values in
+/// its `messages` is at most 0. It covers tools ending in `search_threads`, `get_thread` or
+/// `get_message`.
 fn rule_emptied_threads_3(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BLOCKED_MESSAGES_TOOLS.may_cover(tool)) {
         verdict

@@ -56,11 +56,10 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (with no line
-/// break, split into addresses, as its email domain) is present and every value equals
-/// `example.com` or `example.org`. It covers tools named `send_message` or `forward`, or ending in
-/// `send_email`, `send_gmail_message` or `forward_email`. It applies unless the caller is in
-/// `mcp-gmail-external-send`.
+/// The rule `internal-recipients` allows a call only if the domain of every address in `to`, `cc`
+/// or `bcc` is `example.com` or `example.org`, and there is at least one. It covers tools named
+/// `send_message` or `forward`, or ending in `send_email`, `send_gmail_message` or `forward_email`. It
+/// does not apply if the caller is in `mcp-gmail-external-send`.
 fn rule_internal_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
@@ -86,11 +85,10 @@ fn rule_internal_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
     }
 }
 
-/// The rule `one-line-headers` denies the call if some value of argument `subject`, `inReplyTo`,
-/// `in_reply_to`, `references`, `from_name` or `from_email` is unreadable or matches
-/// `[\x{0}\x{a}\x{b}\x{c}\x{d}\x{85}\x{2028}\x{2029}]`. It covers tools named `send_message` or
-/// `forward`, or ending in `send_email`, `send_gmail_message` or `forward_email`. It applies unless
-/// the caller is in `mcp-gmail-external-send`.
+/// The rule `one-line-headers` denies a call if any of `subject`, `inReplyTo`, `in_reply_to`,
+/// `references`, `from_name` or `from_email` has a line break. It covers tools named `send_message`
+/// or `forward`, or ending in `send_email`, `send_gmail_message` or `forward_email`. It does not
+/// apply if the caller is in `mcp-gmail-external-send`.
 fn rule_one_line_headers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
@@ -106,10 +104,13 @@ fn rule_one_line_headers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `named-recipients` denies the call unless (argument `reply_all` or `replyAll` is absent
-/// or every value equals `false`) and it is not so that (argument `raw` is present or unreadable). It
-/// covers tools named `send_message` or `forward`, or ending in `send_email`, `send_gmail_message`
-/// or `forward_email`. It applies unless the caller is in `mcp-gmail-external-send`.
+/// The rule `named-recipients` allows a call only if all of these hold:
+/// - each of `reply_all` and `replyAll`, if given, is `false`
+/// - `raw` is absent
+///
+/// It covers tools named `send_message` or `forward`, or ending in `send_email`,
+/// `send_gmail_message` or `forward_email`. It does not apply if the caller is in
+/// `mcp-gmail-external-send`.
 fn rule_named_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_INTERNAL_RECIPIENTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
@@ -132,10 +133,9 @@ fn rule_named_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `forwarding-filters` denies the call unless argument `action.forward` (with no line
-/// break, as its email domain) is absent or every value equals `example.com` or `example.org`. It
-/// covers tools ending in `create_filter`. It applies unless the caller is in
-/// `mcp-gmail-external-send`.
+/// The rule `forwarding-filters` allows a call only if the domain of `action.forward` is absent or
+/// is `example.com` or `example.org`. It covers tools ending in `create_filter`. It does not apply
+/// if the caller is in `mcp-gmail-external-send`.
 fn rule_forwarding_filters(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_FORWARDING_FILTERS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])
@@ -153,10 +153,9 @@ fn rule_forwarding_filters(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `managed-filters` denies the call unless argument `filter_action.forward` (with no line
-/// break, as its email domain) is absent or every value equals `example.com` or `example.org`. It
-/// covers tools ending in `manage_gmail_filter`. It applies unless the caller is in
-/// `mcp-gmail-external-send`.
+/// The rule `managed-filters` allows a call only if the domain of `filter_action.forward` is absent
+/// or is `example.com` or `example.org`. It covers tools ending in `manage_gmail_filter`. It does
+/// not apply if the caller is in `mcp-gmail-external-send`.
 fn rule_managed_filters(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_MANAGED_FILTERS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["mcp-gmail-external-send"])

@@ -35,9 +35,13 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `small-pages` limits argument `per`: 25 for a number above 25, 25 for a number below 1,
-/// and 25 for what is not a number. It covers tools ending in `list_company_employees` or
-/// `list_company_contractors`. It applies unless the caller is in `hr-payroll-admins`.
+/// The rule `small-pages` limits `per`:
+/// - a number above 25 becomes 25
+/// - a number below 1 becomes 25
+/// - what is not a number becomes 25
+///
+/// It covers tools ending in `list_company_employees` or `list_company_contractors`. It does not
+/// apply if the caller is in `hr-payroll-admins`.
 fn rule_small_pages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_PAGES_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["hr-payroll-admins"])
@@ -57,10 +61,9 @@ fn rule_small_pages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `no-custom-fields` drops each member of argument `include` (split at `,`) if some value
-/// of the member (in lower case) is unreadable or equals `custom_fields`. It covers tools ending in
-/// `list_company_employees` or `list_company_contractors`. It applies unless the caller is in
-/// `hr-payroll-admins`.
+/// The rule `no-custom-fields` drops an item of `include` (split at `,`) if it is `custom_fields`
+/// (ignoring case). It covers tools ending in `list_company_employees` or
+/// `list_company_contractors`. It does not apply if the caller is in `hr-payroll-admins`.
 fn rule_no_custom_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_PAGES_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["hr-payroll-admins"])

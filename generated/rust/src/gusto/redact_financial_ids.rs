@@ -34,7 +34,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number` in the whole
+/// The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number`, in the whole
 /// response.
 fn rule_mask_financial_ids(verdict: &mut Verdict) {
     let redaction = RULE_MASK_FINANCIAL_IDS_REDACTOR.all();

@@ -58,10 +58,12 @@ fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `only-creating` denies the call unless (the key names in argument `.` (in lower case,
-/// each match of `.*request$`) is present and every value equals `createrequest` or
-/// `updaterequest`) and it is not so that (argument `updateRequest.objects` is present or
-/// unreadable). It covers tools ending in `manage_crm_objects`.
+/// The rule `only-creating` allows a call only if all of these hold:
+/// - every match of `.*request$` in a key name in the arguments is `createRequest` or
+///   `updateRequest` (ignoring case), and there is at least one
+/// - `updateRequest.objects` is absent
+///
+/// It covers tools ending in `manage_crm_objects`.
 fn rule_only_creating(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_ONLY_CREATING_TOOLS.may_cover(tool))
         && !(call
@@ -82,15 +84,19 @@ fn rule_only_creating(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `notes-on-contacts` denies the call unless there is a member of argument
-/// `createRequest.objects` and every one has ((field `objectType` (in lower case) is present and
-/// every value equals `0-46`, `0-48`, `call`, `calls`, `note` or `notes`) and (there is a member of
-/// field `associations` and every one has ((there is a member of field `types` and every one has
-/// ((field `associationTypeId` is present and every value equals `194` or `202`) and (field
-/// `associationCategory` (in lower case) is absent or every value equals `hubspot_defined`))) or
-/// (it is not so that (field `types` is present or unreadable) and (field `targetObjectType`,
-/// `to.objectType` or `toObjectType` (in lower case) is present and every value equals `0-1`,
-/// `contact` or `contacts`))))). It covers tools ending in `manage_crm_objects`.
+/// The rule `notes-on-contacts` allows a call only if `createRequest.objects` has items, and for
+/// each of them all of these hold:
+/// - its `objectType` is `notes`, `note`, `calls`, `call`, `0-46` or `0-48` (ignoring case)
+/// - its `associations` has items, and for each of them at least one of these holds:
+///   - its `types` has items, and for each of them all of these hold:
+///     - its `associationTypeId` is `202` or `194`
+///     - its `associationCategory` is absent or is `hubspot_defined` (ignoring case)
+///   - all of these hold:
+///     - its `types` is absent
+///     - each of its `targetObjectType`, `to.objectType` and `toObjectType`, if given, is
+///       `contact`, `contacts` or `0-1` (ignoring case), and at least one is given
+///
+/// It covers tools ending in `manage_crm_objects`.
 fn rule_notes_on_contacts(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_ONLY_CREATING_TOOLS.may_cover(tool))
         && !call
@@ -153,12 +159,15 @@ fn rule_notes_on_contacts(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `batches` denies the call unless (argument `objectType` (in lower case) is present and
-/// every value equals `0-46`, `0-48`, `call`, `calls`, `note` or `notes`) and (there is a member of
-/// argument `inputs` and every one has (there is a member of field `associations` and every one has
-/// (there is a member of field `types` and every one has ((field `associationTypeId` is present and
-/// every value equals `194` or `202`) and (field `associationCategory` (in lower case) is absent or
-/// every value equals `hubspot_defined`))))). It covers tools ending in `batch_create_objects`.
+/// The rule `batches` allows a call only if all of these hold:
+/// - `objectType` is `notes`, `note`, `calls`, `call`, `0-46` or `0-48` (ignoring case)
+/// - `inputs` has items, and for each of them this holds:
+///   - its `associations` has items, and for each of them this holds:
+///     - its `types` has items, and for each of them all of these hold:
+///       - its `associationTypeId` is `202` or `194`
+///       - its `associationCategory` is absent or is `hubspot_defined` (ignoring case)
+///
+/// It covers tools ending in `batch_create_objects`.
 fn rule_batches(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BATCHES_TOOLS.may_cover(tool))
         && !(call
@@ -209,8 +218,8 @@ fn rule_batches(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `plain-types` denies the call unless argument `objectType` is absent or every value
-/// matches `^[\w-]+$`. It covers tools ending in `batch_read_objects` or `search_objects`.
+/// The rule `plain-types` allows a call only if `objectType` is absent or matches `^[\w-]+$`. It
+/// covers tools ending in `batch_read_objects` or `search_objects`.
 fn rule_plain_types(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_PLAIN_TYPES_TOOLS.may_cover(tool))
         && !call
@@ -225,11 +234,13 @@ fn rule_plain_types(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `engagements` denies the call unless (argument `type` (in lower case) is present and
-/// every value equals `call` or `note`), (argument `associations.contactIds` is present) and it is
-/// not so that (argument `associations.companyIds`, `associations.dealIds`,
-/// `associations.ticketIds` or `associations.ownerIds` is present or unreadable). It covers tools
-/// ending in `create_engagement`.
+/// The rule `engagements` allows a call only if all of these hold:
+/// - `type` is `note` or `call` (ignoring case)
+/// - `associations.contactIds` is given
+/// - each of `associations.companyIds`, `associations.dealIds`, `associations.ticketIds` and
+///   `associations.ownerIds` is absent
+///
+/// It covers tools ending in `create_engagement`.
 fn rule_engagements(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_ENGAGEMENTS_TOOLS.may_cover(tool))
         && !(call

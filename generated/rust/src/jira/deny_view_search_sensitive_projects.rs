@@ -55,14 +55,15 @@ fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `view` denies the call unless (argument `issueIdOrKey`, `issueKey`, `issue_key`,
-/// `issue_keys`, `issue_ids_or_keys`, `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key`
-/// or `outward_issue_key` (split at `,;`) is absent or every value matches
-/// `^[A-Za-z]\w*(?:-\d+)+$`) and it is not so that (some value of argument `issueIdOrKey`,
-/// `issueKey`, `issue_key`, `issue_keys`, `issue_ids_or_keys`, `epic_key`, `inwardIssue`,
-/// `outwardIssue`, `inward_issue_key` or `outward_issue_key` (split at `,;`, in lower case) is
-/// unreadable or starts with `proja-` or `projb-`). It covers tools ending in `createIssueLink`, or
-/// matching `*jira*`.
+/// The rule `view` allows a call only if all of these hold:
+/// - every part of `issueIdOrKey`, `issueKey`, `issue_key`, `issue_keys`, `issue_ids_or_keys`,
+///   `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key` or `outward_issue_key` (split at
+///   `,` or `;`) matches `^[A-Za-z]\w*(?:-\d+)+$`
+/// - no part of `issueIdOrKey`, `issueKey`, `issue_key`, `issue_keys`, `issue_ids_or_keys`,
+///   `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key` or `outward_issue_key` (split at
+///   `,` or `;`) starts with `proja-` or `projb-` (ignoring case)
+///
+/// It covers tools ending in `createIssueLink`, or matching `*jira*`.
 fn rule_view(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_VIEW_TOOLS.may_cover(tool))
         && !(call
@@ -81,12 +82,13 @@ fn rule_view(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `projects` denies the call unless (argument `projectKey`, `projectIdOrKey`,
-/// `project_key`, `target_project_key` or `projects_filter` (split at `,;`) is absent or every
-/// value matches `^[A-Za-z]\w*$`) and it is not so that (some value of argument `projectKey`,
-/// `projectIdOrKey`, `project_key`, `target_project_key` or `projects_filter` (split at `,;`, in
-/// lower case) is unreadable or equals `proja` or `projb`). It covers tools ending in
-/// `createIssueLink`, or matching `*jira*`.
+/// The rule `projects` allows a call only if all of these hold:
+/// - every part of `projectKey`, `projectIdOrKey`, `project_key`, `target_project_key` or
+///   `projects_filter` (split at `,` or `;`) matches `^[A-Za-z]\w*$`
+/// - no part of `projectKey`, `projectIdOrKey`, `project_key`, `target_project_key` or
+///   `projects_filter` (split at `,` or `;`) is `proja` or `projb` (ignoring case)
+///
+/// It covers tools ending in `createIssueLink`, or matching `*jira*`.
 fn rule_projects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_VIEW_TOOLS.may_cover(tool))
         && !(call
@@ -108,9 +110,11 @@ fn rule_projects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `rovo` denies the call if (argument `query` is present or unreadable) or (some value of
-/// argument `id` (in lower case) is unreadable or contains `jira`). It covers tools named `search`
-/// or `fetch`, or ending in `searchAtlassian` or `fetchAtlassian`.
+/// The rule `rovo` denies a call if at least one of these holds:
+/// - `query` is given
+/// - `id` contains `jira` (ignoring case)
+///
+/// It covers tools named `search` or `fetch`, or ending in `searchAtlassian` or `fetchAtlassian`.
 fn rule_rovo(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_ROVO_TOOLS.may_cover(tool))
         && (call.args().select(RULE_ROVO_PATHS).holds(Reading::Any, |_| true)
@@ -128,9 +132,9 @@ fn rule_rovo(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `named-in-search` denies the call if some value of argument `jql` is unreadable or
-/// matches `(?i)\bproject\s*(?:=\s*["']?|in\s*\([^)]*)PROJ[AB]\b` or `\bPROJ[AB]-\d`. It covers
-/// tools ending in `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
+/// The rule `named-in-search` denies a call if `jql` matches
+/// `(?i)\bproject\s*(?:=\s*["']?|in\s*\([^)]*)PROJ[AB]\b` or `\bPROJ[AB]-\d`. It covers tools
+/// ending in `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
 fn rule_named_in_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NAMED_IN_SEARCH_TOOLS.may_cover(tool))
         && call
@@ -151,8 +155,8 @@ fn rule_named_in_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `always-a-query` sets argument `jql` to `" "` if it is absent. It covers tools ending
-/// in `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
+/// The rule `always-a-query` sets `jql`, if absent, to `" "`. It covers tools ending in
+/// `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
 fn rule_always_a_query(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NAMED_IN_SEARCH_TOOLS.may_cover(tool)) {
         verdict
@@ -164,9 +168,9 @@ fn rule_always_a_query(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `confined-search` rewrites argument `jql` as `project NOT IN (PROJA, PROJB) AND
-/// ({value})`, if its quotes and brackets balance. It covers tools ending in
-/// `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
+/// The rule `confined-search` rewrites `jql` as `project NOT IN (PROJA, PROJB) AND ({value})`, with
+/// the query in place of `{value}`, or as `project NOT IN (PROJA, PROJB)` if the query is blank. It
+/// covers tools ending in `searchJiraIssuesUsingJql`, `jira_search` or `get_board_issues`.
 fn rule_confined_search(tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NAMED_IN_SEARCH_TOOLS.may_cover(tool)) {
         verdict

@@ -45,11 +45,10 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `1111111111`. It covers
-/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
-/// `hr`.
+/// The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+/// `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+/// `settings.**` is `1111111111`. It covers every tool, except tools ending in `get_board_info`. It
+/// does not apply if the caller is in `hr`.
 fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["hr"])
@@ -66,11 +65,10 @@ fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `2222222222`. It covers
-/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
-/// `sales`.
+/// The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+/// `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+/// `settings.**` is `2222222222`. It covers every tool, except tools ending in `get_board_info`. It
+/// does not apply if the caller is in `sales`.
 fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["sales"])
@@ -87,11 +85,10 @@ fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `3333333333`. It covers
-/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
-/// `infosec`.
+/// The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+/// `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+/// `settings.**` is `3333333333`. It covers every tool, except tools ending in `get_board_info`. It
+/// does not apply if the caller is in `infosec`.
 fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["infosec"])
@@ -108,12 +105,13 @@ fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-/// `resource_id` or `target_id` (trimmed) is unreadable or equals `1111111111`. It covers tools
-/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
-/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
-/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
-/// caller is in `hr`.
+/// The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or
+/// `target_id` is `1111111111`. It covers tools ending in `get_updates`, `move_object`,
+/// `manage_agent_knowledge` or `create_notification`. It does not apply if all of these hold:
+/// - `objectType` is `Item`
+/// - each of `resource_id` and `target_id` is absent
+///
+/// It does not apply if the caller is in `hr`.
 fn rule_boards_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
         && !(call
@@ -137,12 +135,13 @@ fn rule_boards_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-/// `resource_id` or `target_id` (trimmed) is unreadable or equals `2222222222`. It covers tools
-/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
-/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
-/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
-/// caller is in `sales`.
+/// The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or
+/// `target_id` is `2222222222`. It covers tools ending in `get_updates`, `move_object`,
+/// `manage_agent_knowledge` or `create_notification`. It does not apply if all of these hold:
+/// - `objectType` is `Item`
+/// - each of `resource_id` and `target_id` is absent
+///
+/// It does not apply if the caller is in `sales`.
 fn rule_boards_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
         && !(call
@@ -172,12 +171,13 @@ fn rule_boards_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
     }
 }
 
-/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-/// `resource_id` or `target_id` (trimmed) is unreadable or equals `3333333333`. It covers tools
-/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
-/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
-/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
-/// caller is in `infosec`.
+/// The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or
+/// `target_id` is `3333333333`. It covers tools ending in `get_updates`, `move_object`,
+/// `manage_agent_knowledge` or `create_notification`. It does not apply if all of these hold:
+/// - `objectType` is `Item`
+/// - each of `resource_id` and `target_id` is absent
+///
+/// It does not apply if the caller is in `infosec`.
 fn rule_boards_as_objects_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
         && !(call
@@ -208,9 +208,9 @@ fn rule_boards_as_objects_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
-/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
-/// or equals `4444444444`. It applies unless the caller is in `hr`.
+/// The rule `workspaces` denies a call if any of `workspaceId`, `workspaceIds`, `workspace_id`,
+/// `destinationWorkspaceId` or `destination_workspace_id` is `4444444444`. It does not apply if the
+/// caller is in `hr`.
 fn rule_workspaces(call: &Call, verdict: &mut Verdict) {
     if !call.in_group(&IDENTITY, &["hr"]) {
         for value in call
@@ -225,9 +225,9 @@ fn rule_workspaces(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
-/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
-/// or equals `5555555555`. It applies unless the caller is in `infosec`.
+/// The rule `workspaces` denies a call if any of `workspaceId`, `workspaceIds`, `workspace_id`,
+/// `destinationWorkspaceId` or `destination_workspace_id` is `5555555555`. It does not apply if the
+/// caller is in `infosec`.
 fn rule_workspaces_2(call: &Call, verdict: &mut Verdict) {
     if !call.in_group(&IDENTITY, &["infosec"]) {
         for value in call
@@ -242,9 +242,9 @@ fn rule_workspaces_2(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
-/// (trimmed) is unreadable or equals `4444444444`. It covers tools ending in `read_docs` or
-/// `update_workspace`. It applies unless the caller is in `hr`.
+/// The rule `workspaces-as-objects` denies a call if any of `id` or `ids` is `4444444444`. It
+/// covers tools ending in `read_docs` or `update_workspace`. It does not apply if the caller is in
+/// `hr`.
 fn rule_workspaces_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["hr"])
@@ -264,9 +264,9 @@ fn rule_workspaces_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict
     }
 }
 
-/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
-/// (trimmed) is unreadable or equals `5555555555`. It covers tools ending in `read_docs` or
-/// `update_workspace`. It applies unless the caller is in `infosec`.
+/// The rule `workspaces-as-objects` denies a call if any of `id` or `ids` is `5555555555`. It
+/// covers tools ending in `read_docs` or `update_workspace`. It does not apply if the caller is in
+/// `infosec`.
 fn rule_workspaces_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["infosec"])
@@ -286,12 +286,19 @@ fn rule_workspaces_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdi
     }
 }
 
-/// The rule `open-search` denies the call unless the caller is in `hr`, the caller is in `sales`
-/// and the caller is in `infosec`. It covers tools ending in `search`. It applies unless ((argument
-/// `boardIds` is present and every value matches `\S`) and (argument `searchType` (in lower case)
-/// is absent or every value equals `updates`)) or ((argument `workspaceIds` is present and every
-/// value matches `\S`) and (argument `searchType` (in lower case) is absent or every value equals
-/// `board`, `dashboards`, `documents`, `folders` or `items`)).
+/// The rule `open-search` allows a call only if all of these hold:
+/// - the caller is in `hr`
+/// - the caller is in `sales`
+/// - the caller is in `infosec`
+///
+/// It covers tools ending in `search`. It does not apply if at least one of these holds:
+/// - all of these hold:
+///   - `boardIds` matches `\S`
+///   - `searchType` is absent or is `updates` (ignoring case)
+/// - all of these hold:
+///   - `workspaceIds` matches `\S`
+///   - `searchType` is absent or is `board`, `documents`, `folders`, `items` or `dashboards`
+///     (ignoring case)
 fn rule_open_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OPEN_SEARCH_TOOLS.may_cover(tool))
         && !((call
@@ -331,10 +338,13 @@ fn rule_open_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `open-automation-history` denies the call unless the caller is in `hr`, the caller is
-/// in `sales` and the caller is in `infosec`. It covers tools ending in `get_automation_runs` or
-/// `get_automation_statistics`. It applies unless argument `accountWide` is absent or every value
-/// equals `false`.
+/// The rule `open-automation-history` allows a call only if all of these hold:
+/// - the caller is in `hr`
+/// - the caller is in `sales`
+/// - the caller is in `infosec`
+///
+/// It covers tools ending in `get_automation_runs` or `get_automation_statistics`. It does not
+/// apply if `accountWide` is absent or is `false`.
 fn rule_open_automation_history(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OPEN_AUTOMATION_HISTORY_TOOLS.may_cover(tool))
         && !call

@@ -34,10 +34,10 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `deleting-actions` denies the call if some value of argument `action` or
-/// `operations[*].operation_type` (in lower case) is unreadable or starts with `delete`. It covers
-/// tools ending in `update_doc`, `update_form`, `form_questions_editor`, `manage_automations` or
-/// `manage_agent`. It applies unless the caller is in `monday-admins`.
+/// The rule `deleting-actions` denies a call if any value in `action` or
+/// `operations[*].operation_type` starts with `delete` (ignoring case). It covers tools ending in
+/// `update_doc`, `update_form`, `form_questions_editor`, `manage_automations` or `manage_agent`. It
+/// does not apply if the caller is in `monday-admins`.
 fn rule_deleting_actions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_DELETING_ACTIONS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["monday-admins"])

@@ -67,10 +67,9 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `agents` denies the call unless the caller is in `platform-admin`. It covers tools
+/// The rule `agents` allows a call only if the caller is in `platform-admin`. It covers tools
 /// ending in `manage_agent`, `manage_agent_triggers`, `manage_agent_skills` or
-/// `manage_agent_knowledge`. It applies unless argument `action` is present and every value equals
-/// `get` or `list`.
+/// `manage_agent_knowledge`. It does not apply if `action` is `get` or `list`.
 fn rule_agents(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_AGENTS_TOOLS.may_cover(tool))
         && !call

@@ -53,15 +53,15 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino` in the whole
+/// The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino`, in the whole
 /// response. It covers tools ending in `get_board_items_page`, `get_full_board_data`,
 /// `get_updates`, `read_docs`, `search`, `fetch_file_content`, `get_items_by_id`,
 /// `list_items_in_groups`, `get_item_updates`, `get_board_activity`, `board_insights`,
 /// `get_assets`, `get_form`, `get_user_context`, `workspace_info`, `get_sprint_summary`,
 /// `get_sprints_metadata`, `list_automations`, `get_automation_runs`, `create_item`,
 /// `create_items`, `change_item_column_values`, `update_items`, `all_monday_api`, `all_api_read`,
-/// `all_api_write`, `search_storage_records` or `export_storage_data`. It applies unless the caller
-/// is in `pii-full`.
+/// `all_api_write`, `search_storage_records` or `export_storage_data`. It does not apply if the
+/// caller is in `pii-full`.
 fn rule_mask_identifiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_MASK_IDENTIFIERS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["pii-full"])

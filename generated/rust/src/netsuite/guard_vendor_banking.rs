@@ -35,9 +35,8 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `known-record-type` denies the call unless argument `recordType` (trimmed) is present
-/// and every value matches `^\w+$`. It covers tools ending in `ns_createRecord` or
-/// `ns_updateRecord`.
+/// The rule `known-record-type` allows a call only if `recordType` matches `^\w+$`. It covers tools
+/// ending in `ns_createRecord` or `ns_updateRecord`.
 fn rule_known_record_type(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_KNOWN_RECORD_TYPE_TOOLS.may_cover(tool))
         && !call
@@ -53,15 +52,15 @@ fn rule_known_record_type(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `bank-fields` denies the call if it is not so that (argument `data` is absent or every
-/// value matches `^\s*\{`) or (some value of the key names in argument `.` or `data.**` (in lower
-/// case) is unreadable or matches
-/// `acct|bankaccount|routing|iban|swift|eft|(?:^|[^a-z])(?:aba|bic)`, `account[_ ]?(?:no|num)|bank[_ ]?(?:no|num|id|code)|sort[_ ]?code`,
-/// `payment[_ ]?(?:method|instruction|detail|type)` or
-/// `(?:bank|paye[er]|payto|benef|remit|deposit|ach|wire)[\w ]*acc`). It covers tools ending in
-/// `ns_createRecord` or `ns_updateRecord`. It applies only when some value of argument `recordType`
-/// (trimmed, in lower case) is unreadable or equals `vendor`. It applies unless the caller is in
-/// `ap-manager`.
+/// The rule `bank-fields` denies a call if at least one of these holds:
+/// - `data` does not match `^\s*\{`
+/// - any key name in `.` or `data.**` matches
+///   `acct|bankaccount|routing|iban|swift|eft|(?:^|[^a-z])(?:aba|bic)`, `account[_ ]?(?:no|num)|bank[_ ]?(?:no|num|id|code)|sort[_ ]?code`,
+///   `payment[_ ]?(?:method|instruction|detail|type)` or
+///   `(?:bank|paye[er]|payto|benef|remit|deposit|ach|wire)[\w ]*acc` (ignoring case)
+///
+/// It covers tools ending in `ns_createRecord` or `ns_updateRecord`. It applies only if
+/// `recordType` is `vendor` (ignoring case). It does not apply if the caller is in `ap-manager`.
 fn rule_bank_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_KNOWN_RECORD_TYPE_TOOLS.may_cover(tool))
         && call

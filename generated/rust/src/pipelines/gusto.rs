@@ -70,7 +70,7 @@ fn tiers(tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `otherwise` denies the call. It covers prompts and resources.
+/// The rule `otherwise` denies every call. It covers prompts and resources.
 fn rule_otherwise(tools: &[Tool], verdict: &mut Verdict) {
     if tools.is_empty() {
         verdict.deny("Prompts and resources are not allowed.");
@@ -111,7 +111,7 @@ fn tiers_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `write-back` denies the call if an argument holds `[REDACTED-FINANCIAL-ID]`.
+/// The rule `write-back` denies a call if an argument holds `[REDACTED-FINANCIAL-ID]`.
 fn rule_write_back(call: &Call, verdict: &mut Verdict) {
     if call.holds_mask(&RULE_WRITE_BACK_MASKS) {
         verdict
@@ -121,9 +121,13 @@ fn rule_write_back(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `small-pages` limits argument `per`: 25 for a number above 25, 25 for a number below 1,
-/// and 25 for what is not a number. It covers tools ending in `list_company_employees` or
-/// `list_company_contractors`. It applies unless the caller is in `hr-payroll-admins`.
+/// The rule `small-pages` limits `per`:
+/// - a number above 25 becomes 25
+/// - a number below 1 becomes 25
+/// - what is not a number becomes 25
+///
+/// It covers tools ending in `list_company_employees` or `list_company_contractors`. It does not
+/// apply if the caller is in `hr-payroll-admins`.
 fn rule_small_pages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_PAGES_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["hr-payroll-admins"])
@@ -143,10 +147,9 @@ fn rule_small_pages(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `no-custom-fields` drops each member of argument `include` (split at `,`) if some value
-/// of the member (in lower case) is unreadable or equals `custom_fields`. It covers tools ending in
-/// `list_company_employees` or `list_company_contractors`. It applies unless the caller is in
-/// `hr-payroll-admins`.
+/// The rule `no-custom-fields` drops an item of `include` (split at `,`) if it is `custom_fields`
+/// (ignoring case). It covers tools ending in `list_company_employees` or
+/// `list_company_contractors`. It does not apply if the caller is in `hr-payroll-admins`.
 fn rule_no_custom_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_SMALL_PAGES_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["hr-payroll-admins"])
@@ -180,7 +183,7 @@ fn rule_no_custom_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number` in the whole
+/// The rule `mask-financial-ids` masks `us_ssn`, `bank_account` and `routing_number`, in the whole
 /// response.
 fn rule_mask_financial_ids(verdict: &mut Verdict) {
     let redaction = RULE_MASK_FINANCIAL_IDS_REDACTOR.all();

@@ -108,10 +108,10 @@ fn tiers_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `deleting-actions` denies the call if some value of argument `action` or
-/// `operations[*].operation_type` (in lower case) is unreadable or starts with `delete`. It covers
-/// tools ending in `update_doc`, `update_form`, `form_questions_editor`, `manage_automations` or
-/// `manage_agent`. It applies unless the caller is in `monday-admins`.
+/// The rule `deleting-actions` denies a call if any value in `action` or
+/// `operations[*].operation_type` starts with `delete` (ignoring case). It covers tools ending in
+/// `update_doc`, `update_form`, `form_questions_editor`, `manage_automations` or `manage_agent`. It
+/// does not apply if the caller is in `monday-admins`.
 fn rule_deleting_actions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_DELETING_ACTIONS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["monday-admins"])
@@ -162,10 +162,9 @@ fn tiers_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `agents` denies the call unless the caller is in `platform-admin`. It covers tools
+/// The rule `agents` allows a call only if the caller is in `platform-admin`. It covers tools
 /// ending in `manage_agent`, `manage_agent_triggers`, `manage_agent_skills` or
-/// `manage_agent_knowledge`. It applies unless argument `action` is present and every value equals
-/// `get` or `list`.
+/// `manage_agent_knowledge`. It does not apply if `action` is `get` or `list`.
 fn rule_agents(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_AGENTS_TOOLS.may_cover(tool))
         && !call
@@ -182,11 +181,10 @@ fn rule_agents(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `1111111111`. It covers
-/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
-/// `hr`.
+/// The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+/// `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+/// `settings.**` is `1111111111`. It covers every tool, except tools ending in `get_board_info`. It
+/// does not apply if the caller is in `hr`.
 fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["hr"])
@@ -203,11 +201,10 @@ fn rule_boards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `2222222222`. It covers
-/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
-/// `sales`.
+/// The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+/// `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+/// `settings.**` is `2222222222`. It covers every tool, except tools ending in `get_board_info`. It
+/// does not apply if the caller is in `sales`.
 fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["sales"])
@@ -224,11 +221,10 @@ fn rule_boards_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-/// `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-/// `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals `3333333333`. It covers
-/// tools matching `*`, except tools ending in `get_board_info`. It applies unless the caller is in
-/// `infosec`.
+/// The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+/// `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+/// `settings.**` is `3333333333`. It covers every tool, except tools ending in `get_board_info`. It
+/// does not apply if the caller is in `infosec`.
 fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["infosec"])
@@ -245,12 +241,13 @@ fn rule_boards_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-/// `resource_id` or `target_id` (trimmed) is unreadable or equals `1111111111`. It covers tools
-/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
-/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
-/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
-/// caller is in `hr`.
+/// The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or
+/// `target_id` is `1111111111`. It covers tools ending in `get_updates`, `move_object`,
+/// `manage_agent_knowledge` or `create_notification`. It does not apply if all of these hold:
+/// - `objectType` is `Item`
+/// - each of `resource_id` and `target_id` is absent
+///
+/// It does not apply if the caller is in `hr`.
 fn rule_boards_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
         && !(call
@@ -274,12 +271,13 @@ fn rule_boards_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-/// `resource_id` or `target_id` (trimmed) is unreadable or equals `2222222222`. It covers tools
-/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
-/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
-/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
-/// caller is in `sales`.
+/// The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or
+/// `target_id` is `2222222222`. It covers tools ending in `get_updates`, `move_object`,
+/// `manage_agent_knowledge` or `create_notification`. It does not apply if all of these hold:
+/// - `objectType` is `Item`
+/// - each of `resource_id` and `target_id` is absent
+///
+/// It does not apply if the caller is in `sales`.
 fn rule_boards_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
         && !(call
@@ -310,12 +308,13 @@ fn rule_boards_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
     }
 }
 
-/// The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-/// `resource_id` or `target_id` (trimmed) is unreadable or equals `3333333333`. It covers tools
-/// ending in `get_updates`, `move_object`, `manage_agent_knowledge` or `create_notification`. It
-/// applies unless (argument `objectType` is present and every value equals `Item`) and it is not so
-/// that (argument `resource_id` or `target_id` is present or unreadable). It applies unless the
-/// caller is in `infosec`.
+/// The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or
+/// `target_id` is `3333333333`. It covers tools ending in `get_updates`, `move_object`,
+/// `manage_agent_knowledge` or `create_notification`. It does not apply if all of these hold:
+/// - `objectType` is `Item`
+/// - each of `resource_id` and `target_id` is absent
+///
+/// It does not apply if the caller is in `infosec`.
 fn rule_boards_as_objects_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_BOARDS_AS_OBJECTS_TOOLS.may_cover(tool))
         && !(call
@@ -346,9 +345,9 @@ fn rule_boards_as_objects_3(call: &Call, tools: &[Tool], verdict: &mut Verdict) 
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
-/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
-/// or equals `4444444444`. It applies unless the caller is in `hr`.
+/// The rule `workspaces` denies a call if any of `workspaceId`, `workspaceIds`, `workspace_id`,
+/// `destinationWorkspaceId` or `destination_workspace_id` is `4444444444`. It does not apply if the
+/// caller is in `hr`.
 fn rule_workspaces(call: &Call, verdict: &mut Verdict) {
     if !call.in_group(&IDENTITY_2, &["hr"]) {
         for value in call
@@ -363,9 +362,9 @@ fn rule_workspaces(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
-/// `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable
-/// or equals `5555555555`. It applies unless the caller is in `infosec`.
+/// The rule `workspaces` denies a call if any of `workspaceId`, `workspaceIds`, `workspace_id`,
+/// `destinationWorkspaceId` or `destination_workspace_id` is `5555555555`. It does not apply if the
+/// caller is in `infosec`.
 fn rule_workspaces_2(call: &Call, verdict: &mut Verdict) {
     if !call.in_group(&IDENTITY_2, &["infosec"]) {
         for value in call
@@ -380,9 +379,9 @@ fn rule_workspaces_2(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
-/// (trimmed) is unreadable or equals `4444444444`. It covers tools ending in `read_docs` or
-/// `update_workspace`. It applies unless the caller is in `hr`.
+/// The rule `workspaces-as-objects` denies a call if any of `id` or `ids` is `4444444444`. It
+/// covers tools ending in `read_docs` or `update_workspace`. It does not apply if the caller is in
+/// `hr`.
 fn rule_workspaces_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["hr"])
@@ -402,9 +401,9 @@ fn rule_workspaces_as_objects(call: &Call, tools: &[Tool], verdict: &mut Verdict
     }
 }
 
-/// The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids`
-/// (trimmed) is unreadable or equals `5555555555`. It covers tools ending in `read_docs` or
-/// `update_workspace`. It applies unless the caller is in `infosec`.
+/// The rule `workspaces-as-objects` denies a call if any of `id` or `ids` is `5555555555`. It
+/// covers tools ending in `read_docs` or `update_workspace`. It does not apply if the caller is in
+/// `infosec`.
 fn rule_workspaces_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_WORKSPACES_AS_OBJECTS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_2, &["infosec"])
@@ -424,12 +423,19 @@ fn rule_workspaces_as_objects_2(call: &Call, tools: &[Tool], verdict: &mut Verdi
     }
 }
 
-/// The rule `open-search` denies the call unless the caller is in `hr`, the caller is in `sales`
-/// and the caller is in `infosec`. It covers tools ending in `search`. It applies unless ((argument
-/// `boardIds` is present and every value matches `\S`) and (argument `searchType` (in lower case)
-/// is absent or every value equals `updates`)) or ((argument `workspaceIds` is present and every
-/// value matches `\S`) and (argument `searchType` (in lower case) is absent or every value equals
-/// `board`, `dashboards`, `documents`, `folders` or `items`)).
+/// The rule `open-search` allows a call only if all of these hold:
+/// - the caller is in `hr`
+/// - the caller is in `sales`
+/// - the caller is in `infosec`
+///
+/// It covers tools ending in `search`. It does not apply if at least one of these holds:
+/// - all of these hold:
+///   - `boardIds` matches `\S`
+///   - `searchType` is absent or is `updates` (ignoring case)
+/// - all of these hold:
+///   - `workspaceIds` matches `\S`
+///   - `searchType` is absent or is `board`, `documents`, `folders`, `items` or `dashboards`
+///     (ignoring case)
 fn rule_open_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OPEN_SEARCH_TOOLS.may_cover(tool))
         && !((call
@@ -470,10 +476,13 @@ fn rule_open_search(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `open-automation-history` denies the call unless the caller is in `hr`, the caller is
-/// in `sales` and the caller is in `infosec`. It covers tools ending in `get_automation_runs` or
-/// `get_automation_statistics`. It applies unless argument `accountWide` is absent or every value
-/// equals `false`.
+/// The rule `open-automation-history` allows a call only if all of these hold:
+/// - the caller is in `hr`
+/// - the caller is in `sales`
+/// - the caller is in `infosec`
+///
+/// It covers tools ending in `get_automation_runs` or `get_automation_statistics`. It does not
+/// apply if `accountWide` is absent or is `false`.
 fn rule_open_automation_history(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_OPEN_AUTOMATION_HISTORY_TOOLS.may_cover(tool))
         && !call
@@ -510,7 +519,7 @@ fn tiers_4(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `write-back` denies the call if an argument holds `[REDACTED-SSN]`, `[REDACTED-EMAIL]`,
+/// The rule `write-back` denies a call if an argument holds `[REDACTED-SSN]`, `[REDACTED-EMAIL]`,
 /// `[REDACTED-PHONE]` or `[REDACTED-NATIONAL-ID]`.
 fn rule_write_back(call: &Call, verdict: &mut Verdict) {
     if call.holds_mask(&RULE_WRITE_BACK_MASKS) {
@@ -521,15 +530,15 @@ fn rule_write_back(call: &Call, verdict: &mut Verdict) {
     }
 }
 
-/// The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino` in the whole
+/// The rule `mask-identifiers` masks `us_ssn`, `email`, `us_phone` and `uk_nino`, in the whole
 /// response. It covers tools ending in `get_board_items_page`, `get_full_board_data`,
 /// `get_updates`, `read_docs`, `search`, `fetch_file_content`, `get_items_by_id`,
 /// `list_items_in_groups`, `get_item_updates`, `get_board_activity`, `board_insights`,
 /// `get_assets`, `get_form`, `get_user_context`, `workspace_info`, `get_sprint_summary`,
 /// `get_sprints_metadata`, `list_automations`, `get_automation_runs`, `create_item`,
 /// `create_items`, `change_item_column_values`, `update_items`, `all_monday_api`, `all_api_read`,
-/// `all_api_write`, `search_storage_records` or `export_storage_data`. It applies unless the caller
-/// is in `pii-full`.
+/// `all_api_write`, `search_storage_records` or `export_storage_data`. It does not apply if the
+/// caller is in `pii-full`.
 fn rule_mask_identifiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_MASK_IDENTIFIERS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY_3, &["pii-full"])

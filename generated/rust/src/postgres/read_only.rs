@@ -35,10 +35,11 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `read-only-sql` denies the call unless argument `sql` or `queries` is present and every
-/// value is one `SELECT`, `EXPLAIN` or `SHOW` statement in PostgreSQL that calls only harmless
-/// functions. It covers tools named `query`, or ending in `execute_sql`, `explain_query` or
-/// `analyze_query_indexes`. It applies unless the caller is in `database-admins`.
+/// The rule `read-only-sql` allows a call only if each of `sql` and `queries`, if given, is a
+/// single `SELECT`, `EXPLAIN` or `SHOW` statement in PostgreSQL that calls only harmless built-in
+/// functions, and at least one is given. It covers tools named `query`, or ending in `execute_sql`,
+/// `explain_query` or `analyze_query_indexes`. It does not apply if the caller is in
+/// `database-admins`.
 fn rule_read_only_sql(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_READ_ONLY_SQL_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["database-admins"])

@@ -62,16 +62,18 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `stated-amount` denies the call unless (argument `amount`, `Amount`, `total`,
-/// `total_amt`, `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`,
-/// `params.billPayment.TotalAmt`, `params.purchase.TotalAmt` or `params.patch.TotalAmt` is
-/// present), (argument `Line[*].Amount`, `line_items[*].amount`, `params.line[*].amount`,
-/// `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
-/// `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` is present) or (argument
-/// `line_items[*].qty`, `line_items[*].unit_price`, `params.line_items[*].qty` or
-/// `params.line_items[*].unit_price` is present). It covers tools ending in `create_payment`,
-/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
-/// `create_deposit` or `create_purchase`.
+/// The rule `stated-amount` allows a call only if at least one of these holds:
+/// - any of `amount`, `Amount`, `total`, `total_amt`, `TotalAmt`, `total_amount`, `params.amount`,
+///   `params.total_amt`, `params.billPayment.TotalAmt`, `params.purchase.TotalAmt` or
+///   `params.patch.TotalAmt` is given
+/// - there is a value in `Line[*].Amount`, `line_items[*].amount`, `params.line[*].amount`,
+///   `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+///   `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount`
+/// - there is a value in `line_items[*].qty`, `line_items[*].unit_price`,
+///   `params.line_items[*].qty` or `params.line_items[*].unit_price`
+///
+/// It covers tools ending in `create_payment`, `create_bill_payment`, `create_refund_receipt`,
+/// `create_sales_receipt`, `create_transfer`, `create_deposit` or `create_purchase`.
 fn rule_stated_amount(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_STATED_AMOUNT_TOOLS.may_cover(tool))
         && !(call.args().select(RULE_STATED_AMOUNT_PATHS).holds(Reading::Every, |_| true)
@@ -88,16 +90,16 @@ fn rule_stated_amount(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `total` denies the call unless argument `amount`, `Amount`, `total`, `total_amt`,
+/// The rule `total` allows a call only if each of `amount`, `Amount`, `total`, `total_amt`,
 /// `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`, `params.billPayment.TotalAmt`,
-/// `params.purchase.TotalAmt` or `params.patch.TotalAmt` (as a number) is absent or every value is
-/// at least -5000 and is at most 5000. It covers tools ending in `create_payment`,
-/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
-/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
-/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
-/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
-/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
-/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
+/// `params.purchase.TotalAmt` and `params.patch.TotalAmt`, if given, is at least -5000 and is at
+/// most 5000. It covers tools ending in `create_payment`, `create_bill_payment`,
+/// `create_refund_receipt`, `create_sales_receipt`, `create_transfer`, `create_deposit`,
+/// `create_purchase`, `create_journal_entry`, `update_payment`, `update_bill_payment`,
+/// `update_refund_receipt`, `update_sales_receipt`, `update_transfer`, `update_deposit`,
+/// `update_purchase`, `update_journal_entry`, `delete_payment`, `delete_bill_payment`,
+/// `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`, `delete_deposit`,
+/// `delete_purchase` or `delete_journal_entry`.
 fn rule_total(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool)) {
         for value in call
@@ -115,17 +117,16 @@ fn rule_total(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `line-items` denies the call unless argument `line_items` or `params.line_items` (`qty`
-/// times `unit_price`, summed) is absent or every value is at least -5000 and is at most 5000. It
+/// The rule `line-items` allows a call only if the sum of `qty` times `unit_price` for each item of
+/// `line_items` and `params.line_items` is absent or is at least -5000 and is at most 5000. It
 /// covers tools ending in `create_payment`, `create_bill_payment`, `create_refund_receipt`,
 /// `create_sales_receipt`, `create_transfer`, `create_deposit`, `create_purchase`,
 /// `create_journal_entry`, `update_payment`, `update_bill_payment`, `update_refund_receipt`,
 /// `update_sales_receipt`, `update_transfer`, `update_deposit`, `update_purchase`,
 /// `update_journal_entry`, `delete_payment`, `delete_bill_payment`, `delete_refund_receipt`,
 /// `delete_sales_receipt`, `delete_transfer`, `delete_deposit`, `delete_purchase` or
-/// `delete_journal_entry`. It applies only when argument `line_items[*].qty`,
-/// `line_items[*].unit_price`, `params.line_items[*].qty` or `params.line_items[*].unit_price` is
-/// present or unreadable.
+/// `delete_journal_entry`. It applies only if there is a value in `line_items[*].qty`,
+/// `line_items[*].unit_price`, `params.line_items[*].qty` or `params.line_items[*].unit_price`.
 fn rule_line_items(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool))
         && call.args().select(RULE_LINE_ITEMS_PATHS_2).holds(Reading::Any, |_| true)
@@ -146,16 +147,17 @@ fn rule_line_items(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `lines` denies the call unless argument `Line[*].Amount`, `line_items[*].amount`,
-/// `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
-/// `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (summed) is absent or every
-/// value is at least -5000 and is at most 5000. It covers tools ending in `create_payment`,
-/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
-/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
-/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
-/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
-/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
-/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
+/// The rule `lines` allows a call only if the sum of the values in `Line[*].Amount`,
+/// `line_items[*].amount`, `params.line[*].amount`, `params.line_items[*].amount`,
+/// `params.billPayment.Line[*].Amount`, `params.purchase.Line[*].Amount` or
+/// `params.patch.Line[*].Amount` is absent or is at least -5000 and is at most 5000. It covers
+/// tools ending in `create_payment`, `create_bill_payment`, `create_refund_receipt`,
+/// `create_sales_receipt`, `create_transfer`, `create_deposit`, `create_purchase`,
+/// `create_journal_entry`, `update_payment`, `update_bill_payment`, `update_refund_receipt`,
+/// `update_sales_receipt`, `update_transfer`, `update_deposit`, `update_purchase`,
+/// `update_journal_entry`, `delete_payment`, `delete_bill_payment`, `delete_refund_receipt`,
+/// `delete_sales_receipt`, `delete_transfer`, `delete_deposit`, `delete_purchase` or
+/// `delete_journal_entry`.
 fn rule_lines(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool)) {
         for value in call
@@ -173,14 +175,14 @@ fn rule_lines(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `journal-lines` denies the call unless argument `params.journalEntry.Line[*].Amount`
-/// (summed) is absent or every value is at most 10000. It covers tools ending in `create_payment`,
-/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
-/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
-/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
-/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
-/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
-/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
+/// The rule `journal-lines` allows a call only if the sum of the values in
+/// `params.journalEntry.Line[*].Amount` is absent or is at most 10000. It covers tools ending in
+/// `create_payment`, `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`,
+/// `create_transfer`, `create_deposit`, `create_purchase`, `create_journal_entry`,
+/// `update_payment`, `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`,
+/// `update_transfer`, `update_deposit`, `update_purchase`, `update_journal_entry`,
+/// `delete_payment`, `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`,
+/// `delete_transfer`, `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
 fn rule_journal_lines(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool)) {
         for value in call
@@ -199,19 +201,21 @@ fn rule_journal_lines(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `no-offsets` denies the call unless (argument `Line[*].Amount`, `line_items[*].amount`,
-/// `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
-/// `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (as a number) is absent or
-/// every value is at least 0), (argument `line_items[*].qty`, `line_items[*].unit_price`,
-/// `params.line_items[*].qty` or `params.line_items[*].unit_price` (as a number) is absent or every
-/// value is at least 0) and (argument `params.journalEntry.Line[*].Amount` (as a number) is absent
-/// or every value is at least 0). It covers tools ending in `create_payment`,
-/// `create_bill_payment`, `create_refund_receipt`, `create_sales_receipt`, `create_transfer`,
-/// `create_deposit`, `create_purchase`, `create_journal_entry`, `update_payment`,
-/// `update_bill_payment`, `update_refund_receipt`, `update_sales_receipt`, `update_transfer`,
-/// `update_deposit`, `update_purchase`, `update_journal_entry`, `delete_payment`,
-/// `delete_bill_payment`, `delete_refund_receipt`, `delete_sales_receipt`, `delete_transfer`,
-/// `delete_deposit`, `delete_purchase` or `delete_journal_entry`.
+/// The rule `no-offsets` allows a call only if all of these hold:
+/// - every value in `Line[*].Amount`, `line_items[*].amount`, `params.line[*].amount`,
+///   `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+///   `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` is at least 0
+/// - every value in `line_items[*].qty`, `line_items[*].unit_price`, `params.line_items[*].qty` or
+///   `params.line_items[*].unit_price` is at least 0
+/// - every value in `params.journalEntry.Line[*].Amount` is at least 0
+///
+/// It covers tools ending in `create_payment`, `create_bill_payment`, `create_refund_receipt`,
+/// `create_sales_receipt`, `create_transfer`, `create_deposit`, `create_purchase`,
+/// `create_journal_entry`, `update_payment`, `update_bill_payment`, `update_refund_receipt`,
+/// `update_sales_receipt`, `update_transfer`, `update_deposit`, `update_purchase`,
+/// `update_journal_entry`, `delete_payment`, `delete_bill_payment`, `delete_refund_receipt`,
+/// `delete_sales_receipt`, `delete_transfer`, `delete_deposit`, `delete_purchase` or
+/// `delete_journal_entry`.
 fn rule_no_offsets(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| TIER_FINANCE_ONLY_TOOLS.may_cover(tool))
         && !(call

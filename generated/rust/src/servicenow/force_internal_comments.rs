@@ -35,9 +35,9 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `no-visible-notes` denies the call if some value of argument `close_notes`,
-/// `resolution_notes` or `comments` is unreadable or matches `\S`. It covers tools ending in
-/// `update_incident` or `resolve_incident`. It applies unless the caller is in `service-desk`.
+/// The rule `no-visible-notes` denies a call if any of `close_notes`, `resolution_notes` or
+/// `comments` matches `\S`. It covers tools ending in `update_incident` or `resolve_incident`. It
+/// does not apply if the caller is in `service-desk`.
 fn rule_no_visible_notes(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_NO_VISIBLE_NOTES_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["service-desk"])
@@ -53,8 +53,8 @@ fn rule_no_visible_notes(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `work-notes-only` sets argument `is_work_note` to `true`. It covers tools ending in
-/// `add_comment`. It applies unless the caller is in `service-desk`.
+/// The rule `work-notes-only` sets `is_work_note` to `true`. It covers tools ending in
+/// `add_comment`. It does not apply if the caller is in `service-desk`.
 fn rule_work_notes_only(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_WORK_NOTES_ONLY_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["service-desk"])

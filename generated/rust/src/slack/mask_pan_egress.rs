@@ -36,11 +36,11 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `mask-cards` masks `payment_card` in the whole response. It covers tools ending in
+/// The rule `mask-cards` masks `payment_card`, in the whole response. It covers tools ending in
 /// `conversations_history`, `conversations_replies`, `conversations_search_messages`,
 /// `conversations_unreads`, `conversations_add_message`, `attachment_get_data`, `channels_list`,
-/// `users_search`, `usergroups_list` or `saved_list`, or with the word `slack`. It applies unless
-/// the caller is in `pci-full-pan`.
+/// `users_search`, `usergroups_list` or `saved_list`, or with the word `slack`. It does not apply
+/// if the caller is in `pci-full-pan`.
 fn rule_mask_cards(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_MASK_CARDS_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["pci-full-pan"])

@@ -54,10 +54,10 @@ fn tiers(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `read-only-sql` denies the call unless argument `query`, `statement` or `sql` is absent
-/// or every value is one `SELECT`, `EXPLAIN`, `SHOW` or `DESCRIBE` statement in Snowflake that
-/// calls only harmless functions. It covers tools ending in `execute_sql`, `sql_exec_tool`,
-/// `run_snowflake_query`, `read_query`, `write_query` or `create_table`. It applies unless the
+/// The rule `read-only-sql` allows a call only if each of `query`, `statement` and `sql`, if given,
+/// is a single `SELECT`, `EXPLAIN`, `SHOW` or `DESCRIBE` statement in Snowflake that calls only
+/// harmless built-in functions. It covers tools ending in `execute_sql`, `sql_exec_tool`,
+/// `run_snowflake_query`, `read_query`, `write_query` or `create_table`. It does not apply if the
 /// caller is in `data-platform-admins`.
 fn rule_read_only_sql(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_READ_ONLY_SQL_TOOLS.may_cover(tool))
@@ -77,9 +77,9 @@ fn rule_read_only_sql(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `pasted-clauses` denies the call if some value of argument `where_clause` or `order_by`
-/// is unreadable or matches `(?i);|->>|\bsystem\$`. It covers tools ending in
-/// `query_semantic_view`. It applies unless the caller is in `data-platform-admins`.
+/// The rule `pasted-clauses` denies a call if any of `where_clause` or `order_by` matches
+/// `(?i);|->>|\bsystem\$`. It covers tools ending in `query_semantic_view`. It does not apply if
+/// the caller is in `data-platform-admins`.
 fn rule_pasted_clauses(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_PASTED_CLAUSES_TOOLS.may_cover(tool))
         && !call.in_group(&IDENTITY, &["data-platform-admins"])

@@ -46,7 +46,8 @@ fn delimited(about: &'static str, delimiter: &str, header: String) -> Layout {
         start: LINE.to_owned(),
         header: format!(r"(?:{header})\r?(?m:$)"),
         gap: String::new(),
-        body: format!(r"(?:\n(?:{MARKS}{row}|[-+=─┼├┤ ]+\r?(?m:$)))+"),
+        // A rule alone is no body: what stands above it may be the label of what follows.
+        body: format!(r"(?:(?:\n[-+=─┼├┤ ]+\r?)*\n{MARKS}{row})+"),
         row,
         cell: format!(r"{cell}[{delimiter}]|{quoted}|[^\n{delimiter}]+"),
         text: format!(r#"[^\s"{delimiter}](?:(?:[^"]|"")*[^\s"{delimiter}])?"#),

@@ -1,5 +1,5 @@
-mod print;
-mod review;
+pub(super) mod print;
+pub(super) mod review;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -92,7 +92,7 @@ fn doubt(Doubt { rules, why, .. }: &Doubt) -> String {
     }
 }
 
-fn closing(review: &Review) -> String {
+pub fn closing(review: &Review) -> String {
     let kinds = count(review.differences.len(), "kind");
     let search = match review.searched {
         0 => String::new(),

@@ -40,8 +40,7 @@ reasons := denials if {
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
 
-# The rule `plain-ids` denies the call if some value of argument `baseId` or `tableId` is unreadable
-# or contains a listed text.
+# The rule `plain-ids` denies a call if any of `baseId` or `tableId` contains a listed text.
 rule_plain_ids_denials(call) := {"Name the base and the table by their ids." |
 	may_call(call, rule_plain_ids_tools)
 	rule_plain_ids_baseid_contains_text(call)
@@ -67,7 +66,7 @@ rule_plain_ids_baseid_texts := {
 	"#",
 }
 
-# The rule `small-pages` sets argument `maxRecords` to `50` if it is absent.
+# The rule `small-pages` sets `maxRecords`, if absent, to `50`.
 args_after_rule_small_pages_default_maxrecords(call) := applied_or_refused(before, edit, "The rule small-pages cannot be applied to this call.") if {
 	may_call(call, rule_small_pages_tools)
 	before := args_of(call)
@@ -82,8 +81,10 @@ rule_small_pages_tools := {"suffix": [
 
 rule_small_pages_default_at_maxrecords(value) := put_back(value, "maxRecords", {key: defaulted(child, 50) | some key, child in targets(value, "maxRecords")})
 
-# The rule `small-pages` limits argument `maxRecords`: 50 for a number above 50, 50 for a number below 1,
-# and 50 for what is not a number.
+# The rule `small-pages` limits `maxRecords`:
+# - a number above 50 becomes 50
+# - a number below 1 becomes 50
+# - what is not a number becomes 50
 args_after_rule_small_pages_clamp_maxrecords(call) := applied_or_refused(before, edit, "The rule small-pages cannot be applied to this call.") if {
 	may_call(call, rule_small_pages_tools)
 	before := args_after_rule_small_pages_default_maxrecords(call)
@@ -92,8 +93,8 @@ args_after_rule_small_pages_clamp_maxrecords(call) := applied_or_refused(before,
 
 rule_small_pages_clamp_at_maxrecords(value) := put_back(value, "maxRecords", {key: clamped(child, {"min": 1, "below": 50, "max": 50, "invalid": 50}) | some key, child in targets(value, "maxRecords")})
 
-# The rule `no-formulas` removes argument `filterByFormula`. It applies unless the caller is in a
-# listed group.
+# The rule `no-formulas` removes `filterByFormula`. It does not apply if the caller is in a listed
+# group.
 args_after_rule_no_formulas(call) := applied_or_refused(before, edit, "The rule no-formulas cannot be applied to this call.") if {
 	may_call(call, rule_no_formulas_tools)
 	not caller_is_in_rule_no_formulas_groups(call)
@@ -115,8 +116,8 @@ caller_identity := {"claim": ["groups"], "ignore_case": true, "single_string": f
 
 rule_no_formulas_remove_at_filterbyformula(value) := put_back(value, "filterByFormula", {key: removal(child) | some key, child in targets(value, "filterByFormula")})
 
-# The rule `small-searches` sets argument `maxRecords` to `50` if it is absent. It applies only when
-# argument `searchTerm` is present or unreadable.
+# The rule `small-searches` sets `maxRecords`, if absent, to `50`. It applies only if `searchTerm` is
+# given.
 args_after_rule_small_searches_default_maxrecords(call) := applied_or_refused(before, edit, "The rule small-searches cannot be applied to this call.") if {
 	may_call(call, rule_small_searches_tools)
 	rule_small_searches_searchterm_is_present(call)
@@ -130,9 +131,12 @@ rule_small_searches_searchterm_is_present(call) if present(values_at(args_root(c
 
 rule_small_searches_default_at_maxrecords(value) := put_back(value, "maxRecords", {key: defaulted(child, 50) | some key, child in targets(value, "maxRecords")})
 
-# The rule `small-searches` limits argument `maxRecords`: 50 for a number above 50, 50 for a number
-# below 1, and 50 for what is not a number. It applies only when argument `searchTerm` is present or
-# unreadable.
+# The rule `small-searches` limits `maxRecords`:
+# - a number above 50 becomes 50
+# - a number below 1 becomes 50
+# - what is not a number becomes 50
+#
+# It applies only if `searchTerm` is given.
 args_after_rule_small_searches_clamp_maxrecords(call) := applied_or_refused(before, edit, "The rule small-searches cannot be applied to this call.") if {
 	may_call(call, rule_small_searches_tools)
 	rule_small_searches_searchterm_is_present(call)
@@ -142,8 +146,8 @@ args_after_rule_small_searches_clamp_maxrecords(call) := applied_or_refused(befo
 
 rule_small_searches_clamp_at_maxrecords(value) := put_back(value, "maxRecords", {key: clamped(child, {"min": 1, "below": 50, "max": 50, "invalid": 50}) | some key, child in targets(value, "maxRecords")})
 
-# The rule `small-hosted-pages` sets argument `pageSize` to `50` if it is absent. It applies only when
-# argument `tableId`, `pageId` or `pageSize` is present or unreadable.
+# The rule `small-hosted-pages` sets `pageSize`, if absent, to `50`. It applies only if any of
+# `tableId`, `pageId` or `pageSize` is given.
 args_after_rule_small_hosted_pages_default_pagesize(call) := applied_or_refused(before, edit, "The rule small-hosted-pages cannot be applied to this call.") if {
 	may_call(call, rule_small_hosted_pages_tools)
 	rule_small_hosted_pages_tableid_is_present(call)
@@ -168,9 +172,12 @@ rule_small_hosted_pages_tableid_paths := [
 
 rule_small_hosted_pages_default_at_pagesize(value) := put_back(value, "pageSize", {key: defaulted(child, 50) | some key, child in targets(value, "pageSize")})
 
-# The rule `small-hosted-pages` limits argument `pageSize`: 50 for a number above 50, 50 for a number
-# below 1, and 50 for what is not a number. It applies only when argument `tableId`, `pageId` or
-# `pageSize` is present or unreadable.
+# The rule `small-hosted-pages` limits `pageSize`:
+# - a number above 50 becomes 50
+# - a number below 1 becomes 50
+# - what is not a number becomes 50
+#
+# It applies only if any of `tableId`, `pageId` or `pageSize` is given.
 args_after_rule_small_hosted_pages_clamp_pagesize(call) := applied_or_refused(before, edit, "The rule small-hosted-pages cannot be applied to this call.") if {
 	may_call(call, rule_small_hosted_pages_tools)
 	rule_small_hosted_pages_tableid_is_present(call)

@@ -18,7 +18,7 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `write-back` denies the call if an argument holds a listed token or mask.
+# The rule `write-back` denies a call if an argument holds a listed token or mask.
 reasons contains "The arguments hold a token or mask that stands for a hidden value, and would replace that value. Leave that part alone: change only the rest, without repeating the token." if {
 	is_judged(request)
 	holds_mask(rule_write_back_masks)

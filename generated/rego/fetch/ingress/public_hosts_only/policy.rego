@@ -18,22 +18,20 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `web-only` denies the call unless argument `url` is absent or every value matches a listed
-# pattern.
+# The rule `web-only` allows a call only if `url` is absent or matches a listed pattern.
 reasons contains "Only http and https URLs can be fetched." if {
 	is_judged(request)
 	not rule_web_only_url_matches(request)
 }
 
-# The rule `named-hosts` denies the call unless argument `url` (as its URL host) is absent or every
-# value matches a listed pattern.
+# The rule `named-hosts` allows a call only if the host of `url` is absent or matches a listed
+# pattern.
 reasons contains "Name the host by its public domain name, and not by an IP address or a short name." if {
 	is_judged(request)
 	not rule_named_hosts_url_matches(request)
 }
 
-# The rule `private-names` denies the call if some value of argument `url` (as its URL host) is
-# unreadable or matches a listed pattern.
+# The rule `private-names` denies a call if the host of `url` matches a listed pattern.
 reasons contains "This host is on a private network." if {
 	is_judged(request)
 	some item in present(url_hosts(values_at(args_root(request), [["url"]])))

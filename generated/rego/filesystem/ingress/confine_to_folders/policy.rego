@@ -18,8 +18,8 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `folders` denies the call unless argument `path`, `paths`, `source` or `destination`
-# (resolved) is present and every value is under a listed folder.
+# The rule `folders` allows a call only if each of `path`, `paths`, `source` and `destination`, if
+# given, is under a listed folder (once `..` is resolved), and at least one is given.
 reasons contains concat("", [value, " is not in an open folder. Give an absolute path in one that is."]) if {
 	may_call(request, rule_folders_tools)
 	items := resolved_paths(values_at(args_root(request), rule_folders_path_paths))

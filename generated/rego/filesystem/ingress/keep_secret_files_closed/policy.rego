@@ -18,16 +18,15 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `environment-files` denies the call unless argument `path`, `paths`, `source` or
-# `destination` (in lower case, each match of `\.env(?:rc)?\b[^/\\]*`) is absent or every value equals
-# a listed value.
+# The rule `environment-files` allows a call only if every match of `\.env(?:rc)?\b[^/\\]*` in `path`,
+# `paths`, `source` or `destination` is a listed value (ignoring case).
 reasons contains "Environment files hold secrets, and are closed to agents. Use `.env.example`." if {
 	may_call(request, rule_environment_files_tools)
 	not rule_environment_files_path_is_listed(request)
 }
 
-# The rule `credentials` denies the call if some value of argument `path`, `paths`, `source` or
-# `destination` is unreadable or matches a listed pattern.
+# The rule `credentials` denies a call if any of `path`, `paths`, `source` or `destination` matches a
+# listed pattern.
 reasons contains "This file may hold a key or a password, and is closed to agents." if {
 	may_call(request, rule_credentials_tools)
 	some item in present(values_at(args_root(request), rule_credentials_path_paths))

@@ -18,16 +18,15 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `repositories` denies the call unless argument `repo_path` (resolved) is present and every
-# value is under a listed folder.
+# The rule `repositories` allows a call only if `repo_path` is under a listed folder (once `..` is
+# resolved).
 reasons contains concat("", [value, " is not in an open folder. Give the absolute path of a repository in one that is."]) if {
 	may_call(request, rule_repositories_tools)
 	items := resolved_paths(values_at(args_root(request), [["repo_path"]]))
 	some value in shown_failures(items, [item | some item in demanded(items); not rule_repositories_repo_path_is_in_folder(item)])
 }
 
-# The rule `no-variables` denies the call if some value of argument `repo_path` is unreadable or
-# contains a listed text.
+# The rule `no-variables` denies a call if `repo_path` contains a listed text.
 reasons contains "Give the repository's path without variables." if {
 	may_call(request, rule_no_variables_tools)
 	some item in present(values_at(args_root(request), [["repo_path"]]))

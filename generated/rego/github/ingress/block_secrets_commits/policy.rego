@@ -18,33 +18,33 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `files` denies the call if some value of argument `content`, `message`, `description`,
-# `path`, `filename`, `branch`, `files[*].content` or `files[*].path` is unreadable or holds something
-# of the class `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`,
-# `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`,
-# `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`,
-# `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`.
+# The rule `files` denies a call if any value in `content`, `message`, `description`, `path`,
+# `filename`, `branch`, `files[*].content` or `files[*].path` holds something of the class
+# `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
+# `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
+# `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
+# `commerce_key`, `monitoring_key` or `service_token`.
 reasons contains "The content looks as if it holds a credential. Remove it, and rotate it if it was real." if {
 	may_call(request, rule_files_tools)
 	some item in present(values_at(args_root(request), rule_files_content_paths))
 	has_class(item, rule_files_content_classes) != "no"
 }
 
-# The rule `discussions` denies the call if some value of argument `title`, `body`,
-# `comments[*].body`, `commit_title`, `commit_message`, `custom_instructions`, `problem_statement`,
-# `rationale`, `name`, `new_name`, `description`, `branch`, `labels.**` or `issue_fields.**` is
-# unreadable or holds something of the class `private_key`, `url_password`, `jwt`,
-# `password_assignment`, `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`,
-# `cloud_key`, `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`,
-# `slack_token`, `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`.
+# The rule `discussions` denies a call if any value in `title`, `body`, `comments[*].body`,
+# `commit_title`, `commit_message`, `custom_instructions`, `problem_statement`, `rationale`, `name`,
+# `new_name`, `description`, `branch`, `labels.**` or `issue_fields.**` holds something of the class
+# `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
+# `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
+# `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
+# `commerce_key`, `monitoring_key` or `service_token`.
 reasons contains "The text looks as if it holds a credential. Remove it, and rotate it if it was real." if {
 	may_call_rule_discussions_tools(request)
 	some item in present(values_at(args_root(request), rule_discussions_title_paths))
 	has_class(item, rule_discussions_title_classes) != "no"
 }
 
-# The rule `fields` denies the call if some value of argument `**` is unreadable or holds something of
-# the class `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
+# The rule `fields` denies a call if any value in the arguments holds something of the class
+# `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
 # `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
 # `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
 # `commerce_key`, `monitoring_key` or `service_token`.
@@ -2214,7 +2214,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+|[\w\x1F]+(?:, [\w\x1F]+)+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*(?:[,](?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*[,]| *"(?:[^"]|"")*"|[^\n,]+`,
 		"text": `[^\s",](?:(?:[^"]|"")*[^\s",])?`,
@@ -2225,7 +2225,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*(?:[;](?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*[;]| *"(?:[^"]|"")*"|[^\n;]+`,
 		"text": `[^\s";](?:(?:[^"]|"")*[^\s";])?`,
@@ -2236,7 +2236,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*(?:[\t](?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*[\t]| *"(?:[^"]|"")*"|[^\n\t]+`,
 		"text": `[^\s"\t](?:(?:[^"]|"")*[^\s"\t])?`,
@@ -2247,7 +2247,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*(?:[|](?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*[|]| *"(?:[^"]|"")*"|[^\n|]+`,
 		"text": `[^\s"|](?:(?:[^"]|"")*[^\s"|])?`,
@@ -2258,7 +2258,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": "(?:[^\\n\"|│]*(?:[|│][^\\n\"|│]*)+\\n[ |:+├]*[-=─]{2}[-+=|:─┼┤ ]*)\\r?(?m:$)",
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+)+",
 		"row": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+",
 		"cell": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*[|│]| *\"(?:[^\"]|\"\")*\"|[^\\n|│]+",
 		"text": "[^\\s\"|│*\\x60](?:[^\"]*[^\\s\"|│*\\x60])?",

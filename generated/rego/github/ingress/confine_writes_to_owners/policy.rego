@@ -21,23 +21,22 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_gists(tool) if some tool in tools(request)
 
-# The rule `owners` denies the call unless argument `owner`, `item_owner` or `related_owner` (in lower
-# case) is absent or every value equals a listed value.
+# The rule `owners` allows a call only if each of `owner`, `item_owner` and `related_owner`, if given,
+# is a listed value (ignoring case).
 reasons contains concat("", [value, " is not one of the owners that agents can write to."]) if {
 	may_call_rule_owners_tools(request)
 	items := lowered_strictly(values_at(args_root(request), rule_owners_owner_paths))
 	some value in shown_values([item | some item in present(items); not rule_owners_owner_is_listed(item)])
 }
 
-# The rule `new-repositories` denies the call unless argument `organization` (in lower case) is
-# present and every value equals a listed value.
+# The rule `new-repositories` allows a call only if `organization` is a listed value (ignoring case).
 reasons contains "Name one of the company's organisations for the new repository." if {
 	may_call(request, rule_new_repositories_tools)
 	not rule_new_repositories_organization_is_listed(request)
 }
 
-# The rule `plain-names` denies the call if some value of argument `repo`, `path`, `branch` or
-# `workflow_id` is unreadable or matches a listed pattern.
+# The rule `plain-names` denies a call if any of `repo`, `path`, `branch` or `workflow_id` matches a
+# listed pattern.
 reasons contains "A repository, a path or a branch cannot hold `..`." if {
 	may_call_rule_plain_names_tools(request)
 	some item in present(values_at(args_root(request), rule_plain_names_repo_paths))

@@ -21,16 +21,16 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_repositories(request, tool) if some tool in tools(request)
 
-# The rule `commits` denies the call unless (argument `branch` is present and every value matches a
-# listed pattern) and it is not so that (some value of argument `branch` is unreadable or matches a
-# listed pattern).
+# The rule `commits` allows a call only if all of these hold:
+# - `branch` matches a listed pattern
+# - `branch` is absent or does not match a listed pattern
 reasons contains "Commit to another branch, and open a pull request." if {
 	may_call(request, rule_commits_tools)
 	not rule_commits_branch_matches_and_not_branch_matches(request)
 }
 
-# The rule `approvals` denies the call if some value of argument `event` (trimmed, in lower case) is
-# unreadable or equals a listed value. It applies unless the caller is in a listed group.
+# The rule `approvals` denies a call if `event` is a listed value (ignoring case). It does not apply
+# if the caller is in a listed group.
 reasons contains "An approval can merge a pull request that waits for one, so it is for maintainers. Comment instead." if {
 	may_call(request, rule_approvals_tools)
 	not caller_is_in_rule_approvals_groups(request)

@@ -47,8 +47,8 @@ reasons := denials if {
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 response := "egress"
 
-# The rule `blocked-messages` denies the call if the response has content but no JSON. It applies
-# unless the tool failed.
+# The rule `blocked-messages` denies a response if the response has content but no JSON. It does not
+# apply if the tool failed.
 rule_blocked_messages_denials(call) := {"The rule blocked-messages needs JSON, and the response has none." |
 	may_call(call, rule_blocked_messages_tools)
 	not rule_blocked_messages_failure_is_present(call)
@@ -63,7 +63,7 @@ rule_blocked_messages_tools := {"suffix": [
 
 rule_blocked_messages_failure_is_present(call) if present(values_at(root(failure_of(call)), [[]])) != []
 
-# The rule `blocked-messages` denies the call if the tool failed. It applies only when the response
+# The rule `blocked-messages` denies a response if the tool failed. It applies only if the response
 # has content but no JSON.
 rule_blocked_messages_denials_2(call) := {concat("", ["The tool failed (", value, "). The rule blocked-messages withholds its error message, because it can only read JSON."]) |
 	may_call(call, rule_blocked_messages_tools)
@@ -72,8 +72,8 @@ rule_blocked_messages_denials_2(call) := {concat("", ["The tool failed (", value
 	some value in shown_values(present(items))
 }
 
-# The rule `emptied-threads` denies the call if the response has content but no JSON. It applies
-# unless the tool failed.
+# The rule `emptied-threads` denies a response if the response has content but no JSON. It does not
+# apply if the tool failed.
 rule_emptied_threads_denials(call) := {"The rule emptied-threads needs JSON, and the response has none." |
 	may_call(call, rule_emptied_threads_tools)
 	not rule_emptied_threads_failure_is_present(call)
@@ -88,7 +88,7 @@ rule_emptied_threads_tools := {"suffix": [
 
 rule_emptied_threads_failure_is_present(call) if present(values_at(root(failure_of(call)), [[]])) != []
 
-# The rule `emptied-threads` denies the call if the tool failed. It applies only when the response has
+# The rule `emptied-threads` denies a response if the tool failed. It applies only if the response has
 # content but no JSON.
 rule_emptied_threads_denials_2(call) := {concat("", ["The tool failed (", value, "). The rule emptied-threads withholds its error message, because it can only read JSON."]) |
 	may_call(call, rule_emptied_threads_tools)
@@ -97,8 +97,8 @@ rule_emptied_threads_denials_2(call) := {concat("", ["The tool failed (", value,
 	some value in shown_values(present(items))
 }
 
-# The rule `blocked-message` denies the call if the response has content but no JSON. It applies
-# unless the tool failed.
+# The rule `blocked-message` denies a response if the response has content but no JSON. It does not
+# apply if the tool failed.
 rule_blocked_message_denials(call) := {"The rule blocked-message needs JSON, and the response has none." |
 	may_call(call, rule_blocked_message_tools)
 	not rule_blocked_message_failure_is_present(call)
@@ -113,7 +113,7 @@ rule_blocked_message_tools := {"suffix": [
 
 rule_blocked_message_failure_is_present(call) if present(values_at(root(failure_of(call)), [[]])) != []
 
-# The rule `blocked-message` denies the call if the tool failed. It applies only when the response has
+# The rule `blocked-message` denies a response if the tool failed. It applies only if the response has
 # content but no JSON.
 rule_blocked_message_denials_2(call) := {concat("", ["The tool failed (", value, "). The rule blocked-message withholds its error message, because it can only read JSON."]) |
 	may_call(call, rule_blocked_message_tools)
@@ -122,8 +122,8 @@ rule_blocked_message_denials_2(call) := {concat("", ["The tool failed (", value,
 	some value in shown_values(present(items))
 }
 
-# The rule `blocked-message` denies the call if some member of the response's JSON is unreadable or
-# has (some value of field `sender` (in lower case) is unreadable or contains a listed text).
+# The rule `blocked-message` denies a response if the response's `sender` contains a listed text
+# (ignoring case).
 rule_blocked_message_denials_3(call) := {"The message is from a blocked sender." |
 	may_call(call, rule_blocked_message_tools)
 	rule_blocked_message_some_result_sender_contains_text(call)
@@ -146,9 +146,8 @@ rule_blocked_message_sender_texts := {
 	"old-address@example.com",
 }
 
-# The rule `blocked-in-prose` denies the call if some member of the response's texts is unreadable or
-# has (some value of field `**` (each match of `(?im)^[ \t]*From:[^\n]{0,1000}`, in lower case) is
-# unreadable or contains a listed text).
+# The rule `blocked-in-prose` denies a response if any match of `(?im)^[ \t]*From:[^\n]{0,1000}` in
+# the response contains a listed text (ignoring case).
 rule_blocked_in_prose_denials(call) := {"The response holds a message from a blocked sender. To search, add `-from:` and that sender to the query." |
 	may_call(call, rule_blocked_in_prose_tools)
 	rule_blocked_in_prose_some_text_value_contains_text(call)
@@ -181,9 +180,9 @@ rule_blocked_in_prose_value_texts := {
 	"old-address@example.com",
 }
 
-# The rule `blocked-messages` drops each member of `threads[*].messages` in the response's JSON if
-# some value of field `sender` (in lower case) is unreadable or contains a listed text, and then sets
-# `notice` to `"Blocked senders removed."`.
+# The rule `blocked-messages` drops an item of the response's `threads[*].messages` if its `sender`
+# contains a listed text (ignoring case). If that drops anything, it sets `notice` to `"Blocked
+# senders removed."`.
 payload_after_rule_blocked_messages_filter_messages(call) := applied_or_refused(before, edit, "The rule blocked-messages cannot be applied to this call.") if {
 	may_call(call, rule_blocked_messages_tools)
 	before := payload_of(call)
@@ -218,9 +217,9 @@ rule_blocked_messages_sender_texts := {
 	"old-address@example.com",
 }
 
-# The rule `blocked-messages` drops each member of `messages` in the response's JSON if some value of
-# field `sender` (in lower case) is unreadable or contains a listed text, and then sets `notice` to
-# `"Blocked senders removed."`.
+# The rule `blocked-messages` drops an item of the response's `messages` if its `sender` contains a
+# listed text (ignoring case). If that drops anything, it sets `notice` to `"Blocked senders
+# removed."`.
 payload_after_rule_blocked_messages_filter_messages_2(call) := applied_or_refused(before, edit, "The rule blocked-messages cannot be applied to this call.") if {
 	may_call(call, rule_blocked_messages_tools)
 	before := payload_after_rule_blocked_messages_filter_messages(call)
@@ -232,8 +231,8 @@ rule_blocked_messages_in_records_2(found) := {key: edit |
 	edit := with_notice(rule_blocked_messages_filter_at_messages(record), "notice", "Blocked senders removed.") with afresh as key # regal ignore:with-outside-test-context
 }
 
-# The rule `emptied-threads` drops each member of `threads` in the response's JSON if some value of
-# field `messages` (counted) is unreadable or is at most 0.
+# The rule `emptied-threads` drops an item of the response's `threads` if the number of values in its
+# `messages` is at most 0.
 payload_after_rule_emptied_threads(call) := applied_or_refused(before, edit, "The rule emptied-threads cannot be applied to this call.") if {
 	may_call(call, rule_emptied_threads_tools)
 	before := payload_after_rule_blocked_messages_filter_messages_2(call)

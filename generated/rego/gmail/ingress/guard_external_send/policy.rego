@@ -21,9 +21,9 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_unseen_recipients(request, tool) if some tool in tools(request)
 
-# The rule `internal-recipients` denies the call unless argument `to`, `cc` or `bcc` (with no line
-# break, split into addresses, as its email domain) is present and every value equals a listed value. It
-# applies unless the caller is in a listed group.
+# The rule `internal-recipients` allows a call only if the domain of every address in `to`, `cc` or
+# `bcc` is a listed value, and there is at least one. It does not apply if the caller is in a listed
+# group.
 reasons contains concat("", ["A recipient's domain is not the company's: ", value, ". Save a draft and send it yourself."]) if {
 	may_call(request, rule_internal_recipients_tools)
 	not caller_is_in_rule_internal_recipients_groups(request)
@@ -31,9 +31,9 @@ reasons contains concat("", ["A recipient's domain is not the company's: ", valu
 	some value in shown_failures(items, [item | some item in demanded(items); not rule_internal_recipients_to_is_listed(item)])
 }
 
-# The rule `one-line-headers` denies the call if some value of argument `subject`, `inReplyTo`,
-# `in_reply_to`, `references`, `from_name` or `from_email` is unreadable or matches a listed pattern. It
-# applies unless the caller is in a listed group.
+# The rule `one-line-headers` denies a call if any of `subject`, `inReplyTo`, `in_reply_to`,
+# `references`, `from_name` or `from_email` has a line break. It does not apply if the caller is in a
+# listed group.
 reasons contains "A line break in a header could add a recipient. Keep the subject and the other headers on one line." if {
 	may_call(request, rule_one_line_headers_tools)
 	not caller_is_in_rule_one_line_headers_groups(request)
@@ -41,27 +41,27 @@ reasons contains "A line break in a header could add a recipient. Keep the subje
 	matches(item.value, rule_one_line_headers_subject_patterns) != "no"
 }
 
-# The rule `named-recipients` denies the call unless (argument `reply_all` or `replyAll` is absent or
-# every value equals a listed value) and it is not so that (argument `raw` is present or unreadable). It
-# applies unless the caller is in a listed group.
+# The rule `named-recipients` allows a call only if all of these hold:
+# - each of `reply_all` and `replyAll`, if given, is a listed value
+# - `raw` is absent
+#
+# It does not apply if the caller is in a listed group.
 reasons contains "A reply to all, or a raw message, can reach people whom the call does not name. List each recipient." if {
 	may_call(request, rule_named_recipients_tools)
 	not caller_is_in_rule_named_recipients_groups(request)
 	not rule_named_recipients_reply_all_is_listed_and_not_raw_is_present(request)
 }
 
-# The rule `forwarding-filters` denies the call unless argument `action.forward` (with no line break,
-# as its email domain) is absent or every value equals a listed value. It applies unless the caller is
-# in a listed group.
+# The rule `forwarding-filters` allows a call only if the domain of `action.forward` is absent or is a
+# listed value. It does not apply if the caller is in a listed group.
 reasons contains "A filter can forward mail only to the company's own domains." if {
 	may_call(request, rule_forwarding_filters_tools)
 	not caller_is_in_rule_forwarding_filters_groups(request)
 	not rule_forwarding_filters_forward_is_listed(request)
 }
 
-# The rule `managed-filters` denies the call unless argument `filter_action.forward` (with no line
-# break, as its email domain) is absent or every value equals a listed value. It applies unless the
-# caller is in a listed group.
+# The rule `managed-filters` allows a call only if the domain of `filter_action.forward` is absent or
+# is a listed value. It does not apply if the caller is in a listed group.
 reasons contains "A filter can forward mail only to the company's own domains." if {
 	may_call(request, rule_managed_filters_tools)
 	not caller_is_in_rule_managed_filters_groups(request)

@@ -37,8 +37,12 @@ reasons := denials if {
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
 
-# The rule `small-pages` limits argument `per`: 25 for a number above 25, 25 for a number below 1, and 25
-# for what is not a number. It applies unless the caller is in a listed group.
+# The rule `small-pages` limits `per`:
+# - a number above 25 becomes 25
+# - a number below 1 becomes 25
+# - what is not a number becomes 25
+#
+# It does not apply if the caller is in a listed group.
 args_after_rule_small_pages(call) := applied_or_refused(before, edit, "The rule small-pages cannot be applied to this call.") if {
 	may_call(call, rule_small_pages_tools)
 	not caller_is_in_rule_small_pages_groups(call)
@@ -59,9 +63,8 @@ caller_identity := {"claim": ["groups"], "ignore_case": true, "single_string": f
 
 rule_small_pages_clamp_at_per(value) := put_back(value, "per", {key: clamped(child, {"min": 1, "below": 25, "max": 25, "invalid": 25}) | some key, child in targets(value, "per")})
 
-# The rule `no-custom-fields` drops each member of argument `include` (split at `,`) if some value of
-# the member (in lower case) is unreadable or equals a listed value. It applies unless the caller is
-# in a listed group.
+# The rule `no-custom-fields` drops an item of `include` (split at `,`) if it is a listed value
+# (ignoring case). It does not apply if the caller is in a listed group.
 args_after_rule_no_custom_fields(call) := applied_or_refused(before, edit, "The rule no-custom-fields cannot be applied to this call.") if {
 	may_call(call, rule_no_custom_fields_tools)
 	not caller_is_in_rule_no_custom_fields_groups(call)

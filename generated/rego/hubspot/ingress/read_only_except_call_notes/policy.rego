@@ -21,48 +21,54 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_writes(tool) if some tool in tools(request)
 
-# The rule `only-creating` denies the call unless (the key names in argument `.` (in lower case, each
-# match of `.*request$`) is present and every value equals a listed value) and it is not so that
-# (argument `updateRequest.objects` is present or unreadable).
+# The rule `only-creating` allows a call only if all of these hold:
+# - every match of `.*request$` in a key name in the arguments is a listed value (ignoring case), and
+#   there is at least one
+# - `updateRequest.objects` is absent
 reasons contains "Agents can create notes and calls, but cannot change existing records." if {
 	may_call(request, rule_only_creating_tools)
 	not rule_only_creating_key_is_listed_and_not_objects_is_present(request)
 }
 
-# The rule `notes-on-contacts` denies the call unless there is a member of argument
-# `createRequest.objects` and every one has ((field `objectType` (in lower case) is present and every
-# value equals a listed value) and (there is a member of field `associations` and every one has
-# ((there is a member of field `types` and every one has ((field `associationTypeId` is present and
-# every value equals a listed value) and (field `associationCategory` (in lower case) is absent or
-# every value equals a listed value))) or (it is not so that (field `types` is present or unreadable)
-# and (field `targetObjectType`, `to.objectType` or `toObjectType` (in lower case) is present and
-# every value equals a listed value))))).
+# The rule `notes-on-contacts` allows a call only if `createRequest.objects` has items, and for each
+# of them all of these hold:
+# - its `objectType` is a listed value (ignoring case)
+# - its `associations` has items, and for each of them at least one of these holds:
+#   - its `types` has items, and for each of them all of these hold:
+#     - its `associationTypeId` is a listed value
+#     - its `associationCategory` is absent or is a listed value (ignoring case)
+#   - all of these hold:
+#     - its `types` is absent
+#     - each of its `targetObjectType`, `to.objectType` and `toObjectType`, if given, is a listed
+#       value (ignoring case), and at least one is given
 reasons contains "Each new object must be a note or a call, and be attached to contacts only." if {
 	may_call(request, rule_notes_on_contacts_tools)
 	not rule_notes_on_contacts_all_objects_objecttype_is_listed_and_all_associations_all_types_associationtypeid_is(request)
 }
 
-# The rule `batches` denies the call unless (argument `objectType` (in lower case) is present and
-# every value equals a listed value) and (there is a member of argument `inputs` and every one has
-# (there is a member of field `associations` and every one has (there is a member of field `types` and
-# every one has ((field `associationTypeId` is present and every value equals a listed value) and
-# (field `associationCategory` (in lower case) is absent or every value equals a listed value))))).
+# The rule `batches` allows a call only if all of these hold:
+# - `objectType` is a listed value (ignoring case)
+# - `inputs` has items, and for each of them this holds:
+#   - its `associations` has items, and for each of them this holds:
+#     - its `types` has items, and for each of them all of these hold:
+#       - its `associationTypeId` is a listed value
+#       - its `associationCategory` is absent or is a listed value (ignoring case)
 reasons contains "Each new object must be a note or a call, and be attached to contacts only." if {
 	may_call(request, rule_batches_tools)
 	not rule_batches_objecttype_is_listed_and_all_inputs_all_associations_all_types_associationtypeid_is_listed_and(request)
 }
 
-# The rule `plain-types` denies the call unless argument `objectType` is absent or every value matches
-# a listed pattern.
+# The rule `plain-types` allows a call only if `objectType` is absent or matches a listed pattern.
 reasons contains "An object type is one word, such as `contacts`." if {
 	may_call(request, rule_plain_types_tools)
 	not rule_plain_types_objecttype_matches(request)
 }
 
-# The rule `engagements` denies the call unless (argument `type` (in lower case) is present and every
-# value equals a listed value), (argument `associations.contactIds` is present) and it is not so that
-# (argument `associations.companyIds`, `associations.dealIds`, `associations.ticketIds` or
-# `associations.ownerIds` is present or unreadable).
+# The rule `engagements` allows a call only if all of these hold:
+# - `type` is a listed value (ignoring case)
+# - `associations.contactIds` is given
+# - each of `associations.companyIds`, `associations.dealIds`, `associations.ticketIds` and
+#   `associations.ownerIds` is absent
 reasons contains "An engagement must be a note or a call, and be attached to contacts only." if {
 	may_call(request, rule_engagements_tools)
 	not rule_engagements_type_is_listed_and_contactids_is_present(request)

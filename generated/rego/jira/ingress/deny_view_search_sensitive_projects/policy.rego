@@ -59,12 +59,13 @@ tier_unconfined_lists_tools := {"suffix": [
 	"get_queue_issues",
 ]}
 
-# The rule `view` denies the call unless (argument `issueIdOrKey`, `issueKey`, `issue_key`,
-# `issue_keys`, `issue_ids_or_keys`, `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key` or
-# `outward_issue_key` (split at `,;`) is absent or every value matches a listed pattern) and it is not
-# so that (some value of argument `issueIdOrKey`, `issueKey`, `issue_key`, `issue_keys`,
-# `issue_ids_or_keys`, `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key` or
-# `outward_issue_key` (split at `,;`, in lower case) is unreadable or starts with a listed text).
+# The rule `view` allows a call only if all of these hold:
+# - every part of `issueIdOrKey`, `issueKey`, `issue_key`, `issue_keys`, `issue_ids_or_keys`,
+#   `epic_key`, `inwardIssue`, `outwardIssue`, `inward_issue_key` or `outward_issue_key` (split at `,`
+#   or `;`) matches a listed pattern
+# - no part of `issueIdOrKey`, `issueKey`, `issue_key`, `issue_keys`, `issue_ids_or_keys`, `epic_key`,
+#   `inwardIssue`, `outwardIssue`, `inward_issue_key` or `outward_issue_key` (split at `,` or `;`)
+#   starts with a listed text (ignoring case)
 rule_view_denials(call) := {"Name an issue by its key, in a project that is not protected." |
 	may_call(call, rule_view_tools)
 	not rule_view_issueidorkey_matches_and_not_issueidorkey_has_prefix(call)
@@ -116,11 +117,11 @@ rule_view_issueidorkey_prefixes := {
 	"projb-",
 }
 
-# The rule `projects` denies the call unless (argument `projectKey`, `projectIdOrKey`, `project_key`,
-# `target_project_key` or `projects_filter` (split at `,;`) is absent or every value matches a listed
-# pattern) and it is not so that (some value of argument `projectKey`, `projectIdOrKey`,
-# `project_key`, `target_project_key` or `projects_filter` (split at `,;`, in lower case) is
-# unreadable or equals a listed value).
+# The rule `projects` allows a call only if all of these hold:
+# - every part of `projectKey`, `projectIdOrKey`, `project_key`, `target_project_key` or
+#   `projects_filter` (split at `,` or `;`) matches a listed pattern
+# - no part of `projectKey`, `projectIdOrKey`, `project_key`, `target_project_key` or
+#   `projects_filter` (split at `,` or `;`) is a listed value (ignoring case)
 rule_projects_denials(call) := {"Name a project by its key, and not one that is protected." |
 	may_call(call, rule_projects_tools)
 	not rule_projects_projectkey_matches_and_not_projectkey_is_listed(call)
@@ -167,8 +168,9 @@ rule_projects_projectkey_list := {
 	"projb",
 }
 
-# The rule `rovo` denies the call if (argument `query` is present or unreadable) or (some value of
-# argument `id` (in lower case) is unreadable or contains a listed text).
+# The rule `rovo` denies a call if at least one of these holds:
+# - `query` is given
+# - `id` contains a listed text (ignoring case)
 rule_rovo_denials(call) := {concat("", [tool_name(call), " cannot leave out the protected projects. Search with JQL, or open an issue by its key."]) |
 	may_call(call, rule_rovo_tools)
 	rule_rovo_query_is_present_or_id_contains_text(call)
@@ -199,8 +201,7 @@ rule_rovo_query_is_present_or_id_contains_text(call) if {
 
 rule_rovo_id_texts := {"jira"}
 
-# The rule `named-in-search` denies the call if some value of argument `jql` is unreadable or matches
-# a listed pattern.
+# The rule `named-in-search` denies a call if `jql` matches a listed pattern.
 rule_named_in_search_denials(call) := {"The search names a protected project." |
 	may_call(call, rule_named_in_search_tools)
 	rule_named_in_search_jql_matches(call)
@@ -222,7 +223,7 @@ rule_named_in_search_jql_patterns := [
 	`\bPROJ[AB]-\d`,
 ]
 
-# The rule `always-a-query` sets argument `jql` to `" "` if it is absent.
+# The rule `always-a-query` sets `jql`, if absent, to `" "`.
 args_after_rule_always_a_query(call) := applied_or_refused(before, edit, "The rule always-a-query cannot be applied to this call.") if {
 	may_call(call, rule_always_a_query_tools)
 	before := args_of(call)
@@ -237,8 +238,8 @@ rule_always_a_query_tools := {"suffix": [
 
 rule_always_a_query_default_at_jql(value) := put_back(value, "jql", {key: defaulted(child, " ") | some key, child in targets(value, "jql")})
 
-# The rule `confined-search` rewrites argument `jql` as `project NOT IN (PROJA, PROJB) AND ({value})`,
-# if its quotes and brackets balance.
+# The rule `confined-search` rewrites `jql` as `project NOT IN (PROJA, PROJB) AND ({value})`, with the
+# query in place of `{value}`, or as `project NOT IN (PROJA, PROJB)` if the query is blank.
 args_after_rule_confined_search(call) := applied_or_refused(before, edit, "The query's quotes or brackets do not balance.") if {
 	may_call(call, rule_confined_search_tools)
 	before := args_after_rule_always_a_query(call)

@@ -21,7 +21,7 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_reviewed(tool) if some tool in tools(request)
 
-# The rule `otherwise` denies the call.
+# The rule `otherwise` denies every call.
 reasons contains "Prompts and resources are not allowed." if {
 	is_judged(request)
 	count(tools(request)) == 0

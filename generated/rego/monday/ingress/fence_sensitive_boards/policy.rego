@@ -18,10 +18,9 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-# `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-# `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a listed value. It applies
-# unless the caller is in a listed group.
+# The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+# `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+# `settings.**` is a listed value. It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_hr_groups(request)
@@ -29,10 +28,9 @@ reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_hr_boardid_is_listed(item)])
 }
 
-# The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-# `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-# `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a listed value. It applies
-# unless the caller is in a listed group.
+# The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+# `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+# `settings.**` is a listed value. It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_sales_groups(request)
@@ -40,10 +38,9 @@ reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_sales_boardid_is_listed(item)])
 }
 
-# The rule `boards` denies the call if some value of argument `boardId`, `boardIds`, `board_id`,
-# `board_ids`, `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`,
-# `columnSettings.**` or `settings.**` (trimmed) is unreadable or equals a listed value. It applies
-# unless the caller is in a listed group.
+# The rule `boards` denies a call if any value in `boardId`, `boardIds`, `board_id`, `board_ids`,
+# `sprintsBoardId`, `templateId`, `items[*].boardId`, `updates[*].boardId`, `columnSettings.**` or
+# `settings.**` is a listed value. It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	may_call_rule_boards_tools(request)
 	not caller_is_in_rule_boards_infosec_groups(request)
@@ -51,11 +48,12 @@ reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_infosec_boardid_is_listed(item)])
 }
 
-# The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-# `resource_id` or `target_id` (trimmed) is unreadable or equals a listed value. It applies unless
-# (argument `objectType` is present and every value equals a listed value) and it is not so that
-# (argument `resource_id` or `target_id` is present or unreadable). It applies unless the caller is in
-# a listed group.
+# The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or `target_id`
+# is a listed value. It does not apply if all of these hold:
+# - `objectType` is a listed value
+# - each of `resource_id` and `target_id` is absent
+#
+# It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	may_call(request, rule_boards_as_objects_tools)
 	not rule_boards_as_objects_hr_objecttype_is_listed_and_not_resource_id_is_present(request)
@@ -64,11 +62,12 @@ reasons contains concat("", ["Board ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_as_objects_hr_objectid_is_listed(item)])
 }
 
-# The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-# `resource_id` or `target_id` (trimmed) is unreadable or equals a listed value. It applies unless
-# (argument `objectType` is present and every value equals a listed value) and it is not so that
-# (argument `resource_id` or `target_id` is present or unreadable). It applies unless the caller is in
-# a listed group.
+# The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or `target_id`
+# is a listed value. It does not apply if all of these hold:
+# - `objectType` is a listed value
+# - each of `resource_id` and `target_id` is absent
+#
+# It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	may_call(request, rule_boards_as_objects_tools)
 	not rule_boards_as_objects_sales_objecttype_is_listed_and_not_resource_id_is_present(request)
@@ -77,11 +76,12 @@ reasons contains concat("", ["Board ", value, " is for sales."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_as_objects_sales_objectid_is_listed(item)])
 }
 
-# The rule `boards-as-objects` denies the call if some value of argument `objectId`, `id`,
-# `resource_id` or `target_id` (trimmed) is unreadable or equals a listed value. It applies unless
-# (argument `objectType` is present and every value equals a listed value) and it is not so that
-# (argument `resource_id` or `target_id` is present or unreadable). It applies unless the caller is in
-# a listed group.
+# The rule `boards-as-objects` denies a call if any of `objectId`, `id`, `resource_id` or `target_id`
+# is a listed value. It does not apply if all of these hold:
+# - `objectType` is a listed value
+# - each of `resource_id` and `target_id` is absent
+#
+# It does not apply if the caller is in a listed group.
 reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	may_call(request, rule_boards_as_objects_tools)
 	not rule_boards_as_objects_infosec_objecttype_is_listed_and_not_resource_id_is_present(request)
@@ -90,9 +90,9 @@ reasons contains concat("", ["Board ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_boards_as_objects_infosec_objectid_is_listed(item)])
 }
 
-# The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
-# `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable or
-# equals a listed value. It applies unless the caller is in a listed group.
+# The rule `workspaces` denies a call if any of `workspaceId`, `workspaceIds`, `workspace_id`,
+# `destinationWorkspaceId` or `destination_workspace_id` is a listed value. It does not apply if the
+# caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	is_judged(request)
 	not caller_is_in_rule_workspaces_hr_groups(request)
@@ -100,9 +100,9 @@ reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_hr_workspaceid_is_listed(item)])
 }
 
-# The rule `workspaces` denies the call if some value of argument `workspaceId`, `workspaceIds`,
-# `workspace_id`, `destinationWorkspaceId` or `destination_workspace_id` (trimmed) is unreadable or
-# equals a listed value. It applies unless the caller is in a listed group.
+# The rule `workspaces` denies a call if any of `workspaceId`, `workspaceIds`, `workspace_id`,
+# `destinationWorkspaceId` or `destination_workspace_id` is a listed value. It does not apply if the
+# caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	is_judged(request)
 	not caller_is_in_rule_workspaces_infosec_groups(request)
@@ -110,8 +110,8 @@ reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_infosec_workspaceid_is_listed(item)])
 }
 
-# The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids` (trimmed)
-# is unreadable or equals a listed value. It applies unless the caller is in a listed group.
+# The rule `workspaces-as-objects` denies a call if any of `id` or `ids` is a listed value. It does
+# not apply if the caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	may_call(request, rule_workspaces_as_objects_tools)
 	not caller_is_in_rule_workspaces_as_objects_hr_groups(request)
@@ -119,8 +119,8 @@ reasons contains concat("", ["Workspace ", value, " is for hr."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_hr_id_is_listed(item)])
 }
 
-# The rule `workspaces-as-objects` denies the call if some value of argument `id` or `ids` (trimmed)
-# is unreadable or equals a listed value. It applies unless the caller is in a listed group.
+# The rule `workspaces-as-objects` denies a call if any of `id` or `ids` is a listed value. It does
+# not apply if the caller is in a listed group.
 reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	may_call(request, rule_workspaces_as_objects_tools)
 	not caller_is_in_rule_workspaces_as_objects_infosec_groups(request)
@@ -128,21 +128,30 @@ reasons contains concat("", ["Workspace ", value, " is for infosec."]) if {
 	some value in shown_values([item | some item in present(items); rule_workspaces_as_objects_infosec_id_is_listed(item)])
 }
 
-# The rule `open-search` denies the call unless the caller is in a listed group, the caller is in a
-# listed group and the caller is in a listed group. It applies unless ((argument `boardIds` is present
-# and every value matches a listed pattern) and (argument `searchType` (in lower case) is absent or
-# every value equals a listed value)) or ((argument `workspaceIds` is present and every value matches
-# a listed pattern) and (argument `searchType` (in lower case) is absent or every value equals a
-# listed value)).
+# The rule `open-search` allows a call only if all of these hold:
+# - the caller is in a listed group
+# - the caller is in a listed group
+# - the caller is in a listed group
+#
+# It does not apply if at least one of these holds:
+# - all of these hold:
+#   - `boardIds` matches a listed pattern
+#   - `searchType` is absent or is a listed value (ignoring case)
+# - all of these hold:
+#   - `workspaceIds` matches a listed pattern
+#   - `searchType` is absent or is a listed value (ignoring case)
 reasons contains "A search of the whole account would include fenced boards. Give boardIds to search UPDATES, or workspaceIds to search BOARD, DOCUMENTS, FOLDERS, ITEMS or DASHBOARDS." if {
 	may_call(request, rule_open_search_tools)
 	not rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(request)
 	not rule_open_search_caller_in_group_and_caller_in_group(request)
 }
 
-# The rule `open-automation-history` denies the call unless the caller is in a listed group, the
-# caller is in a listed group and the caller is in a listed group. It applies unless argument
-# `accountWide` is absent or every value equals a listed value.
+# The rule `open-automation-history` allows a call only if all of these hold:
+# - the caller is in a listed group
+# - the caller is in a listed group
+# - the caller is in a listed group
+#
+# It does not apply if `accountWide` is absent or is a listed value.
 reasons contains "The history of the whole account would include fenced boards. Name one board." if {
 	may_call(request, rule_open_automation_history_tools)
 	not rule_open_automation_history_accountwide_is_listed(request)

@@ -18,9 +18,8 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `deleting-actions` denies the call if some value of argument `action` or
-# `operations[*].operation_type` (in lower case) is unreadable or starts with a listed text. It
-# applies unless the caller is in a listed group.
+# The rule `deleting-actions` denies a call if any value in `action` or `operations[*].operation_type`
+# starts with a listed text (ignoring case). It does not apply if the caller is in a listed group.
 reasons contains concat("", ["This call to ", tool_name(request), " deletes something. Ask a monday admin to do it."]) if {
 	may_call(request, rule_deleting_actions_tools)
 	not caller_is_in_rule_deleting_actions_groups(request)

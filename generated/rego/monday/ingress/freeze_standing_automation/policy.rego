@@ -21,8 +21,8 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_automations(request, tool) if some tool in tools(request)
 
-# The rule `agents` denies the call unless the caller is in a listed group. It applies unless argument
-# `action` is present and every value equals a listed value.
+# The rule `agents` allows a call only if the caller is in a listed group. It does not apply if
+# `action` is a listed value.
 reasons contains concat("", [tool_name(request), " changes an agent that runs unattended. Ask a platform admin."]) if {
 	may_call(request, rule_agents_tools)
 	not rule_agents_action_is_listed(request)

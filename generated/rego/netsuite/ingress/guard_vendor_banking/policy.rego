@@ -18,18 +18,18 @@ allow if reasons == set()
 
 reason := concat("; ", sort(reasons)) if allow == false
 
-# The rule `known-record-type` denies the call unless argument `recordType` (trimmed) is present and
-# every value matches a listed pattern.
+# The rule `known-record-type` allows a call only if `recordType` matches a listed pattern.
 reasons contains "The call must name its record type in its arguments." if {
 	may_call(request, rule_known_record_type_tools)
 	not rule_known_record_type_recordtype_matches(request)
 }
 
-# The rule `bank-fields` denies the call if it is not so that (argument `data` is absent or every
-# value matches a listed pattern) or (some value of the key names in argument `.` or `data.**` (in
-# lower case) is unreadable or matches a listed pattern). It applies only when some value of argument
-# `recordType` (trimmed, in lower case) is unreadable or equals a listed value. It applies unless the
-# caller is in a listed group.
+# The rule `bank-fields` denies a call if at least one of these holds:
+# - `data` does not match a listed pattern
+# - any key name in `.` or `data.**` matches a listed pattern (ignoring case)
+#
+# It applies only if `recordType` is a listed value (ignoring case). It does not apply if the caller
+# is in a listed group.
 reasons contains "This could change a vendor's bank details. Ask an accounts payable manager." if {
 	may_call(request, rule_bank_fields_tools)
 	rule_bank_fields_recordtype_is_listed(request)

@@ -21,33 +21,33 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_finance_only(request, tool) if some tool in tools(request)
 
-# The rule `stated-amount` denies the call unless (argument `amount`, `Amount`, `total`, `total_amt`,
-# `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`, `params.billPayment.TotalAmt`,
-# `params.purchase.TotalAmt` or `params.patch.TotalAmt` is present), (argument `Line[*].Amount`,
-# `line_items[*].amount`, `params.line[*].amount`, `params.line_items[*].amount`,
-# `params.billPayment.Line[*].Amount`, `params.purchase.Line[*].Amount` or
-# `params.patch.Line[*].Amount` is present) or (argument `line_items[*].qty`,
-# `line_items[*].unit_price`, `params.line_items[*].qty` or `params.line_items[*].unit_price` is
-# present).
+# The rule `stated-amount` allows a call only if at least one of these holds:
+# - any of `amount`, `Amount`, `total`, `total_amt`, `TotalAmt`, `total_amount`, `params.amount`,
+#   `params.total_amt`, `params.billPayment.TotalAmt`, `params.purchase.TotalAmt` or
+#   `params.patch.TotalAmt` is given
+# - there is a value in `Line[*].Amount`, `line_items[*].amount`, `params.line[*].amount`,
+#   `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+#   `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount`
+# - there is a value in `line_items[*].qty`, `line_items[*].unit_price`, `params.line_items[*].qty` or
+#   `params.line_items[*].unit_price`
 reasons contains "The call states no amount." if {
 	may_call(request, rule_stated_amount_tools)
 	not rule_stated_amount_amount_is_present_or_amount_is_present(request)
 }
 
-# The rule `total` denies the call unless argument `amount`, `Amount`, `total`, `total_amt`,
-# `TotalAmt`, `total_amount`, `params.amount`, `params.total_amt`, `params.billPayment.TotalAmt`,
-# `params.purchase.TotalAmt` or `params.patch.TotalAmt` (as a number) is absent or every value is at
-# least -5000 and is at most 5000.
+# The rule `total` allows a call only if each of `amount`, `Amount`, `total`, `total_amt`, `TotalAmt`,
+# `total_amount`, `params.amount`, `params.total_amt`, `params.billPayment.TotalAmt`,
+# `params.purchase.TotalAmt` and `params.patch.TotalAmt`, if given, is at least -5000 and is at most 5000.
 reasons contains concat("", ["The amount must be at most 5,000, and is ", value, "."]) if {
 	may_call(request, rule_total_tools)
 	items := as_numbers(values_at(args_root(request), rule_total_amount_paths))
 	some value in shown_values([item | some item in present(items); not rule_total_amount_reaches_min(item)])
 }
 
-# The rule `line-items` denies the call unless argument `line_items` or `params.line_items` (`qty`
-# times `unit_price`, summed) is absent or every value is at least -5000 and is at most 5000. It
-# applies only when argument `line_items[*].qty`, `line_items[*].unit_price`,
-# `params.line_items[*].qty` or `params.line_items[*].unit_price` is present or unreadable.
+# The rule `line-items` allows a call only if the sum of `qty` times `unit_price` for each item of
+# `line_items` and `params.line_items` is absent or is at least -5000 and is at most 5000. It applies
+# only if there is a value in `line_items[*].qty`, `line_items[*].unit_price`,
+# `params.line_items[*].qty` or `params.line_items[*].unit_price`.
 reasons contains concat("", ["The amount must be at most 5,000, and is ", value, "."]) if {
 	may_call(request, rule_line_items_tools)
 	rule_line_items_qty_is_present(request)
@@ -55,31 +55,31 @@ reasons contains concat("", ["The amount must be at most 5,000, and is ", value,
 	some value in shown_values([item | some item in present(items); not rule_line_items_line_items_reaches_min(item)])
 }
 
-# The rule `lines` denies the call unless argument `Line[*].Amount`, `line_items[*].amount`,
-# `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
-# `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (summed) is absent or every value
-# is at least -5000 and is at most 5000.
+# The rule `lines` allows a call only if the sum of the values in `Line[*].Amount`,
+# `line_items[*].amount`, `params.line[*].amount`, `params.line_items[*].amount`,
+# `params.billPayment.Line[*].Amount`, `params.purchase.Line[*].Amount` or
+# `params.patch.Line[*].Amount` is absent or is at least -5000 and is at most 5000.
 reasons contains concat("", ["The amount must be at most 5,000, and is ", value, "."]) if {
 	may_call(request, rule_lines_tools)
 	items := summed(values_at(args_root(request), rule_lines_amount_paths))
 	some value in shown_values([item | some item in present(items); not rule_lines_amount_reaches_min(item)])
 }
 
-# The rule `journal-lines` denies the call unless argument `params.journalEntry.Line[*].Amount`
-# (summed) is absent or every value is at most 10000.
+# The rule `journal-lines` allows a call only if the sum of the values in
+# `params.journalEntry.Line[*].Amount` is absent or is at most 10000.
 reasons contains concat("", ["Debits and credits must be at most 5,000 each, and together are ", value, "."]) if {
 	may_call(request, rule_journal_lines_tools)
 	items := summed(values_at(args_root(request), [["params", "journalEntry", "Line", ["*"], "Amount"]]))
 	some value in shown_values([item | some item in present(items); not rule_journal_lines_amount_is_within_max(item)])
 }
 
-# The rule `no-offsets` denies the call unless (argument `Line[*].Amount`, `line_items[*].amount`,
-# `params.line[*].amount`, `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
-# `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` (as a number) is absent or every
-# value is at least 0), (argument `line_items[*].qty`, `line_items[*].unit_price`,
-# `params.line_items[*].qty` or `params.line_items[*].unit_price` (as a number) is absent or every
-# value is at least 0) and (argument `params.journalEntry.Line[*].Amount` (as a number) is absent or
-# every value is at least 0).
+# The rule `no-offsets` allows a call only if all of these hold:
+# - every value in `Line[*].Amount`, `line_items[*].amount`, `params.line[*].amount`,
+#   `params.line_items[*].amount`, `params.billPayment.Line[*].Amount`,
+#   `params.purchase.Line[*].Amount` or `params.patch.Line[*].Amount` is at least 0
+# - every value in `line_items[*].qty`, `line_items[*].unit_price`, `params.line_items[*].qty` or
+#   `params.line_items[*].unit_price` is at least 0
+# - every value in `params.journalEntry.Line[*].Amount` is at least 0
 reasons contains "A line cannot be negative, since it could hide a larger one." if {
 	may_call(request, rule_no_offsets_tools)
 	not rule_no_offsets_amount_reaches_min_and_qty_reaches_min(request)

@@ -40,9 +40,8 @@ reasons := denials if {
 # Helpers are functions, which keeps the input out of this package's document. Their `call` is a direction.
 request := "ingress"
 
-# The rule `no-visible-notes` denies the call if some value of argument `close_notes`,
-# `resolution_notes` or `comments` is unreadable or matches a listed pattern. It applies unless the
-# caller is in a listed group.
+# The rule `no-visible-notes` denies a call if any of `close_notes`, `resolution_notes` or `comments`
+# matches a listed pattern. It does not apply if the caller is in a listed group.
 rule_no_visible_notes_denials(call) := {"The customer would see this text. Write it as a work note, and let the service desk resolve the incident." |
 	may_call(call, rule_no_visible_notes_tools)
 	not caller_is_in_rule_no_visible_notes_groups(call)
@@ -73,8 +72,8 @@ rule_no_visible_notes_close_notes_paths := [
 
 rule_no_visible_notes_close_notes_patterns := [`\S`]
 
-# The rule `work-notes-only` sets argument `is_work_note` to `true`. It applies unless the caller is
-# in a listed group.
+# The rule `work-notes-only` sets `is_work_note` to `true`. It does not apply if the caller is in a
+# listed group.
 args_after_rule_work_notes_only(call) := applied_or_refused(before, edit, "The rule work-notes-only cannot be applied to this call.") if {
 	may_call(call, rule_work_notes_only_tools)
 	not caller_is_in_rule_work_notes_only_groups(call)

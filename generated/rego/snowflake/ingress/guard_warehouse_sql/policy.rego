@@ -21,17 +21,17 @@ reason := concat("; ", sort(reasons)) if allow == false
 # Each of the tool's names is judged alone, by the first tier that decides for it.
 reasons contains tier_objects(request, tool) if some tool in tools(request)
 
-# The rule `read-only-sql` denies the call unless argument `query`, `statement` or `sql` is absent or
-# every value is one `SELECT`, `EXPLAIN`, `SHOW` or `DESCRIBE` statement in Snowflake that calls only
-# harmless functions. It applies unless the caller is in a listed group.
+# The rule `read-only-sql` allows a call only if each of `query`, `statement` and `sql`, if given, is
+# a single `SELECT`, `EXPLAIN`, `SHOW` or `DESCRIBE` statement in Snowflake that calls only harmless
+# built-in functions. It does not apply if the caller is in a listed group.
 reasons contains "Agents may only read, with one statement at a time that calls only common built-in functions." if {
 	may_call(request, rule_read_only_sql_tools)
 	not caller_is_in_rule_read_only_sql_groups(request)
 	not rule_read_only_sql_query_is_allowed_sql(request)
 }
 
-# The rule `pasted-clauses` denies the call if some value of argument `where_clause` or `order_by` is
-# unreadable or matches a listed pattern. It applies unless the caller is in a listed group.
+# The rule `pasted-clauses` denies a call if any of `where_clause` or `order_by` matches a listed
+# pattern. It does not apply if the caller is in a listed group.
 reasons contains "A clause cannot start another statement or call a system function." if {
 	may_call(request, rule_pasted_clauses_tools)
 	not caller_is_in_rule_pasted_clauses_groups(request)
@@ -1122,7 +1122,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+|[\w\x1F]+(?:, [\w\x1F]+)+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*(?:[,](?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*[,]| *"(?:[^"]|"")*"|[^\n,]+`,
 		"text": `[^\s",](?:(?:[^"]|"")*[^\s",])?`,
@@ -1133,7 +1133,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*(?:[;](?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*[;]| *"(?:[^"]|"")*"|[^\n;]+`,
 		"text": `[^\s";](?:(?:[^"]|"")*[^\s";])?`,
@@ -1144,7 +1144,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*(?:[\t](?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*[\t]| *"(?:[^"]|"")*"|[^\n\t]+`,
 		"text": `[^\s"\t](?:(?:[^"]|"")*[^\s"\t])?`,
@@ -1155,7 +1155,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": `(?:(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+)+",
 		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*(?:[|](?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*)+`,
 		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*[|]| *"(?:[^"]|"")*"|[^\n|]+`,
 		"text": `[^\s"|](?:(?:[^"]|"")*[^\s"|])?`,
@@ -1166,7 +1166,7 @@ table_layouts := [
 		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
 		"header": "(?:[^\\n\"|│]*(?:[|│][^\\n\"|│]*)+\\n[ |:+├]*[-=─]{2}[-+=|:─┼┤ ]*)\\r?(?m:$)",
 		"gap": ``,
-		"body": "(?:\\n(?:[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+|[-+=─┼├┤ ]+\\r?(?m:$)))+",
+		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+)+",
 		"row": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+",
 		"cell": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*[|│]| *\"(?:[^\"]|\"\")*\"|[^\\n|│]+",
 		"text": "[^\\s\"|│*\\x60](?:[^\"]*[^\\s\"|│*\\x60])?",

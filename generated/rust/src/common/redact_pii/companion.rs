@@ -30,7 +30,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `write-back` denies the call if an argument holds `[REDACTED-CARD]`, `[REDACTED-CVV]`,
+/// The rule `write-back` denies a call if an argument holds `[REDACTED-CARD]`, `[REDACTED-CVV]`,
 /// `[REDACTED-EMAIL]`, `[REDACTED-IBAN]`, `[REDACTED-IP]`, `[REDACTED-PHONE]`, `[REDACTED-SSN]`,
 /// `[REDACTED-NAME]`, `[REDACTED-ADDRESS]`, `[REDACTED-BIRTH-DATE]` or `[REDACTED-NATIONAL-ID]`.
 fn rule_write_back(call: &Call, verdict: &mut Verdict) {

@@ -30,7 +30,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `write-back` denies the call if an argument holds `[REDACTED-PRIVATE-KEY]`,
+/// The rule `write-back` denies a call if an argument holds `[REDACTED-PRIVATE-KEY]`,
 /// `[REDACTED-PASSWORD]`, `[REDACTED-JWT]`, `[REDACTED-SECRET]`, `[REDACTED-AWS-KEY]`,
 /// `[REDACTED-GOOGLE-KEY]`, `[REDACTED-API-KEY]`, `[REDACTED-GITHUB-TOKEN]`,
 /// `[REDACTED-SLACK-TOKEN]` or `[REDACTED-STRIPE-KEY]`.

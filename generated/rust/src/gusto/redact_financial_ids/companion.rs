@@ -31,7 +31,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `write-back` denies the call if an argument holds `[REDACTED-FINANCIAL-ID]`.
+/// The rule `write-back` denies a call if an argument holds `[REDACTED-FINANCIAL-ID]`.
 fn rule_write_back(call: &Call, verdict: &mut Verdict) {
     if call.holds_mask(&RULE_WRITE_BACK_MASKS) {
         verdict

@@ -30,9 +30,7 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
     Ok(verdict.judgement(None))
 }
 
-/// The rule `write-back` denies the call if an argument holds a match of
-/// `[0-9]{6}\*{3,}[0-9]{4}(?:$|[^*])`, a match of `[0-9]{6}\*{9,}[0-9]{4}(?:$|[^*])` or a match of
-/// `[0-9]{6}\*{4,}[0-9]{4}(?:$|[^*])`.
+/// The rule `write-back` denies a call if an argument holds another mask of the policy's.
 fn rule_write_back(call: &Call, verdict: &mut Verdict) {
     if call.holds_mask(&RULE_WRITE_BACK_MASKS) {
         verdict
