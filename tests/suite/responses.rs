@@ -42,6 +42,13 @@ fn each_copy_is_edited() {
 }
 
 #[test]
+fn an_edited_copy_keeps_its_own_spelling_of_a_number() {
+    let before = json!({"text": r#"{"to":50e0}"#, "structuredContent": {"to": 345}});
+    let after = json!({"text": r#"{"to":50}"#, "structuredContent": {"to": 50}});
+    edits("clamp: {result: to, max: 50}", &[(before, after)]);
+}
+
+#[test]
 fn a_copy_that_cannot_be_edited_is_withheld() {
     let (data, left) = (json!({"name": "Ann", "salary": 120000}), json!({"name": "Ann"}));
     let image = json!({"type": "image", "data": "AAAA"});

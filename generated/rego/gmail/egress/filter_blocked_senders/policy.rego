@@ -1170,7 +1170,7 @@ with_results(response, starts, edits) := {"unreadable"} if {
 	}
 	edited_copies := [object.union(copy, {"after": after, "changed": json.marshal(after) != json.marshal(copy.data)}) |
 		some copy in copies(response, starts)
-		after := with_strings(applied(copy.data, with_records(copy.data, starts, edits[copy.place])), new_strings)
+		after := edited_data(copy, with_records(copy.data, starts, edits[copy.place]), new_strings)
 	]
 }
 
@@ -1184,10 +1184,11 @@ new_string(edit) := withheld_note if {
 	is_set(edit)
 } else := json.marshal(edit)
 
-# The value with `new_strings`, which maps JSON to JSON, in place of the old ones.
-with_strings(value, new_strings) := value if {
+# A copy's data after an edit, with `new_strings`, which maps JSON to JSON, in place of the old ones. It takes the whole
+# copy, since OPA reuses a function's result for equal arguments, and would spell one copy's 50 as another's 50e0.
+edited_data(copy, edit, new_strings) := applied(copy.data, edit) if {
 	new_strings == {}
-} else := json.unmarshal(strings.replace_n(new_strings, json.marshal(value)))
+} else := json.unmarshal(strings.replace_n(new_strings, json.marshal(applied(copy.data, edit))))
 
 # What the agent reads in place of a withheld part.
 withheld_note := "A policy withheld this part of the response, because it could not edit it."
