@@ -15,7 +15,7 @@ mod timing;
 mod workloads;
 
 #[rustfmt::skip]
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../../generated/rust/src/lib.rs"]
 mod generated;
 

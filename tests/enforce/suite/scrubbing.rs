@@ -21,9 +21,12 @@ fn the_classes_of_any_spec_leave_nothing_for_scan_to_find() {
             continue;
         }
         let inputs = Inputs::new(&[policy]);
-        // A class that matches its own token never comes to rest.
+        // A class that matches its own token, or the words in it, may never come to rest.
         let masks_a_token = policy.classes().iter().any(|class| match &class.mask {
-            Mask::Token(token) => scrubber.json(&quote(token)) != quote(token),
+            Mask::Token(token) => [token, token.trim_matches(['[', ']'])]
+                .map(quote)
+                .iter()
+                .any(|json| scrubber.json(json) != *json),
             Mask::Keep { .. } => false,
         });
         for input in (0..100).map(|case| inputs.input(1, case)) {
