@@ -26,15 +26,24 @@ fn agree(policies: &[CompiledPolicy], name: &str, cases: usize) -> Vec<Outcome> 
     outcomes
 }
 
+/// A pipeline shares its cases among its members, whose conditions are covered on their own.
+fn uncovered<'o>(policy: &CompiledPolicy, outcome: &'o Outcome) -> Vec<&'o str> {
+    let parts = outcome.coverage.iter().filter(|part| !policy.is_pipeline() || part.kind != "condition");
+    parts.filter(|part| !part.is_covered()).map(|part| part.name.as_str()).collect()
+}
+
 #[test]
 fn on_the_catalogue_and_on_random_specs() {
     let outcomes = agree(&CATALOGUE.policies, "compiled", 1000);
     for (policy, outcome) in CATALOGUE.policies.iter().flat_map(CompiledPolicy::with_companion).zip(&outcomes)
     {
-        // A pipeline shares its cases among its members, whose conditions are covered on their own.
-        let parts = outcome.coverage.iter().filter(|part| !policy.is_pipeline() || part.kind != "condition");
-        let uncovered: Vec<_> = parts.filter(|part| !part.is_covered()).collect();
-        assert!(uncovered.is_empty(), "{}: {uncovered:#?}", policy.id());
+        // A part that takes a rare call, such as one from a member of three groups, gets more cases.
+        if !uncovered(policy, outcome).is_empty() {
+            let options = Options { cases: 6000, seed: 1, compiled: None, progress: &|_| () };
+            let outcome = &check(&[(policy, &emit::rego::policy(policy))], &options).unwrap()[0];
+            assert!(outcome.failure.is_none(), "{:#?}", outcome.failure);
+            assert_eq!(uncovered(policy, outcome), [""; 0], "{}", policy.id());
+        }
     }
 
     let random = random_project(1, 0..150);

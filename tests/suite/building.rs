@@ -170,7 +170,7 @@ fn a_page_shows_what_follows_from_the_rules() {
     for part in [
         "`crm.ingress.protect_records`",
         "members of `crm-admins`",
-        "50 for a number above 50",
+        "a number above 50 becomes 50",
         "> crm-delete_contact is for CRM admins.",
         "```rego",
     ] {

@@ -1050,7 +1050,8 @@ response_texts(call) := [root(value) | some value in comparable("texts", parts);
 	blocks := [block | some block in blocks_of(response); not is_media_block(block)]
 	amid_prose := [document(content_of(block)) | some block in blocks; not is_json_block(block)]
 	beside := array.concat([object.get(response, "structuredContent", null)], extras(response))
-	parts := array.concat(array.concat([content_of(block) | some block in blocks], amid_prose), beside)
+	in_blocks := array.concat([content_of(block) | some block in blocks], amid_prose)
+	parts := array.concat(in_blocks, beside)
 } else := [root({"unreadable"})]
 
 # Whether every path is `**`, which reads prose too.
