@@ -81,7 +81,7 @@ fn watch_follows_edits_mistakes_new_specs_and_the_configuration() {
 }
 
 #[test]
-#[ignore = "needs shasum"]
+#[ignore = "needs shasum and PostgreSQL"]
 fn a_downloaded_tool_is_kept_only_if_its_checksum_is_right() {
     // A stand-in for curl serves each program as its own name, and the checksum of `$SUMMED` followed by that.
     let curl = r#"#!/bin/bash
@@ -95,7 +95,7 @@ case $file in
 esac"#;
     let scratch = gatewright_tests::Scratch::default();
     scratch.write("bin/curl", curl);
-    let others = "bash dirname head uname tr awk shasum rm mkdir chmod mv ls";
+    let others = "bash dirname head uname tr awk shasum rm mkdir chmod mv ls postgres initdb";
     shell(&scratch, &format!("chmod +x bin/curl; ln -s $(type -P {others}) bin")).succeeded();
     let install =
         |rest: &str| shell(&scratch, &format!("export PATH=$PWD/bin GATEWRIGHT_TOOLS=$PWD/tools; {rest}"));

@@ -7,14 +7,17 @@ use gatewright_policy::{Member, SEPARATORS, ToolList};
 
 use super::{Inventory, ListedTool};
 
+fn with_prefix(prefix: &str, name: &str) -> String {
+    format!("{}-{name}", prefix.trim_end_matches(SEPARATORS))
+}
+
 /// Whether a tool is in `list`, as a restriction or a grant reads it. The inventory may come from
 /// the server itself, without the prefix that a gateway adds.
 fn membership(list: &ToolList, restricts: bool) -> impl Fn(&ListedTool) -> bool {
     let matcher = ToolMatcher::new(list.clone());
     move |tool| {
         let prefixes = list.prefixes.iter().chain(&list.servers);
-        let prefixed =
-            prefixes.map(|prefix| format!("{}-{}", prefix.trim_end_matches(SEPARATORS), tool.name));
+        let prefixed = prefixes.map(|prefix| with_prefix(prefix, &tool.name));
         let mut names = std::iter::once(tool.name.clone()).chain(prefixed).map(|name| Tool::new(name.into()));
         names.any(|name| if restricts { matcher.may_cover(&name) } else { matcher.covers(&name) })
     }
@@ -25,7 +28,16 @@ impl Inventory {
     pub fn concerns(&self, policy: &CompiledPolicy) -> bool {
         let rules = policy.members.iter().flat_map(|member| member.all_enforced().all_rules());
         let mut lists = rules.filter_map(|rule| rule.scope.tools());
-        lists.any(|list| self.tools.iter().any(membership(list, true)))
+        lists.any(|list| {
+            // A list such as `word: slack` holds every name once the gateway's prefix is put before it.
+            let matcher = ToolMatcher::new(list.clone());
+            let holds = |name: &str| matcher.may_cover(&Tool::new(name.to_owned().into()));
+            if list.prefixes.iter().chain(&list.servers).any(|prefix| holds(&with_prefix(prefix, "_"))) {
+                self.tools.iter().any(|tool| holds(&tool.name))
+            } else {
+                self.tools.iter().any(membership(list, true))
+            }
+        })
     }
 
     /// Warnings about the specs of this server. None of `policies` may be a pipeline.
