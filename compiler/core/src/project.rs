@@ -24,6 +24,15 @@ pub struct Unit {
     pub is_whole: bool,
 }
 
+impl Unit {
+    /// Leaves out the files of assertions. A file that cannot be read counts as a spec.
+    pub fn without_assertions(mut self) -> Self {
+        let root = |source: &Arc<Source>| yaml::parse(source, MAX_SPEC_BYTES, &mut Vec::new());
+        self.specs.retain(|source| !root(source).is_some_and(|root| lower::holds_assertions(&root)));
+        self
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Project {
     /// Sorted by app and name. Use none of them if there is an error.

@@ -82,6 +82,14 @@ async function tryCall(page, fields) {
  */
 const texts = (page, selector) => page.locator(selector).allTextContents();
 
+test("a file of assertions is not offered as a spec", () =>
+  play(async (page) => {
+    assert.ok(readFileSync("specs/monday/assertions.yaml", "utf8").includes("assertions:"));
+    const offered = (await texts(page, "#spec option")).join();
+    assert.match(offered, /redact-board-pii/);
+    assert.doesNotMatch(offered, /assertions/);
+  }));
+
 test("an error is underlined where it is, also after characters of several bytes", () =>
   play(async (page) => {
     await replaceSpec(page, `# é😀\n${SAVED.replace("direction: egress", "direction: egres")}`);

@@ -82,7 +82,7 @@ impl Latest {
             .inspect_err(|error| self.set(Saved { failure: Some(format!("{error:#}")), ..saved.clone() }))?;
         project.add_failed_examples();
         let Project { policies, assertions, diagnostics, .. } = project;
-        saved.units = files.units.into();
+        saved.units = files.units.into_iter().map(Unit::without_assertions).collect();
         saved.failure = diagnostics.iter().find(|one| one.is_error()).map(ToString::to_string);
         let summary = match saved.failure {
             None => format!("built a site of {}", count(policies.len(), "policy")),
