@@ -1,7 +1,8 @@
 //! What the servers share: bounded connections, bodies and waits, and a client for outgoing requests.
 
-use std::convert::Infallible;
-use std::sync::Arc;
+mod listener;
+mod tls;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -9,21 +10,18 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
 use hyper::header::{AUTHORIZATION, AsHeaderName, CONTENT_TYPE, HeaderValue, RETRY_AFTER};
-use hyper::{HeaderMap, Request, Response, StatusCode, Uri};
+use hyper::{HeaderMap, Response, StatusCode, Uri};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use hyper_util::rt::TokioExecutor;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::budget::{Budget, Cost, Lease, SMALL, Share};
+pub use listener::{DRAIN_TIME, Listener, bind, serve};
+pub use tls::Tls;
 
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
-/// How long a stopping server waits for the requests that it has begun.
-pub const DRAIN_TIME: Duration = Duration::from_secs(20);
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
@@ -47,60 +45,6 @@ impl Limits {
     pub(crate) async fn work(&self, cost: Cost) -> Result<Lease, Refusal> {
         timeout(self.patience, self.budget.requests.work(cost)).await.map_err(|_| busy())
     }
-}
-
-/// Listens, and tells whether only this machine can connect.
-pub async fn bind(address: &str) -> Result<(TcpListener, bool)> {
-    // OPA's users write `:8181` for every interface.
-    let full = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.to_owned() };
-    let listener = TcpListener::bind(full).await.with_context(|| format!("cannot listen on {address}"))?;
-    let is_loopback = listener.local_addr()?.ip().to_canonical().is_loopback();
-    Ok((listener, is_loopback))
-}
-
-/// Answers requests until `stop`, and then those that have begun.
-pub async fn serve<B, F>(
-    listener: TcpListener,
-    limits: &Limits,
-    stop: impl Future<Output = ()>,
-    answer: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
-) where
-    B: Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
-    F: Future<Output = Response<B>> + Send + 'static,
-{
-    let (places, open) = (Arc::new(Semaphore::new(limits.connections)), GracefulShutdown::new());
-    let mut builder = hyper::server::conn::http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(limits.patience);
-    // Without `writev`, each connection would keep a buffer as large as its largest response.
-    builder.max_buf_size(SMALL).writev(true);
-    let accept = async {
-        while let Ok(place) = places.clone().acquire_owned().await {
-            let Ok((stream, _)) = listener.accept().await else {
-                // Out of file descriptors, most likely: let some connections end.
-                sleep(Duration::from_millis(20)).await;
-                continue;
-            };
-            _ = stream.set_nodelay(true);
-            let mut stream = tokio_io_timeout::TimeoutWriter::new(stream);
-            stream.set_timeout(Some(limits.patience));
-            let answer = answer.clone();
-            let service = hyper::service::service_fn(move |request| {
-                let response = answer(request);
-                async { Ok::<_, Infallible>(response.await) }
-            });
-            let connection = open.watch(builder.serve_connection(TokioIo::new(Box::pin(stream)), service));
-            tokio::spawn(async move {
-                _ = connection.await;
-                drop(place);
-            });
-        }
-    };
-    tokio::select! {
-        () = accept => {}
-        () = stop => {}
-    }
-    drop(listener);
-    _ = timeout(DRAIN_TIME, open.shutdown()).await;
 }
 
 /// A status, and what to tell the other side.
@@ -215,8 +159,7 @@ pub fn client_for(url: &str) -> Result<(Client, Uri)> {
     if url.scheme_str() == Some("https") {
         authorities.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but the audit log links it already")]
-    let tls = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let tls = rustls::ClientConfig::builder_with_provider(tls::provider());
     let tls =
         tls.with_safe_default_protocol_versions()?.with_root_certificates(authorities).with_no_client_auth();
     let mut tcp = HttpConnector::new();

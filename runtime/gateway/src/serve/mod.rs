@@ -25,6 +25,7 @@ const RELOAD_POLL: Duration = Duration::from_millis(250);
 pub struct Settings {
     pub address: String,
     pub token: Option<String>,
+    pub tls: Option<http::Tls>,
     pub limits: Limits,
 }
 
@@ -37,7 +38,7 @@ pub trait Specs: Send + 'static {
 
 /// Serves `loaded`, which `specs` gave at `fingerprint`, until SIGTERM or SIGINT.
 pub fn run(settings: Settings, loaded: Loaded, specs: impl Specs, fingerprint: u64) -> Result<()> {
-    let Settings { address, token, limits } = settings;
+    let Settings { address, token, tls, limits } = settings;
     ensure!(token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the bearer token is empty");
     let (metrics, count) = (Metrics::default(), loaded.policies.len());
     let data = Mutex::new(Arc::new(Data::new(loaded, &metrics)));
@@ -46,10 +47,11 @@ pub fn run(settings: Settings, loaded: Loaded, specs: impl Specs, fingerprint: u
     tokio::runtime::Runtime::new()?.block_on(async {
         let (stop, (listener, is_loopback)) = (stop_signal()?, http::bind(&address).await?);
         ensure!(
-            is_loopback || token.is_some(),
+            is_loopback || token.is_some() || tls.as_ref().is_some_and(http::Tls::verifies_clients),
             "{address} is open to other machines, so it needs a bearer token: set {TOKEN_VARIABLE}"
         );
-        note(format_args!("listening on http://{} (policies: {count})", listener.local_addr()?));
+        let listener = listener.secured(tls).with_http2();
+        note(format_args!("listening on {} (policies: {count})", listener.url()?));
         let watched = Arc::downgrade(&server);
         std::thread::spawn(move || watch(&watched, &specs, fingerprint));
         let answer = move |request| {

@@ -6,6 +6,7 @@ mod policies;
 mod proxy;
 mod scan;
 mod serve;
+mod tls;
 
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ use super::Status;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Answer a gateway's requests as OPA's Data API would
-    Serve(serve::Arguments),
+    Serve(Box<serve::Arguments>),
     /// Stand before an MCP server and enforce policies on all that passes
     Proxy(Box<proxy::Arguments>),
     /// Verify and read the proxy's audit log
@@ -33,7 +34,7 @@ pub fn run(command: Command) -> Result<Status> {
         anstream::eprintln!("warning: freed memory may be kept, past --max-memory: {error}");
     }
     match command {
-        Command::Serve(arguments) => serve::run(arguments),
+        Command::Serve(arguments) => serve::run(*arguments),
         Command::Proxy(arguments) => proxy::run(*arguments),
         Command::Audit(command) => audit::run(command),
     }

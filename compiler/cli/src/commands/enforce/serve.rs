@@ -8,11 +8,12 @@ use gatewright_core::Project;
 use gatewright_gateway::serve::{self, Loaded, Settings, Specs, TOKEN_VARIABLE};
 use walkdir::WalkDir;
 
+use super::tls::TlsArguments;
 use super::{LimitArguments, Status, policies};
 use crate::{report, workspace};
 
 #[derive(clap::Args)]
-#[command(after_help = format!("Any address but loopback needs a bearer token, in {TOKEN_VARIABLE} or a file."))]
+#[command(after_help = format!("Any address but loopback needs a bearer token, in {TOKEN_VARIABLE} or a file, or else --tls-client-ca."))]
 pub struct Arguments {
     /// A spec, or a folder of them. Changes are picked up
     #[arg(default_value = workspace::DEFAULT_SPECS)]
@@ -29,6 +30,8 @@ pub struct Arguments {
     /// For Kong: take the authenticated consumer's tags for its groups
     #[arg(long)]
     consumer_tags: bool,
+    #[command(flatten)]
+    tls: TlsArguments,
     #[command(flatten)]
     limits: LimitArguments,
 }
@@ -119,6 +122,11 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     if project.has_errors() {
         return report::errors(&project.diagnostics, report::Format::Text);
     }
-    let settings = Settings { address: arguments.addr, token, limits: arguments.limits.for_serve()? };
+    let settings = Settings {
+        address: arguments.addr,
+        token,
+        tls: arguments.tls.load()?,
+        limits: arguments.limits.for_serve()?,
+    };
     serve::run(settings, specs.prepare(project)?, specs, fingerprint).map(|()| Status::Fine)
 }
