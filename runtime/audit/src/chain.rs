@@ -56,7 +56,8 @@ pub(crate) struct Slice {
 
 impl Slice {
     fn open(path: &Path) -> Result<Self> {
-        ensure!(path.is_file(), "{} is missing, or is not a regular file", path.display());
+        ensure!(path.exists(), "{} is missing: if its writer has just pruned it, try again", path.display());
+        ensure!(path.is_file(), "{} is not a regular file", path.display());
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
         Ok(Self { end: file.metadata()?.len(), file: Some(Arc::new(file)), position: 0 })
     }

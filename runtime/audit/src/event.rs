@@ -19,13 +19,14 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<End>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<Record>,
+    pub approvals: Vec<Record>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct End {
+    pub record: Option<u64>,
     pub time: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted_bytes: Option<usize>,
@@ -35,7 +36,7 @@ pub struct End {
 impl Event {
     fn add(&mut self, record: Record) -> Result<()> {
         if !record.is_end() {
-            self.notes.push(record);
+            self.approvals.extend(record.decided.is_some().then_some(record));
             return Ok(());
         }
         let mut parts = BTreeMap::<String, &RawValue>::new();
@@ -45,8 +46,12 @@ impl Event {
         let payload = (!parts.is_empty()).then(|| to_raw_value(&parts)).transpose()?;
         (self.call.payload, self.call.outcome, self.call.rules) = (payload, record.outcome, record.rules);
         self.call.monitored = record.monitored;
-        self.end =
-            Some(End { time: record.time, omitted_bytes: record.omitted_bytes, digest: record.digest });
+        self.end = Some(End {
+            record: record.record,
+            time: record.time,
+            omitted_bytes: record.omitted_bytes,
+            digest: record.digest,
+        });
         Ok(())
     }
 }
@@ -94,7 +99,7 @@ pub fn read_events<'c>(
         // This skips the later records of a call that began in a pruned segment.
         let first = places.find(|place| place.starts_event)?;
         Some(read(&first).and_then(|call| {
-            let mut event = Event { call, end: None, notes: Vec::new(), replica: chain.replica.clone() };
+            let mut event = Event { call, end: None, approvals: Vec::new(), replica: chain.replica.clone() };
             while let Some(place) = places.next_if(|place| place.seq == first.seq) {
                 event.add(read(&place)?)?;
             }

@@ -2,11 +2,12 @@
 //!
 //! An *event* is one call. It is stored as *records*: one before the call runs, and one when it ends.
 //! A *manifest* signs the records so far. One writer's records and manifests are a *chain*, which is
-//! stored in *segments*. `docs/audit.md` describes the format.
+//! stored in *segments*. `docs/audit-format.md` describes the format.
 
 mod chain;
 mod event;
 mod finding;
+mod health;
 mod keys;
 mod layout;
 mod lines;
@@ -27,7 +28,7 @@ pub use layout::{EVENTS_FILE, MANIFESTS_FILE};
 pub use log::{Begun, Log};
 pub use manifest::{Manifest, Occasion};
 pub use proof::Proof;
-pub use record::{Ending, Note, Outcome, Record, Request, Sensitivity};
+pub use record::{Approval, Ending, Outcome, Record, Request, Sensitivity, Verdict};
 pub use settings::{Settings, Storage};
 pub use verify::{Report, Trust, verify};
 

@@ -6,13 +6,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
-use crate::record::Draft;
+use crate::health::Health;
+use crate::record::{Draft, Handling};
 use crate::writer::Writer;
-use crate::{Ending, Note, Occasion, Request, Sensitivity, Settings};
+use crate::{Approval, Ending, Occasion, Request, Settings};
 
+const CLOSED: &str = "the audit log is closed";
+/// How often a failing log is tried. Nothing else would, once no calls are sent to it.
+const RETRY: Duration = Duration::from_secs(1);
 /// Bounds the wait of the first call in a group.
 const MAX_GROUP: usize = 256;
 
@@ -20,8 +24,9 @@ type Receipt = Box<dyn FnOnce(Result<()>) + Send>;
 
 enum Job {
     Call(Box<Request>, Option<Ending>, Begun),
-    Note(Note, Begun),
+    Approval(Approval, Begun),
     End(Ending, Begun),
+    Revise(String, Value),
     Sign(Occasion),
 }
 
@@ -30,10 +35,15 @@ enum Job {
 pub struct Begun {
     /// The event's number, or zero while its first record is not in the log.
     seq: Arc<AtomicU64>,
-    sensitivity: Sensitivity,
+    handling: Handling,
 }
 
 impl Begun {
+    fn new(request: &Request) -> Self {
+        let handling = Handling { revision: request.revision.clone(), sensitivity: request.sensitivity };
+        Self { seq: Arc::default(), handling }
+    }
+
     fn seq(&self) -> Option<u64> {
         Some(self.seq.load(Ordering::Relaxed)).filter(|seq| *seq > 0)
     }
@@ -42,6 +52,7 @@ impl Begun {
 /// The one writer of a chain. Records are written in the order in which they are handed in.
 pub struct Log {
     jobs: mpsc::Sender<(Job, Receipt)>,
+    health: Arc<Health>,
 }
 
 impl Settings {
@@ -50,24 +61,35 @@ impl Settings {
         let (failed, interval) =
             (format!("cannot open the audit log in {}", self.folder.display()), self.interval);
         let writer = Writer::open(self, revision, classes).context(failed)?;
-        let (jobs, queue) = mpsc::channel();
-        let worker = Worker { writer, unsynced: Vec::new(), owed: VecDeque::new() };
+        let ((jobs, queue), health) = (mpsc::channel(), Arc::<Health>::default());
+        let worker = Worker {
+            writer,
+            health: health.clone(),
+            is_failing: false,
+            unsynced: Vec::new(),
+            owed: VecDeque::new(),
+        };
         std::thread::Builder::new().name("audit".into()).spawn(move || worker.run(&queue, interval))?;
-        Ok(Log { jobs })
+        Ok(Log { jobs, health })
     }
 }
 
 impl Log {
     /// Records a call that is about to run. It may run once `receipt` hears that the record is on disk.
     pub fn begin(&self, request: Request, receipt: impl FnOnce(Result<()>) + Send + 'static) -> Begun {
-        let begun = Begun { seq: Arc::default(), sensitivity: request.sensitivity };
+        let begun = Begun::new(&request);
         self.submit(Job::Call(Box::new(request), None, begun.clone()), receipt);
         begun
     }
 
-    /// Records something about a call that has not ended. `receipt` hears once it is on disk.
-    pub fn note(&self, begun: &Begun, note: Note, receipt: impl FnOnce(Result<()>) + Send + 'static) {
-        self.submit(Job::Note(note, begun.clone()), receipt);
+    /// Records how a call's approval was decided. `receipt` hears once it and the call are on disk.
+    pub fn approval(
+        &self,
+        begun: &Begun,
+        approval: Approval,
+        receipt: impl FnOnce(Result<()>) + Send + 'static,
+    ) {
+        self.submit(Job::Approval(approval, begun.clone()), receipt);
     }
 
     /// Records how a call ended. `receipt` hears once it is written, and does not wait for a sync.
@@ -83,8 +105,23 @@ impl Log {
         ending: Ending,
         receipt: impl FnOnce(Result<()>) + Send + 'static,
     ) {
-        let begun = Begun { seq: Arc::default(), sensitivity: request.sensitivity };
+        let begun = Begun::new(&request);
         self.submit(Job::Call(Box::new(request), Some(ending), begun), receipt);
+    }
+
+    /// Signs the classes that are masked in the calls of another revision. Earlier revisions can still be used.
+    pub fn revise(
+        &self,
+        revision: String,
+        classes: Value,
+        receipt: impl FnOnce(Result<()>) + Send + 'static,
+    ) {
+        self.submit(Job::Revise(revision, classes), receipt);
+    }
+
+    /// Why calls cannot be recorded at present. It does not wait for the disk.
+    pub fn failure(&self) -> Option<String> {
+        self.health.failure(Instant::now())
     }
 
     pub fn close_session(&self, session: String, receipt: impl FnOnce(Result<()>) + Send + 'static) {
@@ -100,17 +137,25 @@ impl Log {
 
     fn submit(&self, job: Job, receipt: impl FnOnce(Result<()>) + Send + 'static) {
         if let Err(mpsc::SendError((_, receipt))) = self.jobs.send((job, Box::new(receipt))) {
-            receipt(Err(anyhow!("the audit log is closed")));
+            receipt(Err(anyhow!(CLOSED)));
         }
     }
 }
 
 struct Worker {
     writer: Writer,
+    health: Arc<Health>,
+    is_failing: bool,
     /// Those who wait for the next sync, each with the call that it would begin.
     unsynced: Vec<(Receipt, Option<Begun>)>,
     /// Ends that found no room. No call begins before they are written, which bounds their number.
     owed: VecDeque<(Draft, Begun)>,
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.health.set_failure(Some(CLOSED.into()));
+    }
 }
 
 impl Worker {
@@ -121,21 +166,28 @@ impl Worker {
                 due = Instant::now() + interval;
                 self.maintain();
             }
-            let first = match queue.recv_timeout(due.saturating_duration_since(Instant::now())) {
+            let idle = due.saturating_duration_since(Instant::now());
+            self.health.set_busy_since(None);
+            let first = match queue.recv_timeout(if self.is_failing { idle.min(RETRY) } else { idle }) {
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
                 job => job.ok(),
             };
+            self.health.set_busy_since(Some(Instant::now()));
             for (job, receipt) in first.into_iter().chain(queue.try_iter()).take(MAX_GROUP) {
                 match job {
                     Job::Call(request, ending, begun) => match self.call(*request, ending, &begun) {
                         Ok(()) => self.unsynced.push((receipt, Some(begun))),
                         failed => receipt(failed),
                     },
-                    Job::Note(note, begun) => match self.note(note, &begun) {
+                    Job::Approval(approval, begun) => match self.approval(approval, begun) {
                         Ok(()) => self.unsynced.push((receipt, None)),
                         failed => receipt(failed),
                     },
                     Job::End(ending, begun) => receipt(self.end(ending, begun)),
+                    Job::Revise(revision, classes) => {
+                        self.sync();
+                        receipt(self.attempt(|writer| writer.revise(revision, classes)));
+                    }
                     Job::Sign(Occasion::Shutdown) => {
                         let signed = self.sign(Occasion::Shutdown);
                         // The lock is free by the time the caller hears of it.
@@ -148,39 +200,62 @@ impl Worker {
             self.sync();
             // A failure is tried again, and reported, at the next interval.
             _ = self.writer.rotate();
+            if self.is_failing && self.write_owed().and_then(|()| self.attempt(Writer::try_writing)).is_ok() {
+                self.is_failing = false;
+                self.health.set_failure(None);
+            }
         }
+    }
+
+    /// Takes a step that calls depend on. If it fails, the log is failing until a trial succeeds.
+    fn attempt<T>(&mut self, step: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        step(&mut self.writer).inspect_err(|error| {
+            self.is_failing = true;
+            self.health.set_failure(Some(format!("{error:#}")));
+        })
+    }
+
+    /// Writes the first record of a call, or a later one of `begun`, and gives the event's number.
+    fn append(&mut self, draft: &mut Draft, begun: Option<&Begun>) -> Result<u64> {
+        if let Some(statement) = self.attempt(|writer| writer.missing_statement(draft.revision()))? {
+            self.sync();
+            self.attempt(|writer| writer.sign(statement))?;
+        }
+        let seq = begun.map(|begun| begun.seq().context("the call is not in the log")).transpose()?;
+        self.attempt(|writer| writer.append(draft, seq))
     }
 
     fn call(&mut self, request: Request, ending: Option<Ending>, begun: &Begun) -> Result<()> {
         self.write_owed()?;
-        let mut draft = Draft::call(request, ending, self.writer.keys()?);
-        begun.seq.store(self.writer.append(&mut draft, None)?, Ordering::Relaxed);
+        begun.seq.store(self.append(&mut Draft::call(request, ending), None)?, Ordering::Relaxed);
         Ok(())
     }
 
-    fn note(&mut self, note: Note, begun: &Begun) -> Result<()> {
-        ensure!(begun.seq().is_some(), "the call is not in the log");
-        let mut draft = Draft::note(note, begun.sensitivity, self.writer.keys()?)?;
-        self.writer.append(&mut draft, begun.seq()).map(drop)
+    fn approval(&mut self, approval: Approval, begun: Begun) -> Result<()> {
+        self.append(&mut Draft::approval(approval, begun.handling.clone()), Some(&begun)).map(drop)
     }
 
     fn end(&mut self, ending: Ending, begun: Begun) -> Result<()> {
         // A call that could not be recorded has not run.
-        let Some(seq) = begun.seq() else { return Ok(()) };
-        let mut draft = Draft::end(ending, begun.sensitivity, self.writer.keys()?);
-        let Err(error) = self.writer.append(&mut draft, Some(seq)) else { return Ok(()) };
-        draft.cap(0);
+        if begun.seq().is_none() {
+            return Ok(());
+        }
+        let mut draft = Draft::end(ending, begun.handling.clone());
+        let Err(error) = self.append(&mut draft, Some(&begun)) else { return Ok(()) };
+        draft.omit_payload();
         self.owed.push_back((draft, begun));
         self.write_owed()?;
         Err(error.context("a call's output is left out"))
     }
 
     fn write_owed(&mut self) -> Result<()> {
-        while let Some((draft, begun)) = self.owed.front_mut() {
-            if let Some(seq) = begun.seq() {
-                self.writer.append(draft, Some(seq))?;
+        while let Some((mut draft, begun)) = self.owed.pop_front() {
+            if let Err(error) = self.append(&mut draft, Some(&begun))
+                && begun.seq().is_some()
+            {
+                self.owed.push_front((draft, begun));
+                return Err(error);
             }
-            self.owed.pop_front();
         }
         Ok(())
     }
@@ -189,7 +264,7 @@ impl Worker {
         if self.unsynced.is_empty() {
             return;
         }
-        let synced = self.writer.sync();
+        let synced = self.attempt(Writer::sync);
         for (receipt, begun) in self.unsynced.drain(..) {
             if let (Err(_), Some(begun)) = (&synced, begun) {
                 begun.seq.store(0, Ordering::Relaxed);
@@ -202,15 +277,15 @@ impl Worker {
         self.sync();
         // If they still find no room, readers report those ends as missing.
         _ = self.write_owed();
-        self.writer.sign(occasion)
+        self.attempt(|writer| writer.sign(occasion))
     }
 
     /// The work that no call waits for. Pruning comes first, since it makes room.
     fn maintain(&mut self) {
         let steps = [
             ("prune", self.writer.prune()),
-            ("write", self.write_owed()),
-            ("sign", self.writer.sign_new_records()),
+            ("write", self.write_owed().and_then(|()| self.attempt(Writer::check_files))),
+            ("sign", self.attempt(Writer::sign_new_records)),
             ("start a new segment of", self.writer.rotate()),
         ];
         for (verb, result) in steps {

@@ -19,6 +19,11 @@ pub enum Occasion {
         revision: String,
         classes: Value,
     },
+    /// Records of this revision may follow, with these classes masked.
+    Revision {
+        revision: String,
+        classes: Value,
+    },
     Interval,
     SessionClose {
         session: String,
@@ -41,10 +46,12 @@ pub enum Occasion {
 }
 
 impl Occasion {
-    /// The redaction classes that hold from here on, if it states them.
-    pub fn classes(&self) -> Option<&Value> {
+    /// A revision and the classes that are masked in its records, if it states them.
+    pub fn stated(&self) -> Option<(&str, &Value)> {
         match self {
-            Self::Open { classes, .. } | Self::SegmentStart { classes, .. } => Some(classes),
+            Self::Open { revision, classes }
+            | Self::Revision { revision, classes }
+            | Self::SegmentStart { revision, classes, .. } => Some((revision, classes)),
             _ => None,
         }
     }

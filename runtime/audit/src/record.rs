@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ring::hmac;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::VERSION;
 use crate::keys::{self, Keys};
 use crate::lines;
-use crate::merkle::Hash;
+use crate::merkle::{self, Hash};
+use crate::{Storage, VERSION};
 
 pub(crate) const SEAL: &str = "mac";
 const CALL: &str = "call";
+const APPROVAL: &str = "approval";
 const END: &str = "end";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,14 +67,38 @@ pub struct Ending {
     pub output: String,
 }
 
-/// Something else that happened to a call, such as its approval.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Approved,
+    Denied,
+    /// Nobody answered in time.
+    Expired,
+}
+
+/// How a request for approval was decided.
 #[derive(Debug)]
-pub struct Note {
-    pub kind: &'static str,
-    /// Who did it.
+pub struct Approval {
+    /// The tiers and rules that asked for it.
+    pub rules: Vec<String>,
+    pub verdict: Verdict,
+    /// Who decided.
     pub by: Option<String>,
-    /// JSON text, already redacted.
-    pub details: String,
+    /// The way by which the question was put or answered, such as `elicitation`.
+    pub via: String,
+    /// What the queue calls the request.
+    pub id: Option<String>,
+    /// Already redacted.
+    pub comment: Option<String>,
+}
+
+/// Who decided an approval, and how.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Decided {
+    pub verdict: Verdict,
+    pub by: Option<String>,
+    pub via: String,
+    pub id: Option<String>,
 }
 
 /// Who called what.
@@ -98,16 +124,16 @@ pub struct Record {
     pub time: String,
     #[serde(flatten)]
     pub call: Option<Call>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub by: Option<String>,
+    #[serde(flatten)]
+    pub decided: Option<Decided>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rules: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub monitored: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub revision: Option<String>,
+    /// The version of the policy whose classes were masked.
+    pub revision: String,
     pub sensitivity: Sensitivity,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payload: Option<Box<RawValue>>,
@@ -116,7 +142,7 @@ pub struct Record {
     /// The length of a payload that is not stored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted_bytes: Option<usize>,
-    /// A keyed hash of the payload.
+    /// A keyed hash of the payload and the record's number, so that equal payloads do not look alike.
     pub digest: String,
     /// The leaf hash of the record before.
     #[serde(with = "hex")]
@@ -174,15 +200,23 @@ impl Link {
     }
 }
 
+/// What all the records of one call have in common.
+#[derive(Debug, Clone)]
+pub(crate) struct Handling {
+    pub revision: String,
+    pub sensitivity: Sensitivity,
+}
+
 /// A record that has no place in the chain yet.
 pub(crate) struct Draft {
     record: Record,
     /// None if it is omitted.
     payload: Option<String>,
+    payload_hash: Hash,
 }
 
 impl Draft {
-    fn new(kind: &str, sensitivity: Sensitivity, mut payload: String, keys: &Keys) -> Self {
+    fn new(kind: &str, Handling { revision, sensitivity }: Handling, mut payload: String) -> Self {
         // Embedded JSON keeps its spacing, which may hold line breaks.
         if payload.as_bytes().contains(&b'\n') || payload.as_bytes().contains(&b'\r') {
             payload = payload.replace(['\n', '\r'], " ");
@@ -194,23 +228,23 @@ impl Draft {
             kind: Some(kind.to_owned()),
             time: crate::now(),
             call: None,
-            by: None,
+            decided: None,
             outcome: None,
             rules: None,
             monitored: BTreeMap::new(),
-            revision: None,
+            revision,
             sensitivity,
             payload: None,
             encrypted: None,
             omitted_bytes: None,
-            digest: hex::encode(hmac::sign(&keys.digest, payload.as_bytes())),
+            digest: String::new(),
             previous: Hash::default(),
         };
-        Self { record, payload: Some(payload) }
+        Self { record, payload_hash: merkle::sha256(&[payload.as_bytes()]), payload: Some(payload) }
     }
 
     /// With an ending, this is the call's only record.
-    pub fn call(request: Request, ending: Option<Ending>, keys: &Keys) -> Self {
+    pub fn call(request: Request, ending: Option<Ending>) -> Self {
         let Request { identity, session, method, tool, rules, revision, sensitivity, input } = request;
         let (outcome, rules, monitored, payload) = match ending {
             Some(Ending { outcome, rules, monitored, output }) => {
@@ -218,40 +252,40 @@ impl Draft {
             }
             None => (None, rules, BTreeMap::new(), format!(r#"{{"input":{input}}}"#)),
         };
-        let Self { record, payload } = Self::new(CALL, sensitivity, payload, keys);
+        let draft = Self::new(CALL, Handling { revision, sensitivity }, payload);
         let call = Some(Call { identity, session, method, tool });
+        Self { record: Record { call, outcome, rules: Some(rules), monitored, ..draft.record }, ..draft }
+    }
+
+    pub fn approval(Approval { rules, verdict, by, via, id, comment }: Approval, handling: Handling) -> Self {
+        let draft = Self::new(APPROVAL, handling, json!({"comment": comment}).to_string());
+        let decided = Some(Decided { verdict, by, via, id });
+        Self { record: Record { decided, rules: Some(rules), ..draft.record }, ..draft }
+    }
+
+    pub fn end(Ending { outcome, rules, monitored, output }: Ending, handling: Handling) -> Self {
+        let draft = Self::new(END, handling, format!(r#"{{"output":{output}}}"#));
         Self {
-            record: Record {
-                call,
-                outcome,
-                rules: Some(rules),
-                monitored,
-                revision: Some(revision),
-                ..record
-            },
-            payload,
+            record: Record { outcome: Some(outcome), rules: Some(rules), monitored, ..draft.record },
+            ..draft
         }
     }
 
-    pub fn end(
-        Ending { outcome, rules, monitored, output }: Ending,
-        sensitivity: Sensitivity,
-        keys: &Keys,
-    ) -> Self {
-        let Self { record, payload } = Self::new(END, sensitivity, format!(r#"{{"output":{output}}}"#), keys);
-        Self { record: Record { outcome: Some(outcome), rules: Some(rules), monitored, ..record }, payload }
+    pub fn revision(&self) -> &str {
+        &self.record.revision
     }
 
-    pub fn note(Note { kind, by, details }: Note, sensitivity: Sensitivity, keys: &Keys) -> Result<Self> {
-        ensure!(![CALL, END].contains(&kind), "`{kind}` is not a kind of note");
-        let Self { record, payload } =
-            Self::new(kind, sensitivity, format!(r#"{{"details":{details}}}"#), keys);
-        Ok(Self { record: Record { by, ..record }, payload })
+    /// Leaves out a payload that is larger than `storage` keeps.
+    pub fn cap(&mut self, storage: &Storage) {
+        let limit = storage.max_payload.or(self.record.is_end().then_some(Storage::USUAL_MAX_RESULT));
+        if self.payload.as_ref().zip(limit).is_some_and(|(payload, limit)| payload.len() > limit) {
+            self.omit_payload();
+        }
     }
 
-    /// Keeps only the digest and the length of a payload that is larger than `limit`.
-    pub fn cap(&mut self, limit: usize) {
-        if let Some(payload) = self.payload.take_if(|payload| payload.len() > limit) {
+    /// Keeps only the payload's digest and length.
+    pub fn omit_payload(&mut self) {
+        if let Some(payload) = self.payload.take() {
             self.record.omitted_bytes = Some(payload.len());
         }
     }
@@ -260,6 +294,8 @@ impl Draft {
     pub fn line(&mut self, seq: u64, number: u64, previous: Hash, keys: &Keys) -> Result<Vec<u8>> {
         let record = &mut self.record;
         (record.seq, record.record, record.previous) = (seq, Some(number), previous);
+        let digested = [&number.to_be_bytes()[..], &self.payload_hash].concat();
+        record.digest = hex::encode(hmac::sign(&keys.digest, &digested));
         match (self.payload.clone(), record.sensitivity) {
             (Some(payload), Sensitivity::High) => {
                 record.encrypted = Some(keys.encrypt(number, payload.into())?)

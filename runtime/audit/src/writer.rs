@@ -1,5 +1,6 @@
 //! Writes one chain's files: records, manifests, new segments and pruning.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{DirBuilder, File, TryLockError};
 use std::ops::Deref;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
@@ -18,6 +19,8 @@ use crate::verify::{self, Head};
 use crate::{Manifest, Occasion, Settings, VERSION};
 
 const PRUNE_RETRY: Duration = Duration::from_secs(3600);
+/// A writer checks the signature of each manifest in the active segment as it starts.
+const MAX_SEGMENT_MANIFESTS: usize = 10_000;
 
 pub(crate) struct Writer {
     settings: Settings,
@@ -25,8 +28,11 @@ pub(crate) struct Writer {
     folder: PathBuf,
     /// Holds the lock on that folder.
     _lock: Locked,
+    /// The newest revision, and the classes of every revision so far, since a call can outlast its own.
     revision: String,
-    classes: Value,
+    classes: HashMap<String, Value>,
+    /// The length of the last record, if it could not be written.
+    lacking_room: usize,
     /// None between two segments.
     active: Option<Active>,
     /// When a segment may next be old enough to prune.
@@ -44,6 +50,9 @@ struct Active {
     /// How many of the segment's records a manifest covers.
     signed: u64,
     manifests_length: u64,
+    manifest_count: usize,
+    /// The revisions whose classes this writer has stated in this segment.
+    stated: HashSet<String>,
     started: SystemTime,
     torn_bytes: u64,
 }
@@ -80,8 +89,9 @@ impl Writer {
             settings,
             folder,
             _lock,
+            classes: HashMap::from([(revision.clone(), classes)]),
             revision,
-            classes,
+            lacking_room: 0,
             active: None,
             prune_due: SystemTime::UNIX_EPOCH,
         };
@@ -119,7 +129,7 @@ impl Writer {
         };
         if newest.is_some_and(|newest| newest.occasion == Occasion::SegmentEnd) {
             self.start_next_segment(state)?;
-            return self.resume();
+            return Ok(Active { stated: HashSet::from([self.revision.clone()]), ..self.resume()? });
         }
         let (events, manifests) = (events?, open(MANIFESTS_FILE)?);
         let manifests_length = earlier.iter().map(|manifest| manifest.line.len() as u64 + 1).sum();
@@ -138,6 +148,8 @@ impl Writer {
             state,
             signed: newest.map_or(0, |newest| newest.size),
             manifests_length,
+            manifest_count: earlier.len(),
+            stated: HashSet::new(),
             started: earlier.first().map_or(Ok(SystemTime::now()), Manifest::signed_at)?,
             torn_bytes,
         })
@@ -149,7 +161,7 @@ impl Writer {
         let (segment, head) = (ended.segment, Head { events, offset, ..Head::default() });
         let occasion = Occasion::SegmentStart {
             revision: self.revision.clone(),
-            classes: self.classes.clone(),
+            classes: self.classes[&self.revision].clone(),
             last_record,
         };
         let manifest = State { segment: segment + 1, head, ..ended }.manifest(occasion, &self.settings);
@@ -160,8 +172,19 @@ impl Writer {
         Ok(layout::archive(&self.folder, segment)?)
     }
 
-    pub fn keys(&mut self) -> Result<&Keys> {
-        Ok(&self.active()?.0.keys)
+    /// States the classes of a revision, which becomes the newest.
+    pub fn revise(&mut self, revision: String, classes: Value) -> Result<()> {
+        self.sign(Occasion::Revision { revision: revision.clone(), classes: classes.clone() })?;
+        self.classes.insert(revision.clone(), classes);
+        self.revision = revision;
+        Ok(())
+    }
+
+    /// The manifest that must come before a record of this revision, so that the segment can be read alone.
+    pub fn missing_statement(&mut self, revision: &str) -> Result<Option<Occasion>> {
+        let is_stated = self.active()?.0.stated.contains(revision);
+        let classes = self.classes.get(revision).filter(|_| !is_stated);
+        Ok(classes.map(|classes| Occasion::Revision { revision: revision.into(), classes: classes.clone() }))
     }
 
     /// Writes a record of event `seq`, or the first of a new event, and gives the event's number.
@@ -169,11 +192,29 @@ impl Writer {
         let (active, settings) = self.active()?;
         let (head, starts_event) = (&mut active.state.head, seq.is_none());
         let seq = seq.unwrap_or(head.events + 1);
-        draft.cap(settings.storage.max_payload.unwrap_or(usize::MAX));
+        draft.cap(&settings.storage);
         let mut line = draft.line(seq, head.next_record(), head.last_record, &active.keys)?;
-        append_line(&active.events, head.length, &mut line)?;
-        head.push(&line, starts_event);
-        Ok(seq)
+        let written = append_line(&active.events, head.length, &mut line);
+        let written = written.map(|()| head.push(&line, starts_event));
+        self.lacking_room = if written.is_ok() { 0 } else { line.len() + 1 };
+        written.map(|()| seq)
+    }
+
+    /// Fails if the files are no longer those that were opened.
+    pub fn check_files(&mut self) -> Result<()> {
+        let (active, _) = self.active()?;
+        ensure_unchanged(&active.events, active.state.head.length)?;
+        ensure_unchanged(&active.manifests, active.manifests_length)
+    }
+
+    /// Tries whether the record that failed would now reach the disk. Readers take zeros for a torn write.
+    pub fn try_writing(&mut self) -> Result<()> {
+        let zeros = vec![0; self.lacking_room.max(1)];
+        self.check_files()?;
+        let (Active { events, state, .. }, _) = self.active()?;
+        let written = events.write_all_at(&zeros, state.head.length).and_then(|()| events.sync_data());
+        events.set_len(state.head.length)?;
+        Ok(written.and_then(|()| events.sync_data())?)
     }
 
     /// Makes the records durable, or takes back all that were written since the last sync.
@@ -202,6 +243,8 @@ impl Writer {
             .sync_data()
             .inspect_err(|_| _ = active.manifests.set_len(active.manifests_length))?;
         active.manifests_length += line.len() as u64 + 1;
+        active.manifest_count += 1;
+        active.stated.extend(manifest.occasion.stated().map(|(revision, _)| revision.to_owned()));
         (active.state.last_manifest, active.signed, active.torn_bytes) =
             (merkle::leaf(&line), manifest.size, 0);
         Ok(())
@@ -216,9 +259,12 @@ impl Writer {
     pub fn rotate(&mut self) -> Result<()> {
         let (active, Settings { storage, .. }) = self.active()?;
         let is_large = active.state.head.length + active.manifests_length >= storage.segment_bytes;
-        let is_old =
-            storage.segment_age.is_some_and(|limit| active.started.elapsed().is_ok_and(|age| age >= limit));
-        if active.state.head.length > 0 && (is_large || is_old) {
+        let is_old = storage
+            .longest_segment()
+            .is_some_and(|limit| active.started.elapsed().is_ok_and(|age| age >= limit));
+        if active.state.head.length > 0 && (is_large || is_old)
+            || active.manifest_count >= MAX_SEGMENT_MANIFESTS
+        {
             self.sign(Occasion::SegmentEnd)?;
             self.active = None;
             self.active()?;
@@ -323,10 +369,15 @@ fn locked(file: File) -> Result<Locked> {
     }
 }
 
-/// Writes `line` and a line break at the file's end, or leaves the file as it was.
-fn append_line(file: &File, length: u64, line: &mut Vec<u8>) -> Result<()> {
+fn ensure_unchanged(file: &File, length: u64) -> Result<()> {
     let found = file.metadata()?;
     ensure!(found.nlink() > 0 && found.len() == length, "the file was deleted or changed while it was open");
+    Ok(())
+}
+
+/// Writes `line` and a line break at the file's end, or leaves the file as it was.
+fn append_line(file: &File, length: u64, line: &mut Vec<u8>) -> Result<()> {
+    ensure_unchanged(file, length)?;
     line.push(b'\n');
     let written = file.write_all_at(line, length);
     line.pop();

@@ -7,6 +7,9 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { type Json, ROOT, SECRET } from "./support/project.js";
 
+/** The one payload that the samples leave out. */
+const OMITTED = JSON.stringify({ output: "x".repeat(300) });
+
 const lines = (path: string): string[] =>
   readFileSync(join(ROOT, "tests/enforce/data", path), "utf8")
     .trimEnd()
@@ -16,6 +19,7 @@ const sha256 = (prefix: number, ...parts: Buffer[]): Buffer =>
     .update(Buffer.concat([Buffer.of(prefix), ...parts]))
     .digest();
 const leaf = (line: string): Buffer => sha256(0, Buffer.from(line));
+const bigEndian = (number: number): Buffer => Buffer.from(number.toString(16).padStart(16, "0"), "hex");
 const before = (key: string, line: string): string => line.slice(0, line.lastIndexOf(`,"${key}":`));
 
 function root(leaves: Buffer[]): Buffer {
@@ -29,8 +33,15 @@ function read(folder: string, segments: string[]): Json[] {
   const first = JSON.parse(lines(`${folder}/manifests${segments[0]}.jsonl`)[0]);
   const key = (purpose: string): Buffer =>
     Buffer.from(hkdfSync("sha256", SECRET, "gatewright-audit-1", `${purpose}:${first.log}`, 32));
-  const mac = (purpose: string, text: string): string =>
+  const mac = (purpose: string, text: string | Buffer): string =>
     createHmac("sha256", key(purpose)).update(text).digest("hex");
+  const digest = ({ version, record }: Json, payload: string): string =>
+    mac(
+      "digest",
+      version === 1
+        ? payload
+        : Buffer.concat([bigEndian(record), createHash("sha256").update(payload).digest()]),
+    );
   const x = Buffer.from(first.public_key, "hex").toString("base64url");
   const signer = createPublicKey({ key: { kty: "OKP", crv: "Ed25519", x }, format: "jwk" });
 
@@ -54,12 +65,15 @@ function read(folder: string, segments: string[]): Json[] {
       assert.equal(number - (JSON.parse(manifests[0]).offset ?? 0) - 1, index);
       assert.deepEqual([record.previous, record.mac], [lastRecord, mac("chain", before("mac", line))]);
       lastRecord = leaf(line).toString("hex");
+      const earlier = manifests.map((line) => JSON.parse(line)).filter(({ size }) => size <= index);
+      assert.ok(earlier.some(({ revision, classes }) => classes && revision === record.revision));
+      if (record.omitted_bytes) assert.equal(record.digest, digest(record, OMITTED));
       if (!record.encrypted) return record;
       const sealed = Buffer.from(record.encrypted, "base64");
       const cipher = createDecipheriv("aes-256-gcm", key("encrypt"), sealed.subarray(0, 12));
-      cipher.setAAD(Buffer.of(0, 0, 0, 0, 0, 0, 0, number)).setAuthTag(sealed.subarray(-16));
+      cipher.setAAD(bigEndian(number)).setAuthTag(sealed.subarray(-16));
       const payload = Buffer.concat([cipher.update(sealed.subarray(12, -16)), cipher.final()]).toString();
-      assert.equal(record.digest, mac("digest", payload));
+      assert.equal(record.digest, digest(record, payload));
       return { ...record, payload: JSON.parse(payload) };
     });
   });
@@ -78,7 +92,7 @@ test("format 2 is as the manual describes it", () => {
   assert.deepEqual(read("log-format-2", [".000002", ""]).map(summary), [
     "2 call input",
     "3 call input",
-    "3 approval details",
+    "3 approval comment",
     "3 end output",
     "2 end output",
     "4 call input,output",

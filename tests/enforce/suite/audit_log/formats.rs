@@ -78,7 +78,7 @@ fn a_log_of_format_2_opens_and_continues() {
         [6, "unfinished", null]
     ]);
     assert_eq!(events.iter().map(summary).collect::<Value>(), expected);
-    assert_eq!(events[1]["notes"][0]["by"], "bo");
+    assert_eq!(events[1]["approvals"][0]["by"], "bo");
     write_closed(log.path(), 1);
     let report = verified(log.path());
     assert_eq!((report.pruned, report.events), (1, 6));

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod formats;
+mod running;
 mod segments;
 mod tampering;
 

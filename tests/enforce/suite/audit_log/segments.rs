@@ -1,8 +1,6 @@
-//! A log that runs for years: segments, pruning, capped payloads, notes and replicas.
+//! A log that runs for years: segments, pruning, capped payloads and replicas.
 
 use std::thread::sleep;
-
-use gatewright_audit::Note;
 
 use super::*;
 
@@ -26,6 +24,13 @@ fn remove_segment(log: &Scratch, segment: u32) {
     for file in ["events", "manifests"] {
         fs::remove_file(log.path().join(format!("{file}.{segment:06}.jsonl"))).unwrap();
     }
+}
+
+/// Leaves the active segment as it is.
+fn prune(log: &Scratch, retention: Duration) {
+    let storage =
+        Storage { retention: Some(retention), segment_age: Some(Duration::MAX), ..Storage::default() };
+    try_open(log.path(), storage).unwrap().close().unwrap();
 }
 
 #[test]
@@ -86,15 +91,9 @@ fn whole_segments_cut_off_the_end_show_against_a_kept_manifest() {
 fn pruning_is_signed() {
     let log = many_segments();
     let before = copy_of(log.path());
-    let prune = |retention| {
-        try_open(log.path(), Storage { retention: Some(retention), ..Storage::default() })
-            .unwrap()
-            .close()
-            .unwrap();
-    };
-    prune(Duration::from_secs(3600));
+    prune(&log, Duration::from_secs(3600));
     assert_eq!(verified(log.path()).pruned, 0);
-    prune(Duration::ZERO);
+    prune(&log, Duration::ZERO);
     write_closed(log.path(), 1);
     assert_eq!(fs::read_dir(log.path()).unwrap().count(), 2);
     audit(log.path(), Some(SECRET), &["verify", "."]).succeeded().said("pruned, as a signed manifest states");
@@ -115,11 +114,54 @@ fn pruning_is_signed() {
 fn pruning_does_not_cover_up_a_deleted_segment() {
     let log = many_segments();
     remove_segment(&log, 1);
-    try_open(log.path(), Storage { retention: Some(Duration::ZERO), ..Storage::default() })
-        .unwrap()
-        .close()
-        .unwrap();
+    prune(&log, Duration::ZERO);
     audit(log.path(), Some(SECRET), &["verify", "."]).exited(1).said("segment 1 was deleted");
+}
+
+#[test]
+fn a_crash_at_any_step_of_pruning_is_recovered() {
+    let whole = many_segments();
+    let pruned = copy_of(whole.path());
+    prune(&pruned, Duration::ZERO);
+    let (manifests, kept) = (pruned.read(MANIFESTS_FILE), verified(pruned.path()).events);
+    let start = manifests[..manifests.find(r#""occasion":"prune""#).unwrap()].rfind('\n').unwrap() + 1;
+    let end = start + manifests[start..].find('\n').unwrap() + 1;
+    let recovers = |least: u64| {
+        let log = copy_of(whole.path());
+        assert!(verified(log.path()).events >= least);
+        prune(&log, Duration::ZERO);
+        let report = verified(log.path());
+        assert_eq!((report.pruned, report.events), (10 - kept, kept));
+        assert_eq!(fs::read_dir(log.path()).unwrap().count(), 2);
+    };
+    for cut in (start..end).step_by(150).chain([end - 1, end]) {
+        whole.write(MANIFESTS_FILE, &manifests[..cut]);
+        recovers(10);
+        // Until the manifest is whole, the same missing files are a deletion.
+        let early = copy_of(whole.path());
+        remove_segment(&early, 1);
+        assert_eq!(verdict(early.path(), Trust::Secret(&secret())).is_ok(), cut == end);
+    }
+    // A power cut can keep any of the deletions, so they are made in no order.
+    let mut files: Vec<_> =
+        fs::read_dir(whole.path()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    files.sort();
+    fastrand::Rng::with_seed(1).shuffle(&mut files);
+    for file in files.iter().filter(|file| !pruned.path().join(file).exists()) {
+        fs::remove_file(whole.path().join(file)).unwrap();
+        recovers(kept);
+    }
+}
+
+#[test]
+fn a_retention_alone_prunes_a_quiet_log() {
+    let (log, retention) = (six_events(), Duration::from_millis(20));
+    for _ in ["ends the segment", "prunes it"] {
+        sleep(retention);
+        let storage = Storage { retention: Some(retention), ..Storage::default() };
+        try_open(log.path(), storage).unwrap().close().unwrap();
+    }
+    assert_eq!(verified(log.path()).pruned, 6);
 }
 
 #[test]
@@ -155,7 +197,7 @@ fn a_reader_is_not_disturbed_by_a_writer() {
 }
 
 #[test]
-fn a_capped_payload_keeps_its_digest() {
+fn a_capped_payload_keeps_its_length_and_a_digest_that_matches_no_other() {
     let folder = Scratch::default();
     for max_payload in [None, Some(30)] {
         let log = try_open(folder.path(), Storage { max_payload, ..Storage::default() }).unwrap();
@@ -166,28 +208,25 @@ fn a_capped_payload_keeps_its_digest() {
     let events = shown(folder.path());
     for (whole, capped) in events.iter().zip(&events[2..]) {
         assert_eq!(capped["payload"], json!({"output": whole["payload"]["output"]}));
-        assert_eq!((&capped["digest"], &capped["omitted_bytes"]), (&whole["digest"], &json!(60)));
+        assert_eq!(capped["omitted_bytes"], 60);
+        // Or else whoever can make calls and read the log could try guesses at a short secret.
+        assert_ne!(capped["digest"].as_str().unwrap(), whole["digest"]);
     }
 }
 
 #[test]
-fn a_note_is_shown_and_proven_with_its_call() {
-    let folder = Scratch::default();
-    let log = open(folder.path());
-    let begun = begin(&log, 2);
-    let note = Note { kind: "approval", by: Some("bo".into()), details: "\"looks right\"".into() };
-    wait(|receipt| log.note(&begun, note, receipt));
-    end(&log, begun, 2);
-    log.close().unwrap();
-    let note = &shown(folder.path())[0]["notes"][0];
-    assert_eq!(
-        json!([note["kind"], note["by"], note["payload"]]),
-        json!(["approval", "bo", {"details": "looks right"}])
-    );
-    assert!(!folder.read(EVENTS_FILE).contains("looks right"));
-    audit(folder.path(), None, &["prove", ".", "1"]).succeeded().said("approval");
-    proven(folder.path(), 1).succeeded();
-    audit(folder.path(), None, &["scan", "."]).succeeded().said("1 event");
+fn by_default_only_large_results_are_capped() {
+    let (folder, large) = (Scratch::default(), json!("x".repeat(300_000)));
+    for max_payload in [None, Some(usize::MAX)] {
+        let log = try_open(folder.path(), Storage { max_payload, ..Storage::default() }).unwrap();
+        let begun = wait(|receipt| log.begin(Request { input: large.to_string(), ..request(2) }, receipt));
+        wait(|receipt| log.end(begun, Ending { output: large.to_string(), ..ending(2) }, receipt));
+        log.close().unwrap();
+    }
+    let events = shown(folder.path());
+    assert!(events[0]["payload"] == json!({"input": large}));
+    assert_eq!(events[0]["end"]["omitted_bytes"], 300_013);
+    assert!(events[1]["payload"] == json!({"input": large, "output": large}));
 }
 
 #[test]

@@ -1,3 +1,7 @@
+//! The commands that read an audit log.
+
+mod options;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +12,9 @@ use serde_json::json;
 use super::log::{Log, print};
 use super::{Status, scan};
 use crate::report::{Format, count};
+
+#[allow(unused_imports)]
+pub use options::Options;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

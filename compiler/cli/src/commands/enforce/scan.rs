@@ -1,13 +1,13 @@
 //! Checks, with no key, that the log holds nothing that it should have masked or encrypted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use gatewright_audit::{Chain, Finding, Record, Sensitivity};
 use gatewright_core::stated_classes::{read, stated};
 use gatewright_gateway::proxy::Scrubber;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::log::{Log, print};
 use super::{Status, policies};
@@ -19,22 +19,17 @@ pub fn run(log: &Log, specs: &[PathBuf]) -> Result<Status> {
         Some(Err(diagnostics)) => return report::errors(&diagnostics, log.format),
         None => None,
     };
-    let mut classes = stated(None);
-    let (mut scrubber, mut findings, mut events) = (Scrubber::new(read(&classes)?), Vec::new(), 0);
+    let (mut classes, mut findings, mut events) = (Classes::new()?, Vec::new(), 0);
     for segment in log.chains()?.iter().flat_map(Chain::segments) {
-        // Each writer states its classes as it opens the log, and they hold until the next one does.
-        let manifests = segment.manifests()?;
-        let changes =
-            manifests.iter().filter_map(|manifest| Some((manifest.size + 1, manifest.occasion.classes()?)));
-        let changes: BTreeMap<_, _> = changes.collect();
+        let mut manifests = segment.manifests()?.into_iter().peekable();
         for (text, line) in segment.records()?.zip(1..) {
-            if let Some(&newer) = changes.get(&line).filter(|newer| ***newer != classes) {
-                (scrubber, classes) = (Scrubber::new(read(newer)?), newer.clone());
+            while let Some(earlier) = manifests.next_if(|manifest| manifest.size < line) {
+                earlier.occasion.stated().into_iter().try_for_each(|stated| classes.learn(stated))?;
             }
             let problems = match serde_json::from_slice::<Record>(&text?) {
                 Ok(record) => {
                     events += usize::from(record.call.is_some());
-                    problems(&record, &[Some(&scrubber), extra.as_ref()])?
+                    problems(&record, &[Some(classes.of(&record.revision)), extra.as_ref()])?
                 }
                 Err(_) => vec!["this is not a record".to_owned()],
             };
@@ -46,6 +41,36 @@ pub fn run(log: &Log, specs: &[PathBuf]) -> Result<Status> {
         findings.iter().map(|finding| log.folder.join(finding.to_string()).display().to_string()).collect();
     lines.push(format!("scanned {}: {}", count(events, "event"), count(findings.len(), "finding")));
     print(log.format, findings.is_empty(), lines.join("\n"), json!({"events": events, "findings": findings}))
+}
+
+/// What the manifests so far say is masked under each revision.
+struct Classes {
+    /// Each distinct statement. The first is of the built-in classes.
+    scrubbers: Vec<(Value, Scrubber)>,
+    by_revision: HashMap<String, usize>,
+    newest: usize,
+}
+
+impl Classes {
+    fn new() -> Result<Self> {
+        let scrubbers = vec![(stated(None), Scrubber::new(read(&stated(None))?))];
+        Ok(Self { scrubbers, by_revision: HashMap::new(), newest: 0 })
+    }
+
+    fn learn(&mut self, (revision, classes): (&str, &Value)) -> Result<()> {
+        let known = self.scrubbers.iter().position(|(known, _)| known == classes);
+        self.newest = known.unwrap_or(self.scrubbers.len());
+        if known.is_none() {
+            self.scrubbers.push((classes.clone(), Scrubber::new(read(classes)?)));
+        }
+        self.by_revision.insert(revision.to_owned(), self.newest);
+        Ok(())
+    }
+
+    /// A record does not escape the scan by naming a revision that was never stated.
+    fn of(&self, revision: &str) -> &Scrubber {
+        &self.scrubbers[*self.by_revision.get(revision).unwrap_or(&self.newest)].1
+    }
 }
 
 /// Names classes, and never repeats what they match.
