@@ -4,10 +4,11 @@
 mod allocator;
 mod budget;
 pub mod http;
+pub mod observe;
 pub mod proxy;
+pub mod reload;
 pub mod serve;
 
-use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gatewright_eval::Monitored;
@@ -16,11 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 pub use allocator::restart_with_bounded_heap;
 pub use budget::{Budget, SHARE_PER_BYTE};
 pub use http::Limits;
-
-/// Tells the operator. Standard output may be carrying the protocol.
-fn note(message: impl std::fmt::Display) {
-    _ = std::io::stderr().write_all(format!("gatewright: {message}\n").as_bytes());
-}
+pub(crate) use observe::note;
 
 /// Tells the operator what a monitored rule would have done. Its reason is left out, since that may repeat a value.
 fn note_monitored(Monitored { would, rule }: &Monitored) {

@@ -3,13 +3,15 @@
 //! - [`message`] reads JSON-RPC, [`method`] says what each method means, and [`headers`] what HTTP repeats.
 //! - [`call`] turns what a client sends into the calls that a policy judges.
 //! - [`release`] puts what a server sends through a policy, and [`listing`] leaves out what is denied.
-//! - [`inquiry`] asks a server for its tools.
+//! - [`inquiry`] asks a server for its tools, and [`approval`] a client's user for consent.
 //! - [`echo`] hides known values in what is released.
 //! - [`stand_in`] hides a value that the client must send back, and restores it when it does.
 //!
 //! Messages stay JSON text, so what a policy leaves alone keeps its fields and its digits.
 
+pub mod approval;
 pub mod call;
+pub mod changes;
 mod content;
 pub mod echo;
 pub mod headers;
@@ -23,3 +25,4 @@ pub mod routing;
 pub mod shape;
 pub mod stand_in;
 pub mod text;
+pub mod trace;
