@@ -2,6 +2,7 @@
 
 mod crashes;
 mod formats;
+mod report;
 mod running;
 mod segments;
 mod tampering;

@@ -1,5 +1,6 @@
 //! The commands that read an audit log.
 
+mod monitored;
 mod options;
 
 use std::io::Write;
@@ -9,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use gatewright_audit::{Chain, Finding, Manifest, Proof, PublicKey, SECRET_VARIABLE, Secret, Trust};
 use serde_json::json;
 
+use self::monitored::{Period, Summary};
 use super::log::{Log, print};
 use super::{Status, scan};
 use crate::report::{Format, count};
@@ -35,6 +37,16 @@ pub enum Command {
         log: Log,
         #[command(flatten)]
         event: Number,
+    },
+    /// Sum up what monitored rules would have done. With the secret or the public key, it verifies first
+    Report {
+        #[command(flatten)]
+        log: Log,
+        #[command(flatten)]
+        period: Period,
+        /// Verify with this key, or the key in this file, in place of the secret
+        #[arg(long, value_name = "HEX|FILE")]
+        public_key: Option<String>,
     },
     /// Print the proof that one event is in the log
     Prove {
@@ -81,6 +93,7 @@ pub fn run(command: Command) -> Result<Status> {
     match command {
         Command::Verify { log, public_key, manifest } => verify(&log, public_key.as_deref(), &manifest),
         Command::Show { log, event } => show(&log, event.seq.or(event.event)),
+        Command::Report { log, period, public_key } => report(&log, &period, public_key.as_deref()),
         Command::Prove { log, event } => {
             prove(&log, event.seq.or(event.event).context("name the event to prove, by its number")?)
         }
@@ -129,23 +142,34 @@ fn read_manifests(file: &Path) -> Result<Vec<Manifest>> {
     lines.map(manifest).collect()
 }
 
+fn has_secret() -> bool {
+    std::env::var_os(SECRET_VARIABLE).is_some()
+}
+
+/// Verifies with the key, or else with the secret.
+fn verdict(
+    chains: &[Chain],
+    key: Option<&PublicKey>,
+    kept: &[Manifest],
+) -> Result<Result<Vec<gatewright_audit::Report>, Finding>> {
+    match key {
+        Some(key) => gatewright_audit::verify(chains, Trust::PublicKey(key), kept),
+        None => gatewright_audit::verify(chains, Trust::Secret(&Secret::from_environment()?), kept),
+    }
+}
+
 fn verify(log: &Log, public_key: Option<&str>, kept: &[PathBuf]) -> Result<Status> {
     let kept = kept.iter().map(|file| read_manifests(file)).collect::<Result<Vec<_>>>()?.concat();
-    let has_secret = std::env::var_os(SECRET_VARIABLE).is_some();
     // Whoever can rewrite the log can replace the key in it, so that one is never trusted.
     let key = public_key.map(read_key).transpose()?;
-    let key = key.or(kept.first().filter(|_| !has_secret).map(|manifest| manifest.public_key.clone()));
+    let key = key.or(kept.first().filter(|_| !has_secret()).map(|manifest| manifest.public_key.clone()));
     ensure!(
-        key.is_some() || has_secret,
+        key.is_some() || has_secret(),
         "there is nothing to verify with: set {SECRET_VARIABLE}, or give --public-key"
     );
     // A kept manifest shows that there was a log, even if nothing of it is left.
     let chains = if kept.is_empty() { log.chains()? } else { Chain::all_in(&log.folder)? };
-    let verdict = match &key {
-        Some(key) => gatewright_audit::verify(&chains, Trust::PublicKey(key), &kept)?,
-        None => gatewright_audit::verify(&chains, Trust::Secret(&Secret::from_environment()?), &kept)?,
-    };
-    let reports = match verdict {
+    let reports = match verdict(&chains, key.as_ref(), &kept)? {
         Ok(reports) => reports,
         Err(finding) => return tampered(log, &finding),
     };
@@ -236,6 +260,21 @@ fn show(log: &Log, wanted: Option<u64>) -> Result<Status> {
     write!(out, "{closing}")?;
     out.flush()?;
     Ok(Status::Fine)
+}
+
+fn report(log: &Log, period: &Period, public_key: Option<&str>) -> Result<Status> {
+    let (period, chains, key) = (period.range()?, log.chains()?, public_key.map(read_key).transpose()?);
+    let is_verified = key.is_some() || has_secret();
+    if is_verified && let Err(finding) = verdict(&chains, key.as_ref(), &[])? {
+        return tampered(log, &finding);
+    }
+    let summary = Summary::of(&chains, &period)?;
+    let (mut text, mut details) = (summary.text(), summary.json());
+    details["is_verified"] = is_verified.into();
+    if !is_verified {
+        text += &format!("\nthe log was not verified: set {SECRET_VARIABLE}, or give --public-key");
+    }
+    print(log.format, true, text, details)
 }
 
 fn prove(log: &Log, seq: u64) -> Result<Status> {
