@@ -13,7 +13,11 @@ use crate::support::files;
 type ModulePath = Vec<String>;
 
 fn crates(layer: &str) -> Vec<PathBuf> {
-    fs::read_dir(root().join(layer)).unwrap().map(|entry| entry.unwrap().path()).collect()
+    fs::read_dir(root().join(layer))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|folder| folder.join("Cargo.toml").exists())
+        .collect()
 }
 
 #[test]

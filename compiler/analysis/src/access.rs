@@ -27,8 +27,10 @@ pub enum Access {
     Yes,
     /// No tier or denial applies, but an edit may. An edit denies a call that it cannot be applied to.
     Edited,
-    /// A denial may apply.
+    /// A denial may apply, or an approval may be needed.
     Depends,
+    /// No call passes without an approval. A denial may apply too.
+    Held,
     /// Every request is denied, or every response is.
     No,
 }
@@ -37,7 +39,7 @@ pub enum Access {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ruling<'j> {
     pub access: Access,
-    /// For `No`, the denials. Otherwise the tiers that admit, and the rules that may deny or edit.
+    /// For `No`, the denials. Otherwise the tiers that admit, and the rules that may deny, hold or edit.
     pub causes: Vec<Cause<'j>>,
 }
 
@@ -64,6 +66,8 @@ struct Entry {
     /// Its place in [`Member::all_rules`].
     rule: usize,
     matcher: Option<ToolMatcher>,
+    /// For a tier's approval, the earlier tiers whose tools do without it.
+    spared: Vec<ToolMatcher>,
     caller_tests: Vec<CallerTest>,
 }
 
@@ -98,6 +102,10 @@ fn conditions(rule: &Rule) -> impl Iterator<Item = &Condition> {
     std::iter::once(&rule.when).chain(rule.denial().map(|(condition, _)| condition))
 }
 
+fn earlier_tier(condition: &Condition) -> Option<ToolMatcher> {
+    if let Condition::InTier { tools, .. } = condition { Some(ToolMatcher::new(tools.clone())) } else { None }
+}
+
 impl Judge {
     /// Each of `policies` may be a spec or a pipeline.
     pub fn new(policies: &[&CompiledPolicy]) -> Self {
@@ -109,6 +117,7 @@ impl Judge {
                     member,
                     rule: index,
                     matcher: rule.scope.tools().cloned().map(ToolMatcher::new),
+                    spared: rule.conditions().into_iter().filter_map(earlier_tier).collect(),
                     caller_tests:
                         conditions(rule).flat_map(caller_tests).map(|_| CallerTest::default()).collect(),
                 }));
@@ -129,7 +138,7 @@ impl Judge {
             Some(matcher) => {
                 let is_covered = matcher.may_cover(&tool);
                 missed = (!is_covered).then_some(&rule.id);
-                is_covered
+                is_covered && !entry.spared.iter().any(|tier| tier.covers(&tool))
             }
             None => rule.scope == Scope::Everything,
         })
@@ -206,10 +215,11 @@ impl Judge {
             let holds = prover.model.condition(&self.rule(*index).0.identity, condition);
             !prover.rules_out([holds])
         });
-        let access = remainders.iter().map(|(index, _)| match self.rule(*index).1.action {
-            Action::Admit => Access::Yes,
+        let access = remainders.iter().map(|(index, condition)| match self.rule(*index).1.action {
+            Action::Admit | Action::Record(_) => Access::Yes,
+            Action::Hold(_) if condition.is_always() => Access::Held,
             Action::Edit { .. } => Access::Edited,
-            Action::Deny { .. } => Access::Depends,
+            Action::Deny { .. } | Action::Hold(_) => Access::Depends,
         });
         (access.max().unwrap_or_default(), remainders)
     }

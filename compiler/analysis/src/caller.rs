@@ -45,7 +45,13 @@ impl CallerTest {
 fn is_about_caller(test: &Condition) -> bool {
     let reads_no_more = |part: &Condition| {
         !part.reads_clock()
-            && !matches!(part, Condition::UnreadableResults(_) | Condition::HoldsMask(_))
+            && !matches!(
+                part,
+                Condition::UnreadableResults(_)
+                    | Condition::HoldsMask(_)
+                    | Condition::State(_)
+                    | Condition::InTier { .. }
+            )
             && part.selects().all(|select| matches!(select.root, Root::Claims | Root::Member))
     };
     test.and_descendants().into_iter().all(reads_no_more)
@@ -61,7 +67,7 @@ pub fn caller_tests(condition: &Condition) -> Vec<&Condition> {
     }
 }
 
-/// `condition` without those of its [`caller_tests`] whose truth is given.
+/// `condition` without those of its [`caller_tests`] whose truth is given, for a tool that is in no tier which it names.
 pub fn settled(condition: &Condition, truths: &mut dyn Iterator<Item = Option<bool>>) -> Condition {
     match condition {
         Condition::Not(inner) => negation(settled(inner, truths)),
@@ -70,6 +76,7 @@ pub fn settled(condition: &Condition, truths: &mut dyn Iterator<Item = Option<bo
             let parts: Vec<_> = parts.iter().map(|part| settled(part, truths)).collect();
             if parts.contains(&Condition::ALWAYS) { Condition::ALWAYS } else { Condition::any(parts) }
         }
+        Condition::InTier { .. } => NEVER,
         test => match is_about_caller(test).then(|| truths.next()).flatten().flatten() {
             Some(true) => Condition::ALWAYS,
             Some(false) => NEVER,

@@ -113,7 +113,7 @@ impl<'p> Asker<'p> {
                 Action::Admit => return None,
                 Action::Deny { condition, .. } => Some(condition),
                 // A filter that would drop nothing still denies what is no list.
-                Action::Edit { .. } => None,
+                Action::Edit { .. } | Action::Hold(_) | Action::Record(_) => None,
             };
             // Only what names a group can tell callers apart, so a long list of values costs nothing here.
             let parts = std::iter::once(&rule.when).chain(own).flat_map(|whole| needs(whole, true));

@@ -143,6 +143,8 @@ fn without_groups(condition: &Condition) -> Condition {
         | Condition::During { .. }
         | Condition::Values(_)
         | Condition::UnreadableResults(_)
+        | Condition::State(_)
+        | Condition::InTier { .. }
         | Condition::HoldsMask(_) => condition.clone(),
     }
 }

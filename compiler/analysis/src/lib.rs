@@ -11,5 +11,6 @@ pub mod inventory;
 pub mod lints;
 pub mod prove;
 mod prover;
+pub mod stateless;
 mod tester;
 pub mod who_can;

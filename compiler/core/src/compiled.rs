@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use gatewright_eval::interpreter::{Interpreter, Redactors};
 use gatewright_eval::{Decision, InputError, Judgement};
 use gatewright_policy::{
-    Action, Class, Condition, Direction, Member, Millis, Mode, Path, Policy, Reason, Scope, ToolList,
+    Action, Class, Condition, Direction, Mark, Member, Millis, Mode, Path, Policy, Reason, Scope, ToolList,
 };
 
 use crate::class::ClassDefinition;
@@ -56,6 +56,8 @@ pub struct Outline {
     /// Each `unless`, by the name of its rule.
     pub exemptions: HashMap<String, Exemption>,
     pub arguments: Vec<Argument>,
+    /// Each name under `marked`.
+    pub tested_marks: Vec<(Mark, Place)>,
     /// The lists of `gatewright.yaml` that it uses.
     pub lists: Vec<NamedList>,
     /// The environment that it was compiled for.

@@ -23,6 +23,10 @@ pub enum Expectation {
     Allow,
     /// Denied, by this tier or rule if one is named.
     Deny(Option<String>),
+    /// Held for the approval of this tier or rule.
+    Approval(String),
+    /// Allowed, with this mark for the caller.
+    Marks(String),
     /// Reported by this monitored tier or rule.
     Monitored(String),
     Payload(String),
@@ -41,7 +45,7 @@ pub struct Outcome {
 
 impl Example {
     pub fn context(&self) -> Context {
-        self.now.map(Context::at).unwrap_or_default()
+        self.now.map(Context::at).unwrap_or_default().as_stated_in(self.input.as_bytes())
     }
 
     pub(crate) fn in_pipeline(&self, member_id: &str) -> Self {

@@ -24,7 +24,7 @@ pub struct Remark {
     /// `tier`, `rule` or `policy`.
     pub kind: &'static str,
     pub name: String,
-    /// `denied`, `admitted`, `changed`, `passed`, `skipped` or `monitored`.
+    /// `denied`, `admitted`, `changed`, `held`, `approved`, `recorded`, `passed`, `skipped` or `monitored`.
     pub result: &'static str,
     pub why: String,
 }
@@ -65,6 +65,8 @@ impl CompiledPolicy {
         let why = match would {
             Would::Allow => "it would admit a tool that the other tiers deny".to_owned(),
             Would::Deny(reason) => format!("it would deny the call: {reason}"),
+            Would::Hold(reason) => format!("it would ask for approval: {reason}"),
+            Would::Mark => "it would mark the caller".to_owned(),
             Would::Rewrite => "it would rewrite the call".to_owned(),
         };
         Remark { policy: policy.to_owned(), kind, name: name.to_owned(), result: "monitored", why }
@@ -84,6 +86,9 @@ impl Notes<'_> {
             (RuleResult::Denied, false) => ("denied", "its condition is met"),
             (RuleResult::Denied, true) => ("denied", &*refused),
             (RuleResult::Changed, _) => ("changed", "it rewrote the call"),
+            (RuleResult::Held, _) => ("held", "it asks for an approval"),
+            (RuleResult::Approved, _) => ("approved", "the approval that it asks for was given"),
+            (RuleResult::Recorded, _) => ("recorded", "it remembers the call, if that is allowed"),
         };
         let conditions = rule.conditions();
         let tests = self.tests.take().into_iter();

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use gatewright_eval::interpreter::Redactors;
-use gatewright_policy::Millis;
+use gatewright_policy::{Millis, Record};
 
 use crate::assertion::Assertion;
 use crate::compiled::CompiledPolicy;
-use crate::diagnostic::{Diagnostic, Source, quoted, suggestion};
+use crate::diagnostic::{Diagnostic, Source, nearest, quoted, suggestion};
 use crate::library::LIBRARY;
 use crate::lower::{self, Choices, ListFiles, Settings};
 use crate::yaml::{self, MAX_SPEC_BYTES};
@@ -94,6 +94,9 @@ impl Project {
         }
         project.policies.sort_by(|a, b| (&a.app, &a.name).cmp(&(&b.app, &b.name)));
         project.check_names();
+        if is_complete && units.iter().all(|unit| unit.is_whole) {
+            project.check_marks();
+        }
         for (root, unit, settings) in assertion_files {
             let has_all = is_complete && (unit.is_whole || unit.config.is_none());
             let (policies, mut found) = (has_all.then_some(&*project.policies), Vec::new());
@@ -166,6 +169,31 @@ impl Project {
             pipelines.push(CompiledPolicy::pipeline(name, &key.place, &members));
         }
         self.policies.append(&mut pipelines);
+    }
+
+    /// Warns of each test of a mark that no rule sets. It is no error, since another project may share the state.
+    fn check_marks(&mut self) {
+        let set =
+            self.policies.iter().flat_map(|policy| policy.records()).filter_map(|record| match record {
+                Record::Mark { mark, .. } => Some((mark.key(), &*mark.name)),
+                Record::Count(_) => None,
+            });
+        let set = BTreeMap::from_iter(set);
+        let outlines =
+            self.policies.iter().filter(|policy| !policy.is_pipeline()).flat_map(|policy| &policy.outlines);
+        let tested = outlines.flat_map(|outline| &outline.tested_marks);
+        for (mark, place) in tested.filter(|(mark, _)| !mark.keys().iter().any(|key| set.contains_key(key))) {
+            let hint = match nearest(&mark.name, set.values().copied()) {
+                Some(name) if name == mark.name => {
+                    "only monitored rules set it, and this one cannot see that: enforce them, or monitor this"
+                        .to_owned()
+                }
+                Some(name) => format!("did you mean `{name}`?"),
+                None => format!("add a rule with `mark: {{name: {}, for: 1h}}`", mark.name),
+            };
+            self.diagnostics
+                .push(place.warning(format!("no rule in force sets the mark {}", quoted(&mark.name)), hint));
+        }
     }
 
     fn check_names(&mut self) {

@@ -1,8 +1,9 @@
 //! Runs a spec's examples, and its classes' hits and misses.
 
-use gatewright_eval::Decision;
 use gatewright_eval::interpreter::Redactors;
 use gatewright_eval::json::Document;
+use gatewright_eval::{Decision, Judgement};
+use gatewright_policy::Mark;
 
 use crate::class::{ClassDefinition, Sample};
 use crate::compiled::CompiledPolicy;
@@ -22,12 +23,25 @@ impl Example {
             .payload()
             .and_then(|payload| Document::parse(payload.as_bytes()).ok());
         let payload = payload.as_ref().map(Document::root);
+        let Judgement { approvals, writes, .. } = &explanation.judgement;
         let (holds, expected) = match &self.expectation {
             Expectation::Anything => return None,
             Expectation::Allow => {
                 (explanation.judgement.decision == Decision::Allow, "the call to pass unchanged".to_owned())
             }
-            Expectation::Deny(None) => (!explanation.judgement.decision.is_allowed(), "a denial".to_owned()),
+            Expectation::Deny(None) => {
+                (!explanation.judgement.decision.is_allowed() && approvals.is_empty(), "a denial".to_owned())
+            }
+            Expectation::Approval(name) => (
+                approvals
+                    .iter()
+                    .any(|approval| approval.rule.split_once(':').is_some_and(|(_, own)| own == name)),
+                format!("the call to wait for the approval that {} asks for", quoted(name)),
+            ),
+            Expectation::Marks(name) => {
+                let keys = Mark { name: name.clone(), is_monitored: true }.keys();
+                (writes.iter().any(|write| keys.contains(&write.key)), format!("the mark {}", quoted(name)))
+            }
             Expectation::Deny(Some(name)) => {
                 (explanation.deniers().any(|denier| denier == name), format!("a denial by {}", quoted(name)))
             }
@@ -46,6 +60,9 @@ impl Example {
         let happened = match &explanation.judgement.decision {
             Decision::Allow => "the call passes unchanged".to_owned(),
             Decision::Transform(payload) => format!("it becomes {payload}"),
+            Decision::Deny(reasons) if !approvals.is_empty() => {
+                format!("it waits for approval: {}", reasons.join("; "))
+            }
             Decision::Deny(reasons) => {
                 format!(
                     "it is denied by {}: {}",

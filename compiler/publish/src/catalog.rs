@@ -67,7 +67,7 @@ fn entry(policy: &CompiledPolicy, all: &[CompiledPolicy]) -> impl Fn(&str) -> St
         "apps": [policy.app],
         "schemaVersion": "1.0.0",
     });
-    let code = fenced("rego", &rego::policy(policy));
+    let code = fenced("rego", &rego::policy_for_dtwo(policy));
     move |day| {
         // In quotes, no reader takes the day for a timestamp.
         let front = yaml::document(&front)
@@ -83,7 +83,7 @@ fn tests(policy: &CompiledPolicy) -> String {
         |example: &&_| policy.judge_example(example).is_some_and(|judgement| !judgement.has_read_clock);
     let tests = policy.examples.iter().filter(is_timeless).filter_map(|example| {
         let input: Value = serde_json::from_str(&example.input).ok()?;
-        let decision = policy.evaluate(input.to_string().as_bytes()).ok()?;
+        let decision = policy.interpreter().in_context(example.context()).evaluate(input.to_string().as_bytes()).ok()?;
         let mut output = json!({"expectedResult": if decision.is_allowed() { "allow" } else { "deny" }});
         decision.reason().into_iter().for_each(|reason| output["expectedReason"] = reason.into());
         let is_transformed = decision.payload().is_some();

@@ -38,7 +38,7 @@ pub(crate) fn removed(input: &str) -> String {
     Value::Object(members).to_json()
 }
 
-/// The policy's interpreter, with its clock set for `input`.
+/// The policy's interpreter, with its clock set for `input`, and the state and approvals that `input` states.
 pub fn interpreter(policy: &CompiledPolicy, input: &str) -> Interpreter {
-    policy.interpreter().in_context(Context::at(of(input)))
+    policy.interpreter().in_context(Context::at(of(input)).as_stated_in(input.as_bytes()))
 }

@@ -17,7 +17,7 @@ const RUNNER: &str = r#"fn main() -> Result<(), Box<dyn std::error::Error>> {
     for line in std::io::stdin().lines() {
         let line = line?;
         let (now, input) = line.split_once(' ').ok_or("no time")?;
-        println!("{}", judge(input.as_bytes(), gatewright_policies::Context::at(now.parse()?))?.into_json());
+        println!("{}", judge(input.as_bytes(), gatewright_policies::Context::at(now.parse()?).as_stated_in(input.as_bytes()))?.into_json());
     }
     Ok(())
 }

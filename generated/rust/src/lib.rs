@@ -2,7 +2,9 @@
 
 //! Evaluators for these policies. Each module has `evaluate`: JSON bytes in, a decision out.
 
-pub use gatewright_eval::{Context, Decision, InputError, Judgement, Monitored, Would};
+pub use gatewright_eval::{
+    Approval, Approver, Context, Decision, InputError, Judgement, Monitored, Would, Write,
+};
 
 pub mod airtable {
     pub mod cap_bulk_record_reads;
@@ -170,7 +172,7 @@ pub fn find(id: &str) -> Option<Evaluator> {
     POLICIES.iter().find(|(name, _)| *name == id).map(|(_, evaluate)| *evaluate)
 }
 
-/// As [`Evaluator`], with the host's clock, and with what any monitored rules would have done.
+/// As [`Evaluator`], with the host's clock, state and approvals, and with all that the policy has to say.
 pub type Judge = fn(&[u8], Context) -> Result<Judgement, InputError>;
 
 /// The judge of the policy with this `app/name`.

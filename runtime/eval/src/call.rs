@@ -13,37 +13,23 @@ use crate::json::{Json, Kind};
 use crate::response::Response;
 use crate::value::convert::WORD_SEPARATORS;
 use crate::value::{Datum, Item, Operands, Selection, Split, Step, pieces};
-use crate::{Pattern, text, time};
+use crate::{Context, Pattern, ToolMatcher, text, time};
 
 const UNNAMED_TOOL: &str = "(unnamed tool)";
 
-/// What the host supplies to a policy. No part of an input can change it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Context {
-    /// None for the system's clock.
-    pub now: Option<Millis>,
-}
-
-impl Context {
-    /// With the clock fixed, in milliseconds since 1970.
-    pub fn at(now: Millis) -> Self {
-        Self { now: Some(now) }
-    }
-}
-
 /// One gateway input.
 pub struct Call<'a> {
+    pub(crate) input: Json<'a>,
     pub(crate) is_object: bool,
     hooks: Hooks,
     names: [Option<Json<'a>>; 3],
     resource: Option<Json<'a>>,
-    subject: Option<Json<'a>>,
+    pub(crate) subject: Option<Json<'a>>,
     pub(crate) payload: Option<Json<'a>>,
     arena: Bump,
     answers: RefCell<BTreeMap<usize, bool>>,
     operands: RefCell<BTreeMap<usize, Rc<Operands>>>,
-    context: Context,
+    pub(crate) context: Context,
     now: OnceCell<Millis>,
 }
 
@@ -119,6 +105,7 @@ impl<'a> Call<'a> {
         }
         let (subject, payload) = (subject.and_then(Json::present), payload.and_then(Json::present));
         Self {
+            input,
             is_object: input.kind() == Kind::Object,
             hooks,
             names,
@@ -156,6 +143,12 @@ impl<'a> Call<'a> {
         tools
     }
 
+    /// Whether the call is to a tool, and each of its names is certainly in the list.
+    pub fn is_to(&self, list: &ToolMatcher) -> bool {
+        let tools = self.tools();
+        !tools.is_empty() && tools.iter().all(|tool| list.covers(tool))
+    }
+
     /// What `{tool}` stands for in a rule's reason: the first readable name.
     pub fn tool_name(&self) -> String {
         self.tools().first().map_or(UNNAMED_TOOL.into(), Tool::shown).into_owned()
@@ -172,40 +165,7 @@ impl<'a> Call<'a> {
     }
 
     fn membership<S: AsRef<str>>(&self, identity: &Identity<impl AsRef<[S]>>, groups: &[S]) -> Option<bool> {
-        let claims = self.subject?.get("claims")?;
-        let named = identity.claim.as_ref().iter().try_fold(claims, |value, key| value.get(key.as_ref()));
-        let nested = identity.nested_claim::<S>().and_then(|mut keys| keys.try_fold(claims, Json::get));
-        match [named, nested].map(|claim| claim?.present()) {
-            // With both, only the claim of that very name grants.
-            [Some(claim), Some(_)] => Self::lists(claim, identity, groups).filter(|is_listed| *is_listed),
-            [named, nested] => Self::lists(named.or(nested)?, identity, groups),
-        }
-    }
-
-    /// Whether `claim` lists one of `groups`, if that is certain.
-    fn lists<S: AsRef<str>, Path>(claim: Json, identity: &Identity<Path>, groups: &[S]) -> Option<bool> {
-        let is_wanted = |name: &str| {
-            let mut groups = groups.iter().map(S::as_ref);
-            groups.any(
-                |group| if identity.ignore_case { group.eq_ignore_ascii_case(name) } else { group == name },
-            )
-        };
-        if claim.kind() == Kind::Array {
-            let found = claim.items().filter_map(Json::as_str).any(|name| is_wanted(&name));
-            return (found || claim.items().all(|item| item.kind() == Kind::String)).then_some(found);
-        }
-        let name = claim.as_str().filter(|_| identity.single_string)?;
-        let found = is_wanted(&name);
-        // Some identity providers flatten a list into `[a, b]`, `a,b` or `a b`.
-        let spaced = |text: &str| {
-            let words = format!(" {} ", pieces(text, Split::At(WORD_SEPARATORS)).join(" "));
-            if identity.ignore_case { words.to_ascii_lowercase() } else { words }
-        };
-        let may_list_one = || {
-            let words = spaced(&name);
-            name.contains(['[', ',']) || groups.iter().any(|group| words.contains(&spaced(group.as_ref())))
-        };
-        (found || !may_list_one()).then_some(found)
+        membership(self.subject?.get("claims")?, identity, groups)
     }
 
     /// The arguments object, or none if it is unreadable.
@@ -327,6 +287,46 @@ impl<'a> Call<'a> {
     pub(crate) fn arena(&self) -> &Bump {
         &self.arena
     }
+}
+
+/// Whether `claims` put someone in one of `groups`, if that is certain.
+pub(crate) fn membership<S: AsRef<str>>(
+    claims: Json,
+    identity: &Identity<impl AsRef<[S]>>,
+    groups: &[S],
+) -> Option<bool> {
+    let named = identity.claim.as_ref().iter().try_fold(claims, |value, key| value.get(key.as_ref()));
+    let nested = identity.nested_claim::<S>().and_then(|mut keys| keys.try_fold(claims, Json::get));
+    match [named, nested].map(|claim| claim?.present()) {
+        // With both, only the claim of that very name grants.
+        [Some(claim), Some(_)] => lists(claim, identity, groups).filter(|is_listed| *is_listed),
+        [named, nested] => lists(named.or(nested)?, identity, groups),
+    }
+}
+
+/// Whether `claim` lists one of `groups`, if that is certain.
+fn lists<S: AsRef<str>, Path>(claim: Json, identity: &Identity<Path>, groups: &[S]) -> Option<bool> {
+    let is_wanted = |name: &str| {
+        let mut groups = groups.iter().map(S::as_ref);
+        groups
+            .any(|group| if identity.ignore_case { group.eq_ignore_ascii_case(name) } else { group == name })
+    };
+    if claim.kind() == Kind::Array {
+        let found = claim.items().filter_map(Json::as_str).any(|name| is_wanted(&name));
+        return (found || claim.items().all(|item| item.kind() == Kind::String)).then_some(found);
+    }
+    let name = claim.as_str().filter(|_| identity.single_string)?;
+    let found = is_wanted(&name);
+    // Some identity providers flatten a list into `[a, b]`, `a,b` or `a b`.
+    let spaced = |text: &str| {
+        let words = format!(" {} ", pieces(text, Split::At(WORD_SEPARATORS)).join(" "));
+        if identity.ignore_case { words.to_ascii_lowercase() } else { words }
+    };
+    let may_list_one = || {
+        let words = spaced(&name);
+        name.contains(['[', ',']) || groups.iter().any(|group| words.contains(&spaced(group.as_ref())))
+    };
+    (found || !may_list_one()).then_some(found)
 }
 
 /// One name of the tool that is called.

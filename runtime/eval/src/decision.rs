@@ -1,10 +1,11 @@
 //! A policy's answer, and the state from which it is reached.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use crate::edit::{Outcome, Target};
 use crate::json::{self, Document, Json};
-use crate::{Call, Direction, Monitored};
+use crate::{Approval, Call, Direction, Monitored, Write};
 
 /// The reason for denying an input that is valid JSON but no object.
 pub const NOT_AN_OBJECT: &str = "The gateway's input is not a JSON object.";
@@ -93,18 +94,46 @@ pub struct Judgement {
     pub monitored: Option<Vec<Monitored>>,
     /// Whether the time of the call played a part.
     pub has_read_clock: bool,
+    /// What the host must store before the call goes on, sorted by key. A call that is not allowed has none.
+    pub writes: Vec<Write>,
+    /// If nothing else denies the call, the approvals that it still needs. The decision is then a denial for their
+    /// reasons. They are sorted by rule.
+    pub approvals: Vec<Approval>,
 }
 
 impl Judgement {
-    /// The decision as the gateway contract has it, with `monitored`, on one line.
+    /// A denial outranks an approval, and only an allowed call writes.
+    fn settle(&mut self) {
+        if !self.decision.is_allowed() {
+            self.approvals.clear();
+        } else if !self.approvals.is_empty() {
+            self.approvals.sort_by(|a, b| a.rule.cmp(&b.rule));
+            self.approvals.dedup();
+            let reasons: BTreeSet<_> =
+                self.approvals.iter().map(|approval| approval.reason.clone()).collect();
+            self.decision = Decision::Deny(reasons.into_iter().map(Cow::Owned).collect());
+        }
+        if !self.decision.is_allowed() {
+            self.writes.clear();
+        }
+    }
+
+    /// The decision as the gateway contract has it, with `monitored`, `session_writes` and `approval`, on one line.
     pub fn into_json(self) -> String {
         let mut json = self.decision.into_json();
-        if let Some(monitored) = self.monitored {
+        let mut add = |opening: &str, members: Vec<String>, closing: &str| {
             json.pop();
-            json += &format!(
-                r#","monitored":[{}]}}"#,
-                Vec::from_iter(monitored.iter().map(Monitored::to_json)).join(",")
-            );
+            json.extend([opening, &members.join(","), closing, "}"]);
+        };
+        if let Some(monitored) = self.monitored {
+            add(r#","monitored":["#, monitored.iter().map(Monitored::to_json).collect(), "]");
+        }
+        if !self.writes.is_empty() {
+            let member = |write: &Write| format!("{}:{}", json::quote(&write.key), write.value);
+            add(r#","session_writes":{"#, self.writes.iter().map(member).collect(), "}");
+        }
+        if !self.approvals.is_empty() {
+            add(r#","approval":{"required":["#, self.approvals.iter().map(Approval::to_json).collect(), "]}");
         }
         json
     }
@@ -112,10 +141,12 @@ impl Judgement {
 
 /// A decision in the making. Record every denial first, then the edits in order.
 pub struct Verdict<'c, 'a> {
-    call: &'c Call<'a>,
+    pub(crate) call: &'c Call<'a>,
     reasons: Vec<Cow<'static, str>>,
     arguments: Draft,
     payload: Draft,
+    pub(crate) writes: Vec<Write>,
+    approvals: Vec<Approval>,
 }
 
 /// The result of the edits so far.
@@ -135,12 +166,21 @@ impl Draft {
 impl<'c, 'a> Verdict<'c, 'a> {
     pub fn new(call: &'c Call<'a>) -> Self {
         let reasons = if call.is_object { Vec::new() } else { vec![NOT_AN_OBJECT.into()] };
-        Self { call, reasons, arguments: Draft::default(), payload: Draft::default() }
+        let (arguments, payload) = Default::default();
+        Self { call, reasons, arguments, payload, writes: Vec::new(), approvals: Vec::new() }
     }
 
     #[inline]
     pub fn deny(&mut self, reason: impl Into<Cow<'static, str>>) {
         self.reasons.push(reason.into());
+    }
+
+    /// Asks for an approval, and returns true, unless the host says that it was given.
+    pub fn hold(&mut self, approval: Approval) -> bool {
+        let is_missing =
+            !self.call.context.approved.as_ref().is_some_and(|rules| rules.contains(&approval.rule));
+        self.approvals.extend(is_missing.then_some(approval));
+        is_missing
     }
 
     pub fn is_denied(&self) -> bool {
@@ -176,10 +216,18 @@ impl<'c, 'a> Verdict<'c, 'a> {
     }
 
     #[inline]
-    pub fn judgement(self, monitored: Option<Vec<Monitored>>) -> Judgement {
-        Judgement { has_read_clock: self.call.has_read_clock(), decision: self.decide(), monitored }
+    pub fn judgement(mut self, monitored: Option<Vec<Monitored>>) -> Judgement {
+        let (writes, approvals) = (std::mem::take(&mut self.writes), std::mem::take(&mut self.approvals));
+        let has_read_clock = self.call.has_read_clock();
+        let mut judgement =
+            Judgement { has_read_clock, decision: self.decide(), monitored, writes, approvals };
+        if !judgement.approvals.is_empty() || !judgement.writes.is_empty() {
+            judgement.settle();
+        }
+        judgement
     }
 
+    /// As if every approval were given.
     pub fn decide(mut self) -> Decision {
         if self.is_denied() {
             self.reasons.sort_unstable();

@@ -1,6 +1,6 @@
 //! Tries the monitored tiers and rules.
 
-use crate::{Call, Decision, Monitored, Verdict, Would};
+use crate::{Call, Decision, Judgement, Monitored, Verdict, Would};
 
 /// Tries each monitored tier and rule alone, on the call as it arrived.
 pub struct Monitor<'c, 'a> {
@@ -13,17 +13,22 @@ impl<'c, 'a> Monitor<'c, 'a> {
         Self { call, found: Vec::new() }
     }
 
-    fn tried(&self, act: impl FnOnce(&mut Verdict)) -> Decision {
+    fn tried(&self, act: impl FnOnce(&mut Verdict)) -> Judgement {
         let mut verdict = Verdict::new(self.call);
         act(&mut verdict);
-        verdict.decide()
+        verdict.judgement(None)
     }
 
     /// Notes what `act` does, as the effect of `rule`.
     pub fn rule(&mut self, rule: &str, act: impl FnOnce(&mut Verdict)) {
-        let effects = match self.tried(act) {
-            Decision::Allow => return,
+        let Judgement { decision, writes, approvals, .. } = self.tried(act);
+        let effects = match decision {
+            Decision::Allow if writes.is_empty() => return,
+            Decision::Allow => vec![Would::Mark],
             Decision::Transform(_) => vec![Would::Rewrite],
+            Decision::Deny(reasons) if !approvals.is_empty() => {
+                reasons.into_iter().map(Would::Hold).collect()
+            }
             Decision::Deny(reasons) => reasons.into_iter().map(Would::Deny).collect(),
         };
         self.found.extend(effects.into_iter().map(|would| Monitored { would, rule: rule.to_owned() }));
@@ -31,7 +36,7 @@ impl<'c, 'a> Monitor<'c, 'a> {
 
     /// Notes that `tier` would admit a tool, if the `enforced` tiers deny that.
     pub fn grant(&mut self, tier: &str, enforced: impl FnOnce(&mut Verdict)) {
-        if !self.tried(enforced).is_allowed() {
+        if !self.tried(enforced).decision.is_allowed() {
             self.found.push(Monitored { would: Would::Allow, rule: tier.to_owned() });
         }
     }

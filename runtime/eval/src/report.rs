@@ -17,6 +17,9 @@ pub enum Would {
     /// A tier would admit a tool that the other tiers deny.
     Allow,
     Deny(Cow<'static, str>),
+    /// It would ask for an approval, for this reason.
+    Hold(Cow<'static, str>),
+    Mark,
     Rewrite,
 }
 
@@ -25,6 +28,8 @@ impl Would {
         match self {
             Self::Allow => "allow",
             Self::Deny(_) => "deny",
+            Self::Hold(_) => "hold",
+            Self::Mark => "mark",
             Self::Rewrite => "rewrite",
         }
     }
@@ -32,7 +37,7 @@ impl Would {
 
 impl Monitored {
     pub fn to_json(&self) -> String {
-        let reason = if let Would::Deny(reason) = &self.would {
+        let reason = if let Would::Deny(reason) | Would::Hold(reason) = &self.would {
             format!(r#""reason":{},"#, quote(reason))
         } else {
             String::new()

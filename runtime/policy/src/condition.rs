@@ -1,6 +1,6 @@
 //! Conditions on the caller and on a call's values.
 
-use crate::{Conversion, Millis, Path, Regex, Root, Schedule, Select, Test};
+use crate::{Conversion, Limit, Millis, Path, Regex, Root, Schedule, Select, StateTest, Test, ToolList};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -31,6 +31,12 @@ pub enum Condition {
     UnreadableResults(Vec<Path>),
     /// A string or key in the arguments holds what a redaction writes.
     HoldsMask(Masks),
+    State(StateTest),
+    /// The call is to a tool, and each of its names is certainly among those of this tier.
+    InTier {
+        name: String,
+        tools: ToolList,
+    },
 }
 
 /// What some redactions put in place of the values that they hide.
@@ -45,6 +51,7 @@ pub struct Masks {
 
 impl Condition {
     pub const ALWAYS: Self = Self::All(Vec::new());
+    pub const STATE_IS_KNOWN: Self = Self::State(StateTest::Known);
 
     pub fn all(parts: impl IntoIterator<Item = Self>) -> Self {
         let mut parts: Vec<_> = parts
@@ -89,7 +96,9 @@ impl Condition {
             | Self::During { .. }
             | Self::Values(_)
             | Self::UnreadableResults(_)
-            | Self::HoldsMask(_) => &[],
+            | Self::HoldsMask(_)
+            | Self::State(_)
+            | Self::InTier { .. } => &[],
         }
     }
 
@@ -123,14 +132,27 @@ impl Condition {
             | Self::Before(_)
             | Self::During { .. }
             | Self::UnreadableResults(_)
-            | Self::HoldsMask(_) => None,
+            | Self::HoldsMask(_)
+            | Self::State(_)
+            | Self::InTier { .. } => None,
         }
     }
 
     /// What the condition itself selects, and what it compares that with.
     pub fn selects(&self) -> impl Iterator<Item = &Select> {
         let sources = self.values().into_iter().flat_map(|values| &values.tests).filter_map(Test::source);
-        self.select().into_iter().chain(sources.map(|source| &source.select))
+        let amounts = self.limit().and_then(|limit| limit.amounts.as_ref());
+        self.select().into_iter().chain(sources.chain(amounts).map(|source| &source.select))
+    }
+
+    /// The limit that the condition itself tests.
+    pub fn limit(&self) -> Option<&Limit> {
+        if let Self::State(StateTest::Exceeds(limit)) = self { Some(limit) } else { None }
+    }
+
+    /// Whether the condition, or one inside it, tests what the host remembers.
+    pub fn reads_state(&self) -> bool {
+        matches!(self, Self::State(_)) || self.children().iter().any(Self::reads_state)
     }
 
     /// Whether the condition itself depends on the time of the call.

@@ -10,6 +10,7 @@ pub mod re2;
 mod regex;
 mod select;
 mod sql;
+mod state;
 mod test;
 mod time;
 mod tools;
@@ -18,12 +19,13 @@ pub use class::{Check, Class, Mask, Within};
 pub use condition::{Condition, Masks, Reading, Values};
 pub use edit::{Edit, Operation, Quoting, Site, TimeBounds};
 pub use policy::{
-    Action, Direction, Identity, Member, Mode, Part, Policy, Position, Reason, Restore, Rule, RuleId, Scope,
-    Sensitivity,
+    Action, Approver, Direction, Hold, Identity, Member, Mode, Part, Policy, Position, Reason, Restore, Rule,
+    RuleId, Scope, Sensitivity,
 };
 pub use regex::Regex;
 pub use select::{Conversion, Path, Root, Select, Source, Split, Step};
 pub use sql::{Dialect, Sql, Statement};
+pub use state::{Limit, MILLIONTHS, Mark, Record, StateTest, Window};
 pub use test::{Bounded, Comparison, Operand, Side, Test};
 pub use time::{MINUTES_A_DAY, Millis, Moment, Schedule, TimeForm, WEEKDAYS};
 pub use tools::{NameKind, SEPARATORS, ToolList};

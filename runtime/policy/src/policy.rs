@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Class, Condition, Edit, Operation, Path, Select, Test, ToolList, Values};
+use crate::{Class, Condition, Edit, Millis, Operation, Path, Record, Select, Test, ToolList, Values};
 
 /// One Rego package and one evaluator: a spec, or a pipeline of several.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,6 +36,21 @@ impl Policy {
     /// Every rule that is in force, those of the tiers included.
     pub fn rules(&self) -> impl Iterator<Item = (&Member, &Rule)> {
         self.members.iter().flat_map(|member| member.all_rules().map(move |rule| (member, rule)))
+    }
+
+    /// The first rule, monitored or not, that reads or writes the caller's state.
+    pub fn rule_needing_state(&self) -> Option<&Rule> {
+        self.members.iter().flat_map(|member| &member.all_enforced().rules).find(|rule| rule.needs_state())
+    }
+
+    /// The first rule in force that can hold a call for approval.
+    pub fn rule_needing_approval(&self) -> Option<&Rule> {
+        self.rules().map(|(_, rule)| rule).find(|rule| rule.hold().is_some())
+    }
+
+    /// What its rules may write, monitored or not.
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.members.iter().flat_map(|member| &member.all_enforced().rules).filter_map(Rule::record)
     }
 
     pub fn edits(&self) -> impl Iterator<Item = &Edit> {
@@ -136,7 +151,7 @@ impl Direction {
 }
 
 /// Where a caller's groups are, and how they are compared.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Identity<Path> {
     /// The keys that lead from `subject.claims` to the groups.
@@ -239,9 +254,37 @@ pub enum Action {
     /// Spares a name the rest of [`Member::first_match`].
     Admit,
     /// Denies the call if `condition` holds.
-    Deny { condition: Condition, reason: Reason },
+    Deny {
+        condition: Condition,
+        reason: Reason,
+    },
     /// Rewrites the call, or denies it with `refusal` if the edit cannot be applied.
-    Edit { edit: Edit, refusal: String },
+    Edit {
+        edit: Edit,
+        refusal: String,
+    },
+    /// Unless something denies the call, it needs an approval. A tier's stands among [`Member::rules`].
+    Hold(Hold),
+    Record(Record),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Hold {
+    pub by: Approver,
+    /// How long a request for approval, and the approval, last.
+    pub expires_in: Millis,
+    pub reason: Reason,
+}
+
+/// Who may approve a call.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Approver {
+    /// The person for whom the agent acts.
+    Caller,
+    /// Anyone else who is in one of the groups.
+    Groups { groups: Vec<String>, identity: Identity<Vec<String>> },
 }
 
 impl Rule {
@@ -249,15 +292,32 @@ impl Rule {
     pub fn denial(&self) -> Option<(&Condition, &Reason)> {
         match &self.action {
             Action::Deny { condition, reason } => Some((condition, reason)),
-            Action::Admit | Action::Edit { .. } => None,
+            Action::Admit | Action::Edit { .. } | Action::Hold(_) | Action::Record(_) => None,
         }
     }
 
     pub fn edit(&self) -> Option<&Edit> {
         match &self.action {
             Action::Edit { edit, .. } => Some(edit),
-            Action::Admit | Action::Deny { .. } => None,
+            Action::Admit | Action::Deny { .. } | Action::Hold(_) | Action::Record(_) => None,
         }
+    }
+
+    pub fn hold(&self) -> Option<&Hold> {
+        if let Action::Hold(hold) = &self.action { Some(hold) } else { None }
+    }
+
+    /// Whether it is a denial or a hold.
+    pub fn can_stop(&self) -> bool {
+        self.denial().is_some() || self.hold().is_some()
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        if let Action::Record(record) = &self.action { Some(record) } else { None }
+    }
+
+    pub fn needs_state(&self) -> bool {
+        self.record().is_some() || self.conditions().into_iter().any(Condition::reads_state)
     }
 
     /// Empty unless the rule is a redaction.
@@ -268,7 +328,7 @@ impl Rule {
     /// Every condition in the rule, each before its parts: those of `when`, then the action's.
     pub fn conditions(&self) -> Vec<&Condition> {
         let of_action = match &self.action {
-            Action::Admit => None,
+            Action::Admit | Action::Hold(_) | Action::Record(_) => None,
             Action::Deny { condition, .. } => Some(condition),
             Action::Edit { edit, .. } => Operation::condition(&edit.operation),
         };
@@ -305,14 +365,17 @@ pub enum Part {
     Text(String),
     Tool,
     Value,
+    /// How long until a limit has room for the call.
+    Retry,
 }
 
 impl Reason {
+    /// No reason has both `{value}` and `{retry}`, so `value` stands for either.
     pub fn render(&self, tool: &str, value: &str) -> String {
         let parts = self.0.iter().map(|part| match part {
             Part::Text(text) => text,
             Part::Tool => tool,
-            Part::Value => value,
+            Part::Value | Part::Retry => value,
         });
         let mut text = String::with_capacity(parts.clone().map(str::len).sum());
         text.extend(parts);
@@ -321,6 +384,6 @@ impl Reason {
 
     /// The reason with its placeholders, as a spec writes it.
     pub fn template(&self) -> String {
-        self.render("{tool}", "{value}")
+        self.render("{tool}", if self.0.contains(&Part::Retry) { "{retry}" } else { "{value}" })
     }
 }

@@ -116,7 +116,8 @@ fn aspects<'r>(old: &[&'r Rule], new: &[&'r Rule]) -> Vec<&'static str> {
         old != new
     }
     let reason = |rule: &Rule| match &rule.action {
-        Action::Admit => None,
+        Action::Admit | Action::Record(_) => None,
+        Action::Hold(hold) => Some(hold.reason.template()),
         Action::Deny { reason, .. } => Some(reason.template()),
         Action::Edit { refusal, .. } => Some(refusal.clone()),
     };

@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use gatewright_policy::{Class, Conversion, Edit, Identity, Millis, Path, Regex, Schedule, Select, Test};
+use gatewright_policy::{
+    Approver, Class, Conversion, Edit, Identity, Limit, Millis, Path, Regex, Schedule, Select, Test,
+};
 use indexmap::IndexMap;
 
 use super::formula::{Formula, Formulas, Node};
@@ -20,6 +22,7 @@ pub enum Atom {
     /// About the claim at this path, which lists the caller's groups.
     Groups(Vec<String>, GroupTest),
     Clock(ClockTest),
+    Host(HostTest),
     /// An item of the collection satisfies the formula.
     Some(CollectionId, Formula),
     /// Beside its values, the collection has this.
@@ -102,6 +105,16 @@ pub enum ClockTest {
     Before(Millis),
     During(Schedule),
     UnknownZone(String),
+}
+
+/// What the host supplies. Marks are named by their keys.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum HostTest {
+    HasState,
+    Marked(String),
+    UnreadableMark(String),
+    Overflows(Limit),
+    Approved { rule: String, by: Approver, expires_in: Millis },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -198,13 +211,14 @@ impl Atom {
     /// Its truth in an ordinary call, if that is always the same.
     pub fn ordinarily(&self) -> Option<bool> {
         match self {
-            Self::Name(_, NameTest::Plain) | Self::Value(ValueTest::Exact(_) | ValueTest::HasText) => {
-                Some(true)
-            }
+            Self::Name(_, NameTest::Plain)
+            | Self::Host(HostTest::HasState)
+            | Self::Value(ValueTest::Exact(_) | ValueTest::HasText) => Some(true),
             Self::Call(Fact::Undirected | Fact::Unnamed | Fact::HasName(_) | Fact::UnreadableArguments)
             | Self::Call(Fact::UnreadableResults(_) | Fact::Refuses(_) | Fact::ChangesBoth(_))
             | Self::Groups(_, GroupTest::Unreadable | GroupTest::OneString)
             | Self::Groups(_, GroupTest::Mentions(_) | GroupTest::MentionsInAnyCase(_))
+            | Self::Host(HostTest::UnreadableMark(_))
             | Self::Clock(ClockTest::UnknownZone(_))
             | Self::Has(_, Gap::Unreadable | Gap::Lacking(_)) => Some(false),
             _ => None,

@@ -61,6 +61,8 @@ impl Model {
                 self.judged(items, values.reading)
             }
             Condition::Each { select, reading, body } => self.each(select, *reading, body, scope),
+            Condition::State(test) => self.state_test(scope.identity, test),
+            Condition::InTier { tools, .. } => self.covers(tools),
             Condition::UnreadableResults(paths) => {
                 self.atom(Atom::Call(Fact::UnreadableResults(spelling::result_paths(paths))))
             }

@@ -34,6 +34,7 @@ mod samples;
 mod sat;
 mod search;
 mod spelling;
+mod state;
 mod tree;
 mod value;
 mod witness;
@@ -41,7 +42,8 @@ mod world;
 
 use gatewright_core::CompiledPolicy;
 use gatewright_eval::{Context, Decision};
-use gatewright_policy::Millis;
+use gatewright_policy::{Limit, Millis};
+use indexmap::IndexMap;
 
 use atom::{Atom, Store};
 use automata::Constraint;
@@ -67,6 +69,8 @@ pub struct Model {
     evaluator: Evaluator,
     steps: u64,
     reads_clock: bool,
+    /// The formula for the overflow of each limit so far.
+    limits: IndexMap<Limit, Formula>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,7 +84,7 @@ pub enum Answer {
 /// A call that a solution stands for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Witness {
-    /// The gateway's input, as JSON.
+    /// The gateway's input, as JSON. Its `context` has the state and the approvals, as the Rego reads them.
     pub input: String,
     /// The host's clock, if something in the model reads it.
     pub now: Option<Millis>,
@@ -93,7 +97,7 @@ impl Witness {
     }
 
     pub fn context(&self) -> Context {
-        self.now.map_or_else(Context::default, Context::at)
+        self.now.map_or_else(Context::default, Context::at).as_stated_in(self.input.as_bytes())
     }
 
     /// What the interpreter decides. None if the call is beyond the limits of an input.
@@ -132,7 +136,13 @@ impl Model {
 
     /// With another number of steps for each question than [`STEPS`].
     pub fn with_budget(steps: u64) -> Self {
-        Self { store: Store::default(), evaluator: Evaluator::default(), steps, reads_clock: false }
+        Self {
+            store: Store::default(),
+            evaluator: Evaluator::default(),
+            steps,
+            reads_clock: false,
+            limits: IndexMap::new(),
+        }
     }
 
     /// True when empty. Negate a formula with `!`.

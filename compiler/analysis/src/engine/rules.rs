@@ -10,7 +10,8 @@ use super::atom::{Atom, Fact, GroupTest, NAMES, NameTest};
 use super::formula::Formula;
 
 impl Model {
-    /// The policy or pipeline denies the call, by a tier, by a rule, or because an edit cannot be applied.
+    /// The policy or pipeline denies the call, by a tier, by a rule, for want of an approval, or because an edit
+    /// cannot be applied.
     pub fn denies(&mut self, policy: &Policy) -> Formula {
         let reasons = [self.denies_outright(policy), self.refuses(policy)];
         self.any(reasons)
@@ -21,17 +22,13 @@ impl Model {
         !self.denies(policy)
     }
 
-    /// A tier or a denial rule denies the call, so no edit is tried.
+    /// A tier or a denial rule denies the call, or it lacks an approval, so no edit matters.
     pub fn denies_outright(&mut self, policy: &Policy) -> Formula {
         let mut reasons = Vec::new();
         for member in &policy.members {
             reasons.push(self.tiers_deny(member));
             reasons.extend(
-                member
-                    .rules
-                    .iter()
-                    .filter(|rule| rule.denial().is_some())
-                    .map(|rule| self.fires(member, rule)),
+                member.rules.iter().filter(|rule| rule.can_stop()).map(|rule| self.fires(member, rule)),
             );
         }
         self.any(reasons)
@@ -91,12 +88,13 @@ impl Model {
         self.all(parts)
     }
 
-    /// The rule applies and, if it is a denial, denies. An edit that fires may find nothing to change.
+    /// The rule applies and, if it is a denial or a hold, stops the call. An edit that fires may find nothing to change.
     pub fn fires(&mut self, member: &Member, rule: &Rule) -> Formula {
         let applies = self.applies(member, rule);
         let holds =
             rule.denial().map_or(Formula::TRUE, |(condition, _)| self.condition(&member.identity, condition));
-        self.all([applies, holds])
+        let is_approved = rule.hold().map_or(Formula::FALSE, |hold| self.is_approved(rule, hold));
+        self.all([applies, holds, !is_approved])
     }
 
     /// Policies of this direction judge the call. Both directions judge a call that names neither.

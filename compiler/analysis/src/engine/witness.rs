@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::atom::{Atom, Collection, CollectionId, Fact, Gap, Store, ValueTest};
 use super::tree::{Clash, Tree};
 use super::world::World;
-use super::{caller, samples};
+use super::{caller, samples, state};
 
 /// The longest list that is made for a count.
 const MAX_COUNT: usize = 200_000;
@@ -26,6 +26,8 @@ pub struct Draft {
     pub structured: Option<Tree>,
     /// For a formula about the member of a `filter`, that member.
     pub member: Option<Tree>,
+    context: Tree,
+    has_state: bool,
     facts: Vec<Fact>,
     is_prompt: bool,
     has_failed: bool,
@@ -36,7 +38,10 @@ pub struct Draft {
 
 impl Draft {
     pub(super) fn of(store: &Store, world: &World, clash: Clash) -> Self {
+        let (context, has_state) = state::context(store, &world.literals, world.now);
         let mut draft = Self {
+            context,
+            has_state,
             arguments: Tree::empty(),
             claims: None,
             results: Vec::new(),
@@ -226,6 +231,9 @@ impl Draft {
         {
             add(&[field, "name"], Tree::text(name));
         }
+        if self.has_state {
+            add(&["subject", "sub"], Tree::text("user-1"));
+        }
         self.claims.iter().for_each(|claims| add(&["subject", "claims"], claims.clone()));
         if has(Fact::UnreadableArguments) {
             add(&["payload", "args"], Tree::text("x"));
@@ -245,6 +253,9 @@ impl Draft {
         }
         if self.has_failed {
             add(&["payload", "isError"], Tree::Raw("true".to_owned()));
+        }
+        if self.context != Tree::empty() {
+            add(&["context"], self.context.clone());
         }
         input.to_string()
     }

@@ -153,7 +153,7 @@ impl<'a> Question<'a> {
 impl Replay {
     /// None unless the assertion covers the call.
     fn of(&self, input: &str, now: Option<Millis>) -> Option<Counterexample> {
-        let context = now.map_or_else(Context::default, Context::at);
+        let context = now.map_or_else(Context::default, Context::at).as_stated_in(input.as_bytes());
         let document = Document::parse(input.as_bytes()).ok()?;
         let call = Call::new(document.root());
         let names = call.tools();
@@ -161,12 +161,16 @@ impl Replay {
             true => !names.is_empty() && names.iter().all(|name| tools.covers(name)),
             false => names.iter().any(|name| tools.may_cover(name)),
         });
-        if !(is_listed && call.is(self.direction) && self.when.holds(input, context)?) {
+        if !(is_listed && call.is(self.direction) && self.when.holds(input, context.clone())?) {
             return None;
         }
         let (judgement, findings) = self.interpreter.in_context(context).decide(input.as_bytes()).ok()?;
         let is_denied = !judgement.decision.is_allowed();
-        let deciding = findings.into_iter().filter(|finding| (finding.effect == Effect::Denied) == is_denied);
+        let deciding = findings.into_iter().filter(|finding| match finding.effect {
+            Effect::Denied => true,
+            Effect::Held => !judgement.approvals.is_empty(),
+            Effect::Admitted | Effect::Changed => !is_denied,
+        });
         let mut rules: Vec<_> = deciding.map(|finding| finding.rule).collect();
         rules.dedup();
         Some(Counterexample { input: input.to_owned(), now, decision: judgement.decision, rules })

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use gatewright_analysis::fit::{Gateway, Target};
+use gatewright_analysis::stateless;
 use gatewright_core::Project;
 use gatewright_core::{CompiledPolicy, PIPELINES};
 use gatewright_publish::bundle::{Bundle, Signer};
@@ -83,7 +84,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         return report::errors(&project.diagnostics, arguments.format);
     }
     let policies = arguments.chosen(&project)?;
-    let unfit = target.as_ref().map(|target| target.fit(&policies)).unwrap_or_default();
+    let unfit = target
+        .as_ref()
+        .map(|target| [stateless::unfit(&policies), target.fit(&policies)].concat())
+        .unwrap_or_default();
     let diagnostics = [&project.diagnostics[..], &unfit].concat();
     if unfit.iter().any(|diagnostic| diagnostic.is_error()) {
         return report::errors(&diagnostics, arguments.format);

@@ -34,10 +34,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         Err(project) => return report::diagnostics(&project.diagnostics).map(|()| Status::Findings),
     };
     let context = arguments.now.map(Context::at).unwrap_or_default();
-    let interpreter = policy.interpreter().in_context(context);
+    let remembers =
+        policy.rule_needing_state().is_some() || policy.all_enforced().rule_needing_approval().is_some();
     let decide = |input: &[u8]| {
+        let context = if remembers { context.clone().as_stated_in(input) } else { context.clone() };
         if !arguments.explain {
-            return Ok(interpreter.judge(input)?.into_json());
+            return Ok(policy.interpreter().in_context(context).judge(input)?.into_json());
         }
         let explanation = policy.explain(input, context)?;
         let decision = explanation.judgement.into_json();

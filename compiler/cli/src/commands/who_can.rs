@@ -83,6 +83,7 @@ fn names(access: Access) -> (&'static str, &'static str) {
         Access::Yes => ("always", "always allowed"),
         Access::Edited => ("edited", "allowed, and may be edited"),
         Access::Depends => ("depends", "depends on the call"),
+        Access::Held => ("approval", "allowed only with an approval"),
         Access::No => ("never", "never allowed"),
     }
 }
@@ -96,7 +97,9 @@ fn sentence(cause: &Cause) -> String {
     let effect = match &cause.rule.action {
         Action::Admit => format!("admits the {noun}"),
         Action::Deny { .. } => format!("denies the {noun}"),
-        edit @ Action::Edit { .. } => describe::action(edit).plain(),
+        action @ (Action::Edit { .. } | Action::Hold(_) | Action::Record(_)) => {
+            describe::action(action).plain()
+        }
     };
     let condition = condition(cause).map(|condition| format!(" if {condition}")).unwrap_or_default();
     format!("{} {effect}{condition}", one_line(&cause.rule.id.to_string()))
@@ -145,6 +148,8 @@ fn ruling_json(ruling: &Ruling) -> Value {
             Action::Admit => "admit",
             Action::Deny { .. } => "deny",
             Action::Edit { .. } => "edit",
+            Action::Hold(_) => "hold",
+            Action::Record(_) => "record",
         };
         json!({
             "rule": cause.rule.id.to_string(),

@@ -106,6 +106,14 @@ pub(super) fn clause(whole: &Condition, holds: bool, written: &Written, within: 
                 masks.or_briefly("a listed token or mask")
             ]
         }
+        Condition::State(test) => super::memory::test(test, holds),
+        Condition::InTier { name, .. } => {
+            phrase![
+                if holds { "the tool is" } else { "the tool is not" },
+                " in the earlier tier ",
+                code(name)
+            ]
+        }
         Condition::UnreadableResults(_) if holds => "the response has content but no JSON".into(),
         Condition::UnreadableResults(_) => "the response has JSON or is empty".into(),
     };

@@ -20,6 +20,8 @@ pub fn action(action: &Action) -> Phrase {
             clause(condition, true, &written, Within::Unknown).after("denies the call if ").inline()
         }
         Action::Edit { edit, .. } => effect(&edit.operation, sites(&[edit]), &written).inline(),
+        Action::Hold(hold) => super::memory::hold(hold),
+        Action::Record(record) => super::memory::record(record),
     }
 }
 

@@ -1,10 +1,12 @@
 //! The overview that opens a page: what is denied, masked, changed and allowed, and for whom.
 
-use gatewright_policy::{Action, Condition, Direction, Member, Mode, Root, Rule, Scope};
+use gatewright_eval::time::duration_text;
+use gatewright_policy::{Action, Condition, Direction, Member, Mode, Record, Root, Rule, Scope, StateTest};
 use indexmap::IndexSet;
 
 use super::condition::unknown_groups;
 use super::edit::{masked, sites};
+use super::memory;
 use super::phrase::{List, Phrase, Span, Term, code, joined, phrase};
 use super::rule::{WholeRule, whole_rules};
 use super::subject::paths;
@@ -16,8 +18,11 @@ use crate::written::Written;
 pub enum Outcome {
     Denied,
     SometimesDenied,
+    Limited,
+    Held,
     Masked,
     Changed,
+    Marked,
     Allowed,
 }
 
@@ -54,7 +59,16 @@ pub fn glances(member: &Member, tiers: &[&Tier], written: &Written) -> Vec<Glanc
             ),
         }
         if tier.allow != Allow::Nobody {
-            line(Outcome::Allowed, phrase![what, ", unless denied above"], allowed(&tier.allow));
+            line(
+                Outcome::Allowed,
+                phrase![
+                    what,
+                    ", unless denied",
+                    if is_held(member, tier) { " or held" } else { "" },
+                    " above"
+                ],
+                allowed(&tier.allow),
+            );
             some_are_admitted = true;
         }
     }
@@ -67,6 +81,10 @@ pub fn glances(member: &Member, tiers: &[&Tier], written: &Written) -> Vec<Glanc
     }));
     lines.extend(whole_rules(member, written).map(|rule| of_rule(&rule)));
     lines
+}
+
+fn is_held(member: &Member, tier: &Tier) -> bool {
+    member.rules.iter().take_while(|rule| rule.hold().is_some()).any(|rule| rule.id.name == tier.name)
 }
 
 fn of_rule(rule: &WholeRule) -> Glance {
@@ -89,6 +107,20 @@ fn of_rule(rule: &WholeRule) -> Glance {
             (Outcome::Masked, phrase![masked(main.redacted_classes()), " in ", sites(&edits), place])
         }
         Action::Edit { .. } => (Outcome::Changed, phrase![sites(&edits), place]),
+        Action::Hold(hold) => (
+            Outcome::Held,
+            phrase![calls, unless_earlier(main), ", until ", memory::approver(&hold.by), " approves"],
+        ),
+        Action::Record(Record::Count(limit)) => {
+            (Outcome::Limited, phrase![calls, ", to ", memory::allowance(limit)])
+        }
+        Action::Record(Record::Mark { mark, length }) => {
+            let length = code(duration_text(*length));
+            (
+                Outcome::Marked,
+                phrase![calls, ", after which the caller is ", code(&mark.name), " for ", length],
+            )
+        }
         Action::Admit | Action::Deny { .. } if grounds.is_some() => (Outcome::SometimesDenied, calls),
         Action::Admit | Action::Deny { .. } => (Outcome::Denied, calls),
     };
@@ -96,6 +128,12 @@ fn of_rule(rule: &WholeRule) -> Glance {
         .then(|| phrase!["; where that cannot be done, the ", rule.noun(), " is denied"]);
     let what = phrase![what, grounds, refusal].shortened();
     Glance { outcome, what, whom: callers(rule).shortened(), by: main.id.name.clone(), mode: main.mode }
+}
+
+fn unless_earlier(rule: &Rule) -> Option<Phrase> {
+    let is_of_tier = |condition: &&Condition| matches!(condition, Condition::InTier { .. });
+    let has_earlier = rule.conditions().iter().any(is_of_tier);
+    has_earlier.then(|| phrase![" that no earlier ", Span::Term("tier", Term::Tier), " allows"])
 }
 
 /// What the rule's conditions look at, apart from the caller's groups.
@@ -117,7 +155,14 @@ fn grounds(rule: &Rule) -> Option<Phrase> {
     let reads_all = arguments.iter().any(|path| path.starts_with(['*', '.']));
     let reads_response = selects.iter().any(|select| matches!(select.root, Root::Results | Root::Texts));
     let claim = || Span::Term("claim", Term::Claim);
+    let marks = conditions.iter().filter_map(|condition| match condition {
+        Condition::State(StateTest::Marked { mark, .. }) => Some(&mark.name),
+        _ => None,
+    });
+    let marks = Vec::from_iter(marks.collect::<IndexSet<_>>());
     let grounds = [
+        (!marks.is_empty())
+            .then(|| phrase!["the ", Span::Term("mark", Term::Mark), " ", List::of(&marks, "and")]),
         reads_all.then(|| "the arguments".into()),
         (!reads_all && !arguments.is_empty()).then(|| List::of(&arguments, "and").into()),
         reads_response.then(|| "what the response holds".into()),

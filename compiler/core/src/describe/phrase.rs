@@ -24,9 +24,13 @@ pub enum Span {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Term {
+    Approval,
     Claim,
+    Limit,
+    Mark,
     Pseudonym,
     Spelling,
+    State,
     Tier,
     Token,
     UnknownGroups,

@@ -1,11 +1,14 @@
 //! Words a rule as its author wrote it, though the IR may hold it in several parts.
 
-use gatewright_policy::{Action, Condition, Conversion, Direction, Edit, Member, Root, Rule, Site, Test};
+use gatewright_policy::{
+    Action, Condition, Conversion, Direction, Edit, Limit, Member, Record, Root, Rule, Site, Test,
+};
 use indexmap::{IndexMap, IndexSet};
 
 use super::condition::{ANY, clause, guard};
 use super::edit::{effect, refusals, replacement, sites};
-use super::phrase::{Clause, List, Phrase, code, either, joined, phrase, unreadable};
+use super::memory;
+use super::phrase::{Clause, List, Phrase, Span, Term, code, either, joined, phrase, unreadable};
 use super::samples::pattern_samples;
 use super::subject::{Subject, Within};
 use super::test::patterns;
@@ -39,6 +42,11 @@ fn needs_json(part: &Rule) -> bool {
     part.conditions().iter().any(|condition| matches!(condition, Condition::UnreadableResults(_)))
 }
 
+/// Whether the lowering added this part, to deny a call whose caller's state is unknown.
+fn needs_state(part: &Rule) -> bool {
+    part.denial().is_some_and(|(condition, _)| condition.negation_of() == Some(&Condition::STATE_IS_KNOWN))
+}
+
 impl<'r> WholeRule<'r> {
     /// One part by itself, as generated code has it.
     pub fn of_part(part: &'r Rule, member: &Member, written: &'r Written) -> Self {
@@ -60,7 +68,12 @@ impl<'r> WholeRule<'r> {
 
     /// The parts that the author wrote.
     pub fn own_parts(&self) -> impl Iterator<Item = &'r Rule> + use<'r> {
-        self.parts.iter().filter(|part| !needs_json(part))
+        self.parts.iter().filter(|part| !needs_json(part) && !needs_state(part))
+    }
+
+    /// The limit, if this is all of such a rule.
+    pub(super) fn limit(&self) -> Option<&'r Limit> {
+        self.parts.iter().find_map(|part| part.denial()?.0.limit()).filter(|_| self.parts.len() > 1)
     }
 
     pub(super) fn edits(&self) -> Vec<&'r Edit> {
@@ -70,6 +83,7 @@ impl<'r> WholeRule<'r> {
     /// The rule's `when` and `unless`.
     pub(super) fn guards(&self) -> &'r [Condition] {
         let all = self.main().when.conjuncts();
+        let all = all.strip_prefix(&[Condition::STATE_IS_KNOWN]).unwrap_or(all);
         &all[..all.len().saturating_sub(usize::from(self.is_fence))]
     }
 
@@ -110,6 +124,17 @@ impl<'r> WholeRule<'r> {
         let (noun, edits) = (self.noun(), self.edits());
         let effects = match &self.main().action {
             Action::Admit => vec![phrase!["admits the tool"].into()],
+            Action::Hold(hold) => vec![memory::hold(hold).into()],
+            Action::Record(Record::Count(limit)) if self.limit().is_some() => {
+                vec![
+                    phrase![Span::Term("limits", Term::Limit), " each caller to ", memory::allowance(limit)]
+                        .into(),
+                ]
+            }
+            Action::Record(record) => vec![memory::record(record).into()],
+            Action::Deny { .. } if needs_state(self.main()) => {
+                vec![phrase!["denies a ", noun, " if the caller's ", memory::state(), " is unknown"].into()]
+            }
             Action::Deny { .. } if self.is_fence => vec![self.fence()],
             Action::Deny { condition, .. } if condition.is_always() => {
                 vec![phrase!["denies every ", noun].into()]
@@ -209,6 +234,11 @@ impl<'r> WholeRule<'r> {
             cases.push("it has content but no JSON, as a failed tool's error message often does".into());
         }
         cases
+            .extend(self.limit().and_then(memory::amounts).map(|_| "an amount is absent or negative".into()));
+        if self.parts.iter().any(needs_state) {
+            cases.push(phrase!["the caller's ", memory::state(), " is unknown"]);
+        }
+        cases
     }
 
     /// Every way in which the rule denies that its [effects](Self::effects) do not name.
@@ -216,7 +246,7 @@ impl<'r> WholeRule<'r> {
         let cases = self.refusals();
         let lead = phrase![
             "It ",
-            if self.edits().is_empty() { "also " } else { "" },
+            if self.main().denial().is_some() || self.limit().is_some() { "also " } else { "" },
             "denies a ",
             self.noun(),
             " if "
@@ -258,8 +288,12 @@ impl<'r> WholeRule<'r> {
     /// What a denied caller is told, if the rule's own parts can deny. A fence may have many reasons.
     pub fn reasons(&self) -> IndexSet<String> {
         let can_refuse = !refusals(&self.edits()).is_empty();
-        let reasons = self.own_parts().filter_map(|part| match &part.action {
-            Action::Admit => None,
+        let is_shown = |part: &&Rule| {
+            self.limit().is_none() || part.denial().is_some_and(|(own, _)| own.limit().is_some())
+        };
+        let reasons = self.own_parts().filter(is_shown).filter_map(|part| match &part.action {
+            Action::Admit | Action::Record(_) => None,
+            Action::Hold(hold) => Some(hold.reason.template()),
             Action::Deny { reason, .. } => Some(reason.template()),
             Action::Edit { refusal, .. } => can_refuse.then(|| refusal.clone()),
         });

@@ -44,10 +44,14 @@ impl Lowering<'_> {
         if let Some(groups) = &spec.groups {
             parts.push(Condition::Groups { groups: self.groups(groups), is_certain: !stance.restricts });
         }
+        parts.extend(spec.marked.as_ref().map(|names| self.marked(names, node.at("marked"), stance)));
         parts.extend(self.clock(spec, node, stance));
         let is_about_values = |key: &str| match key {
             "before" | "after" => spec.is_about_times(),
-            _ => !matches!(key, "groups" | "hours" | "days" | "zone" | "all" | "any" | "not" | "each"),
+            _ => !matches!(
+                key,
+                "groups" | "marked" | "hours" | "days" | "zone" | "all" | "any" | "not" | "each"
+            ),
         };
         if node.entries().iter().any(|(key, _)| is_about_values(key.text())) {
             parts.push(self.value_test(spec, node, stance));

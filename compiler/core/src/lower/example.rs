@@ -1,7 +1,7 @@
 //! Turns a spec's examples into gateway inputs and expectations.
 
 use gatewright_eval::json::{Document, Kind, quote};
-use gatewright_policy::{Direction, Member};
+use gatewright_policy::{Direction, Member, Millis, Rule};
 
 use super::Lowering;
 use super::edit::canonical;
@@ -11,7 +11,7 @@ use crate::example::{Example, Expectation};
 use crate::spec::{self, Answer, Data, Expect};
 use crate::yaml::Node;
 
-fn object<'k>(members: impl IntoIterator<Item = (&'k str, String)>) -> String {
+pub(super) fn object<'k>(members: impl IntoIterator<Item = (&'k str, String)>) -> String {
     let members: Vec<_> = members.into_iter().map(|(key, value)| format!("{}:{value}", quote(key))).collect();
     format!("{{{}}}", members.join(","))
 }
@@ -28,10 +28,12 @@ fn blocks(text: &Option<Data>, result: &Option<Data>, node: &Node) -> Option<Str
 
 impl Lowering<'_> {
     pub(super) fn examples(&mut self, specs: &[spec::Example], node: &Node, member: &Member) -> Vec<Example> {
+        let usual_time = super::example_state::usual_time(member);
         let mut lower = |(index, spec): (usize, &spec::Example)| {
             let node = node.item(index);
-            let (input, expectation) = (self.input(spec, node), self.expectation(spec, node, member));
-            let now = node.get("now").and_then(|now| self.instant(now, None));
+            let now = node.get("now").and_then(|now| self.instant(now, None)).or(usual_time);
+            let (input, expectation) =
+                (self.input(spec, node, member, now), self.expectation(spec, node, member));
             Example {
                 name: spec.name.clone(),
                 input,
@@ -54,7 +56,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn input(&mut self, spec: &spec::Example, node: &Node) -> String {
+    fn input(&mut self, spec: &spec::Example, node: &Node, member: &Member, now: Option<Millis>) -> String {
         if let Some(input) = &spec.input {
             for (key, _) in node
                 .entries()
@@ -91,12 +93,16 @@ impl Lowering<'_> {
                 ("text", blocks(&spec.text, &spec.result, node).unwrap_or("[]".to_owned())),
             ),
         };
-        let subject = self.claims(spec, node).map(|claims| ("subject", object([("claims", claims)])));
+        let sub = member.rules.iter().any(Rule::needs_state).then(|| ("sub", quote("user-1")));
+        let subject = object(sub.into_iter().chain(self.claims(spec, node).map(|claims| ("claims", claims))));
+        let subject = (subject != "{}").then_some(("subject", subject));
+        let context = self.stated_context(spec, node, member, now).map(|context| ("context", context));
         object(
             [("action", quote(action)), ("resource", object([name.clone()]))]
                 .into_iter()
                 .chain(subject)
-                .chain([("payload", object([name, content]))]),
+                .chain([("payload", object([name, content]))])
+                .chain(context),
         )
     }
 
@@ -132,6 +138,13 @@ impl Lowering<'_> {
         self.check_direction(node);
         if let Some((second, _)) = node.entries().get(1) {
             self.error(second, "an example expects one thing", "remove this key");
+        }
+        if let Some(name) = &detail.approval {
+            self.holding_rule(node.at("approval"), member);
+            return Expectation::Approval(name.clone());
+        }
+        if let Some(name) = &detail.marks {
+            return Expectation::Marks(name.clone());
         }
         if let Some(name) = detail.deny.as_ref().or(detail.monitored.as_ref()) {
             let mut names: Vec<_> =

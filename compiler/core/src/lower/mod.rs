@@ -8,8 +8,10 @@ mod comparison;
 mod condition;
 mod edit;
 mod example;
+mod example_state;
 mod folder;
 mod lint;
+mod memory;
 mod name;
 mod operand;
 mod path;
@@ -213,12 +215,10 @@ impl Lowering<'_> {
         let tiers = spec.tiers.iter().enumerate();
         let mut first_match: Vec<_> =
             tiers.flat_map(|(index, tier)| self.tier(tier, root.at("tiers").item(index))).collect();
-        let mut rules: Vec<_> = spec
-            .rules
-            .iter()
-            .enumerate()
-            .flat_map(|(index, rule)| self.rule(rule, root.at("rules").item(index)))
-            .collect();
+        let mut rules = self.holds_of_tiers(&spec.tiers, root.at("tiers"));
+        for (index, rule) in spec.rules.iter().enumerate() {
+            rules.extend(self.rule(rule, root.at("rules").item(index)));
+        }
         let (other_tools, prompts_and_resources) = self.otherwise(spec, root);
         first_match.extend(other_tools);
         rules.extend(prompts_and_resources);

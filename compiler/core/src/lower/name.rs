@@ -13,28 +13,29 @@ fn is_among(word: &str, words: &str) -> bool {
     words.split_whitespace().any(|other| other == word.replace('-', "_"))
 }
 
-pub(crate) fn name_error(node: &Node) -> Option<Diagnostic> {
+/// The error for a name that is not lower-case words, such as can stand in a path or a key.
+pub(super) fn spelling_error(node: &Node) -> Option<Diagnostic> {
     let name = node.text();
     let is_word = |word: &str| {
         !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
     };
-    let rename = format!("add a word, as in `{name}-policy`");
-    let (fault, hint) = if !name.starts_with(|c: char| c.is_ascii_lowercase())
-        || !name.split(['-', '_']).all(is_word)
-        || name.len() > MAX_LENGTH
-    {
-        (
-            "is not a valid name",
-            "use up to 64 lower-case letters, digits and hyphens, starting with a letter".to_owned(),
-        )
-    } else if is_among(name, TAKEN) {
-        ("is a reserved name", rename)
-    } else if name.replace('-', "_").ends_with("_test") {
-        ("would name a Rego test package", rename)
-    } else {
-        return None;
+    let is_valid = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.split(['-', '_']).all(is_word)
+        && name.len() <= MAX_LENGTH;
+    let hint = "use up to 64 lower-case letters, digits and hyphens, starting with a letter";
+    (!is_valid).then(|| node.place.error(format!("{} is not a valid name", quoted(name)), hint))
+}
+
+pub(crate) fn name_error(node: &Node) -> Option<Diagnostic> {
+    let name = node.text();
+    let fault = match is_among(name, TAKEN) {
+        true => Some("is a reserved name"),
+        false => name.replace('-', "_").ends_with("_test").then_some("would name a Rego test package"),
     };
-    Some(node.place.error(format!("{} {fault}", quoted(name)), hint))
+    let error = |fault| {
+        node.place.error(format!("{} {fault}", quoted(name)), format!("add a word, as in `{name}-policy`"))
+    };
+    spelling_error(node).or(fault.map(error))
 }
 
 pub(super) fn app_error(node: &Node) -> Option<Diagnostic> {

@@ -15,12 +15,12 @@ use crate::spec;
 use crate::written::Note;
 use crate::yaml::Node;
 
-const EFFECTS: [&str; 12] = [
-    "forbid", "require", "fence", "redact", "set", "default", "remove", "clamp", "filter", "truncate",
-    "wrap", "drop",
+const EFFECTS: [&str; 15] = [
+    "forbid", "require", "fence", "approve", "limit", "mark", "redact", "set", "default", "remove", "clamp",
+    "filter", "truncate", "wrap", "drop",
 ];
 const RESTRICTS: Stance = Stance { restricts: true, has_member: false };
-const GRANTS: Stance = Stance { restricts: false, has_member: false };
+pub(super) const GRANTS: Stance = Stance { restricts: false, has_member: false };
 
 pub(super) fn plain(text: &str) -> Reason {
     Reason(vec![Part::Text(text.to_owned())])
@@ -38,6 +38,11 @@ struct Placeholders<'p> {
     /// Why `{value}` cannot be used, if it cannot.
     value: Option<&'static str>,
     group: Option<&'p str>,
+    has_retry: bool,
+}
+
+impl Placeholders<'_> {
+    const ALL: Self = Self { tool: None, value: None, group: None, has_retry: false };
 }
 
 impl Lowering<'_> {
@@ -84,8 +89,7 @@ impl Lowering<'_> {
             .as_ref()
             .map(|require| self.condition(require, node.at("require"), GRANTS).negated());
         for condition in forbid.into_iter().chain(require) {
-            let placeholders =
-                Placeholders { tool: None, value: why_no_value(&condition, &guard), group: None };
+            let placeholders = Placeholders { value: why_no_value(&condition, &guard), ..Placeholders::ALL };
             let about_sql = condition.negation_of().and_then(Condition::values).and_then(super::sql::advice);
             let usual = format!("The rule {} denies this call.{}", spec.name, about_sql.unwrap_or_default());
             let reason = self.reason_or(spec, node, &placeholders, usual);
@@ -95,8 +99,11 @@ impl Lowering<'_> {
             spec.fence.as_ref().map(|fence| self.fence(fence, node.at("fence"))).unwrap_or_default()
         {
             let names = groups.join(" or ");
-            let placeholders =
-                Placeholders { tool: None, value: why_no_value(&condition, &guard), group: Some(&names) };
+            let placeholders = Placeholders {
+                value: why_no_value(&condition, &guard),
+                group: Some(&names),
+                ..Placeholders::ALL
+            };
             let reason = self.reason_or(
                 spec,
                 node,
@@ -108,7 +115,7 @@ impl Lowering<'_> {
         }
         for edit in self.edits(spec, node) {
             let fixed = Some("an edit's reason is fixed text");
-            let placeholders = Placeholders { tool: fixed, value: fixed, group: None };
+            let placeholders = Placeholders { tool: fixed, value: fixed, ..Placeholders::ALL };
             let reason = self.reason_or(
                 spec,
                 node,
@@ -117,6 +124,8 @@ impl Lowering<'_> {
             );
             rules.push(rule(guard.clone(), Action::Edit { edit, refusal: reason.template() }));
         }
+        rules.extend(self.remembering(spec, node).into_iter().map(|action| rule(guard.clone(), action)));
+        super::memory::require_state(&mut rules, &guard);
         self.outline.arguments[arguments..]
             .iter_mut()
             .for_each(|argument| argument.scope = blank.scope.clone());
@@ -133,6 +142,33 @@ impl Lowering<'_> {
             rules.splice(0..0, denials);
         }
         rules
+    }
+
+    /// What the rule's `approve`, `limit` or `mark` does.
+    fn remembering(&mut self, spec: &spec::Rule, node: &Node) -> Vec<Action> {
+        let own_reason = |lowering: &mut Self, why_no_value, has_retry| {
+            let placeholders = Placeholders { value: Some(why_no_value), has_retry, ..Placeholders::ALL };
+            node.get("reason").map(|reason| lowering.reason(reason, &placeholders))
+        };
+        if let Some(approve) = &spec.approve {
+            let reason = own_reason(self, "whoever approves is shown all of the arguments", false);
+            vec![self.hold(approve, node, reason)]
+        } else if let Some(limit) = &spec.limit {
+            let reason = own_reason(self, "a limit's reason may name `{tool}` and `{retry}`", true);
+            self.limit(limit, node, reason)
+        } else if spec.mark.is_some() {
+            if spec.reason.is_some() {
+                let hint = "move it to the rule that tests `marked`";
+                self.error(
+                    node.key("reason"),
+                    "a mark denies nothing, so nobody would read this reason",
+                    hint,
+                );
+            }
+            vec![self.mark(node.at("mark"))]
+        } else {
+            Vec::new()
+        }
     }
 
     /// For each set of groups, the condition that one of its ids is named.
@@ -162,7 +198,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn tool_reason(&mut self, node: &Node) -> Reason {
-        self.reason(node, &Placeholders { tool: None, value: Some("a tier judges no value"), group: None })
+        self.reason(node, &Placeholders { value: Some("a tier judges no value"), ..Placeholders::ALL })
     }
 
     fn reason_or(
@@ -175,7 +211,7 @@ impl Lowering<'_> {
         if spec.reason.is_some() { self.reason(node.at("reason"), placeholders) } else { plain(&default) }
     }
 
-    /// Only the three placeholders are special. Any other braces, `{{tool}}` included, are text.
+    /// Only the placeholders are special. Any other braces, `{{tool}}` included, are text.
     fn reason(&mut self, node: &Node, placeholders: &Placeholders) -> Reason {
         let text = node.text();
         let (mut parts, mut copied) = (Vec::new(), 0);
@@ -183,13 +219,17 @@ impl Lowering<'_> {
         for (start, _) in text.match_indices('{').filter(|(start, _)| !text[..*start].ends_with('{')) {
             let name = text[start + 1..].split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
             let span = start..start + name.len() + 2;
-            let meant = nearest(name, ["tool", "value", "group"]);
+            let meant = nearest(
+                name,
+                ["tool", "value", "group"].into_iter().chain(placeholders.has_retry.then_some("retry")),
+            );
             let Some(meant) = meant.filter(|_| text[start + 1 + name.len()..].starts_with('}')) else {
                 continue;
             };
             let part = match meant {
                 _ if meant != name => Err(format!("did you mean `{{{meant}}}`?")),
                 "tool" => placeholders.tool.map_or(Ok(Part::Tool), |why| Err(why.to_owned())),
+                "retry" => Ok(Part::Retry),
                 "value" => placeholders.value.map_or(Ok(Part::Value), |why| Err(why.to_owned())),
                 _ => placeholders
                     .group

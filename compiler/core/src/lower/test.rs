@@ -43,7 +43,7 @@ impl Lowering<'_> {
         let spec::Condition {
             equals, one_of, starts_with, ends_with, contains, under, matches, min, max, class, arg, claim,
             one_line, before, after, within, sql, key,
-            result: _, field: _, response: _, first: _, hours: _, days: _, zone: _, groups: _, conversions: _, optional: _, present: _,
+            result: _, field: _, response: _, first: _, hours: _, days: _, zone: _, groups: _, marked: _, conversions: _, optional: _, present: _,
             all: _, any: _, not: _, each: _,
         } = spec;
         let comparisons = [

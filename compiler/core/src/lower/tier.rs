@@ -27,7 +27,8 @@ impl Lowering<'_> {
             }
             (None, Allow::Nobody | Allow::Everyone) => with_tool(" is not allowed."),
         };
-        let tools = self.tools(&tier.tools, node.at("tools"), allow != Allow::Everyone);
+        let tools =
+            self.tools(&tier.tools, node.at("tools"), allow != Allow::Everyone || tier.approve.is_some());
         let deny = Action::Deny { condition: Condition::ALWAYS, reason: reason.clone() };
         let parts = match &allow {
             Allow::Nobody => vec![(Condition::ALWAYS, deny)],

@@ -162,7 +162,7 @@ impl Lowering<'_> {
         Some(time)
     }
 
-    fn length(&mut self, node: &Node) -> Option<Millis> {
+    pub(super) fn length(&mut self, node: &Node) -> Option<Millis> {
         let length = time::duration(node.text())
             .filter(|length| LENGTH.is_match(node.text()) && *length <= MAX_LENGTH);
         if length.is_none() {

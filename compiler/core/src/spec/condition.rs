@@ -26,6 +26,8 @@ pub struct Condition {
     pub first: bool,
     /// Holds for a caller in any of these groups.
     pub groups: Option<OneOrMany<Scalar>>,
+    /// Holds for a caller who has any of these marks.
+    pub marked: Option<OneOrMany<String>>,
     /// The call is made in these hours, such as `09:00-17:00`. It needs `zone`.
     pub hours: Option<String>,
     /// The call is made on one of these days. It needs `zone`.

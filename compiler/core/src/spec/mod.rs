@@ -3,6 +3,7 @@
 mod assertion;
 mod condition;
 mod config;
+mod memory;
 mod rule;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use serde::Deserialize;
 pub use assertion::*;
 pub use condition::*;
 pub use config::*;
+pub use memory::*;
 pub use rule::*;
 
 /// A Gatewright policy.
@@ -129,6 +131,8 @@ pub struct Tier {
     pub tools: Tools,
     /// Who may call them: `nobody`, `everyone` or `{groups: [...]}`.
     pub allow: Allow,
+    /// Their calls also need an approval.
+    pub approve: Option<Approve>,
     /// What a refused caller is told. `{tool}` is the tool's name.
     pub reason: Option<String>,
 }
@@ -220,9 +224,16 @@ pub struct Example {
     pub result: Option<Data>,
     /// The date or time of the call.
     pub now: Option<Scalar>,
+    /// The marks that the caller has.
+    pub marked: Option<OneOrMany<String>>,
+    /// For each rule with a limit, what the caller has just used of it.
+    #[serde(default)]
+    pub used: IndexMap<String, Number>,
+    /// The tiers and rules whose approval was given.
+    pub approved: Option<OneOrMany<String>>,
     /// The gateway's whole input, in place of the keys above.
     pub input: Option<Data>,
-    /// `allow` (unchanged), `deny`, `{deny: NAME}`, or the rewritten `args`, `text`, `result` or `payload`.
+    /// `allow` (unchanged), `deny`, `{deny: NAME}`, `{approval: NAME}`, `{marks: NAME}`, or the rewritten `args`, `text`, `result` or `payload`.
     pub expect: Expect,
 }
 
@@ -238,6 +249,10 @@ pub enum Expect {
 pub struct ExpectDetail {
     /// The tier or rule that denies the call, or `otherwise`.
     pub deny: Option<String>,
+    /// The tier or rule that holds the call for approval.
+    pub approval: Option<String>,
+    /// The mark that the call gives its caller.
+    pub marks: Option<String>,
     /// The monitored tier or rule that reports the call.
     pub monitored: Option<String>,
     /// All the arguments, after the edits.

@@ -4,9 +4,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Condition, Conversion, Data, Mode, Number, OneOrMany, Scalar, Source, Tools};
+use super::{
+    Approve, Condition, Conversion, Data, Limit, Mark, Mode, Number, OneOrMany, Scalar, Source, Tools,
+};
 
-/// A rule has one effect: `forbid`, `require`, `fence`, `redact` or an edit.
+/// A rule has one effect: `forbid`, `require`, `fence`, `approve`, `limit`, `mark`, `redact` or an edit.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -22,7 +24,7 @@ pub struct Rule {
     pub when: Option<Condition>,
     /// The rule does not apply if this certainly holds.
     pub unless: Option<Condition>,
-    /// What a denied caller is told. It may name `{tool}`, `{value}` and, in a fence, `{group}`.
+    /// What a denied caller is told. It may name `{tool}`, `{value}`, in a fence `{group}`, and in a limit `{retry}`.
     pub reason: Option<String>,
 
     /// Denies if any selected value matches, or is unreadable.
@@ -31,6 +33,12 @@ pub struct Rule {
     pub require: Option<Condition>,
     /// Reserves ids for groups.
     pub fence: Option<Fence>,
+    /// Holds the call until a person approves it.
+    pub approve: Option<Approve>,
+    /// Caps each caller's calls, or a sum over them, in a sliding window.
+    pub limit: Option<Limit>,
+    /// Marks the caller for a time, which `marked` tests in later calls.
+    pub mark: Option<Mark>,
     /// Replaces identifiers by tokens.
     pub redact: Option<Redact>,
     /// Forces a value.

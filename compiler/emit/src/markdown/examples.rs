@@ -13,7 +13,7 @@ use super::syntax::{code, fenced, line};
 pub(super) fn context(policy: &CompiledPolicy, example: &Example) -> Option<Value> {
     let json_block =
         |json: &str| Some(fenced("json", &indented(Document::parse(json.as_bytes()).ok()?.root(), 0)));
-    let Judgement { decision, monitored, .. } = policy.judge_example(example)?;
+    let Judgement { decision, monitored, approvals, writes, .. } = policy.judge_example(example)?;
     let report = |own: &Monitored| {
         format!("{} would {} it", code(own.rule.split_once(':').unwrap_or_default().1), own.would.name())
     };
@@ -23,6 +23,8 @@ pub(super) fn context(policy: &CompiledPolicy, example: &Example) -> Option<Valu
         "name": line(&example.name),
         "input": json_block(&example.input),
         "denied": matches!(decision, Decision::Deny(_)),
+        "is_held": !approvals.is_empty(),
+        "writes": writes.iter().map(|write| code(&write.key)).collect::<Vec<_>>(),
         "reasons": decision.reasons().iter().map(|reason| line(reason)).collect::<Vec<_>>(),
         "payload": decision.payload().and_then(json_block),
     }))

@@ -55,7 +55,7 @@ impl Links<'_> {
     /// The terms that the page's template uses.
     pub fn terms(self) -> Value {
         let mut terms = json!({"prefix": self.term("a server's prefix", "tool-names")});
-        for word in ["claim", "class", "companion", "exempt", "monitored", "pattern", "tier"] {
+        for word in ["claim", "class", "companion", "exempt", "monitored", "pattern", "state", "tier"] {
             terms[word] = self.term(word, word).into();
         }
         terms
@@ -93,6 +93,10 @@ impl Links<'_> {
 
 fn anchor(term: Term) -> &'static str {
     match term {
+        Term::Approval => "approval",
+        Term::Limit => "limit",
+        Term::Mark => "mark",
+        Term::State => "state",
         Term::Claim => "claim",
         Term::Pseudonym => "pseudonym",
         Term::Spelling => "spellings",

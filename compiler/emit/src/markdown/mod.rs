@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use gatewright_core::library::LIBRARY;
 use gatewright_core::{CompiledPolicy, describe};
-use gatewright_policy::{Direction, Member, Operation, Site};
+use gatewright_policy::{Direction, Member, Operation, Record, Site};
 use indexmap::IndexSet;
 use minijinja::Environment;
 use serde_json::json;
@@ -99,6 +99,10 @@ pub fn body(policy: &CompiledPolicy, all: &[CompiledPolicy], home: Home) -> Stri
         "members": members.iter().map(|member| rules::member(policy, member, &link(&member.id), links)).collect::<Vec<_>>(),
         "exemptions": members.iter().filter_map(|member| exemptions::context(policy, member, &link(&member.id), links)).collect::<Vec<_>>(),
         "tests_values": whole.rules().any(|(_, rule)| rule.conditions().iter().any(|own| own.values().is_some_and(|values| !values.tests.is_empty()))),
+        "needs_state": policy.rule_needing_state().is_some(),
+        "needs_approval": policy.rule_needing_approval().is_some(),
+        "state_keys": policy.records().map(|record| code(&record.key())).collect::<IndexSet<_>>(),
+        "has_limits": policy.records().any(|record| matches!(record, Record::Count(_))),
         "monitors": policy.monitors(),
         "environment": policy.outlines.iter().find_map(|outline| outline.environment.as_deref().map(code)),
         "lists": lists,

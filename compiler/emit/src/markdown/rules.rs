@@ -28,6 +28,9 @@ pub(super) fn glance(policy: &CompiledPolicy, links: Links) -> Vec<[String; 4]> 
         let outcome = match outcome {
             Outcome::Denied => "**Denied**",
             Outcome::SometimesDenied => "**Denied** in some cases",
+            Outcome::Limited => "**Limited**",
+            Outcome::Held => "**Held** for approval",
+            Outcome::Marked => "**Marked**",
             Outcome::Masked => "**Masked**",
             Outcome::Changed => "**Changed**",
             Outcome::Allowed => "**Allowed**",
@@ -87,6 +90,7 @@ fn rule(rule: &WholeRule, links: Links) -> Value {
     json!({
         "name": code(&rule.main().id.name),
         "is_monitored": rule.main().mode == Mode::Monitor,
+        "is_held": rule.main().hold().is_some(),
         "paragraphs": paragraphs(rule.description()),
         "sentences": links.list(&sentences.concat()),
         "samples": rule.samples().iter().map(|sample| links.phrase(sample)).collect::<Vec<_>>(),

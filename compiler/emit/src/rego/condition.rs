@@ -6,6 +6,7 @@ use gatewright_policy::{Condition, Identity, Masks, Moment, Reading, Root, Selec
 
 use super::names;
 use super::syntax::{self, block, comment, list, literal, string, tall_list, tall_object, tall_set};
+use super::tools::Readings;
 use super::values::starts;
 use super::writer::{Clause, Scope, Writer};
 
@@ -29,6 +30,8 @@ impl Writer {
             | Condition::Before(_)
             | Condition::During { .. }
             | Condition::HoldsMask(_)
+            | Condition::State(_)
+            | Condition::InTier { .. }
             | Condition::UnreadableResults(_) => vec![self.expression(condition, scope)],
         }
     }
@@ -66,6 +69,18 @@ impl Writer {
                 format!("{}({schedule})", if *is_certain { "is_during" } else { "may_be_during" })
             }
             Condition::HoldsMask(masks) => format!("holds_mask({})", self.masks(masks, scope)),
+            Condition::State(test) => self.state_test(test, scope),
+            Condition::InTier { name, tools } => {
+                let place = self.rules.len();
+                let listed = self.tool_list(
+                    &format!("earlier tier {name}"),
+                    tools,
+                    Readings { restricts: false, grants: true },
+                );
+                let every = format!("every tool in tools(call) {}", block(&[self.lists_tool(&listed, true)]));
+                let body = vec!["tools(call) != []".to_owned(), every];
+                self.function(&format!("is in tier {name}"), &[("call", call)], &[Clause::when(body)], place)
+            }
             Condition::UnreadableResults(paths) => {
                 format!("results_are_unreadable({call}, {})", starts(paths))
             }

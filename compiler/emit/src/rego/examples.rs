@@ -20,7 +20,9 @@ static TEMPLATES: LazyLock<Environment> =
 pub fn tests(policy: &CompiledPolicy) -> String {
     let mut names = Namer::default();
     let tests = policy.examples.iter().filter_map(|example| {
-        let Judgement { decision, monitored, .. } = policy.judge_example(example)?;
+        let Judgement { decision, monitored, writes, approvals, .. } = policy.judge_example(example)?;
+        let writes = Vec::from_iter(writes.iter().map(|write| (&*write.key, syntax::value(&write.value))));
+        let approvals = Vec::from_iter(approvals.iter().map(|approval| syntax::value(&approval.to_json())));
         let reasons: Vec<_> = decision.reasons().iter().map(|reason| reason.to_string()).collect();
         Some(json!({
             "name": names.name(&format!("test_example {}", example.name)),
@@ -29,6 +31,8 @@ pub fn tests(policy: &CompiledPolicy) -> String {
             "clock": example.now.map_or(String::new(), |now| format!(" with time.now_ns as {}", i128::from(now) * 1_000_000)),
             "monitored": monitored.map(|all| syntax::list(all.iter().map(Monitored::to_json).map(|json| syntax::value(&json)))),
             "reasons": (!decision.is_allowed()).then(|| syntax::set(&reasons)),
+            "writes": (!writes.is_empty()).then(|| syntax::object(writes)),
+            "approvals": (!approvals.is_empty()).then(|| syntax::list(approvals)),
             "payload": decision.payload().map(syntax::value),
         }))
     });

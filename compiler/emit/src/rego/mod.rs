@@ -7,6 +7,7 @@ mod condition;
 mod edit;
 mod examples;
 mod library;
+mod memory;
 mod monitor;
 mod names;
 mod redaction;
@@ -47,7 +48,18 @@ pub fn folder(policy: &CompiledPolicy) -> String {
 
 /// `policy.rego`.
 pub fn policy(policy: &CompiledPolicy) -> String {
-    let rules = rules(policy);
+    whole_file(policy, Writer::new(policy))
+}
+
+/// As [`policy`], for DTwo, whose gateway leaves out the state of a caller who has none yet.
+pub fn policy_for_dtwo(policy: &CompiledPolicy) -> String {
+    let mut writer = Writer::new(policy);
+    writer.takes_no_state_as_empty = true;
+    whole_file(policy, writer)
+}
+
+fn whole_file(policy: &CompiledPolicy, writer: Writer) -> String {
+    let rules = rules(policy, writer);
     let helpers = library::reached_by([&*rules]);
     file(&metadata(policy), &policy.package, &format!("{rules}\n{DIVIDER}\n{helpers}"))
 }
@@ -55,7 +67,7 @@ pub fn policy(policy: &CompiledPolicy) -> String {
 /// The policies of a bundle, and their library once, by the paths of their packages. The library's package is
 /// `gatewright.<library>`, which must differ between bundles that are loaded side by side.
 pub fn modules(policies: &[&CompiledPolicy], library: &str) -> Files {
-    let all_rules: Vec<_> = policies.iter().map(|policy| rules(policy)).collect();
+    let all_rules: Vec<_> = policies.iter().map(|policy| rules(policy, Writer::new(policy))).collect();
     let package = ["gatewright", library].map(str::to_owned);
     let import = format!("import data.{} as {}\n", package.join("."), library::ALIAS);
     let modules = policies.iter().zip(&all_rules).map(|(policy, rules)| {
@@ -91,8 +103,7 @@ fn with_name_waivers(code: &str, package: &str) -> String {
 }
 
 /// The policy's own part of its file.
-fn rules(policy: &CompiledPolicy) -> String {
-    let mut writer = Writer::new(policy);
+fn rules(policy: &CompiledPolicy, mut writer: Writer) -> String {
     writer.members(policy);
     let contract = writer.contract();
     let uses = |name| {

@@ -2,10 +2,11 @@
 
 use gatewright_core::Tier;
 use gatewright_eval::edit::order::EditStep;
-use gatewright_policy::{Action, Direction, Member, Mode, Rule};
+use gatewright_policy::{Action, Direction, Member, Mode, Reason, Record, Rule, StateTest};
 
-use super::names::stem;
-use super::syntax::{block, comment, comprehension, object, reason_text, string, tall};
+use super::memory::is_unapproved;
+use super::names::kind_of_denial;
+use super::syntax::{block, comment, object, reason_text, string, tall};
 use super::tiers::SHOWN;
 use super::tools::Readings;
 use super::writer::{Scope, Writer, call_of, original};
@@ -29,21 +30,28 @@ impl Writer {
             self.monitored_tiers(whole, tiers, enforced);
         }
         for rule in whole.rules.iter().filter(|rule| rule.mode == Mode::Monitor) {
-            let (place, stem, call) = (self.rules.len(), stem(whole, rule), call_of(member.direction));
+            let call = call_of(member.direction);
+            let kind = rule.denial().map_or("", |(condition, _)| kind_of_denial(condition));
+            let mut reports =
+                |effect, reason: Option<&Reason>, more: &dyn Fn(&mut Self, Scope) -> Vec<String>| {
+                    let report =
+                        report(effect, reason.map(|reason| reason_text(reason, "tool_name(call)")), rule);
+                    let reports = self.set_of(&format!("{kind} reports"), (whole, rule), &report, more);
+                    self.reports.push(reports);
+                };
             match &rule.action {
                 Action::Admit => {}
                 Action::Deny { condition, reason } => {
-                    let body = self.denial_body(rule, condition, Scope { member, stem: &stem, call: "call" });
-                    let reports = comprehension(
-                        &report("deny", Some(reason_text(reason, "tool_name(call)")), rule),
-                        &body,
-                    );
-                    let name = self.name(&format!("{stem} reports"));
-                    self.rules.insert(
-                        place,
-                        format!("{}{name}(call) := {reports}", comment(&self.summaries.brief(whole, rule))),
-                    );
-                    self.reports.push(format!("{name}({call})"));
+                    reports("deny", Some(reason), &|writer, scope| writer.denying(rule, condition, scope));
+                }
+                Action::Hold(hold) => reports("hold", Some(&hold.reason), &|_, _| vec![is_unapproved(rule)]),
+                Action::Record(record) => {
+                    if let Record::Mark { .. } = record {
+                        reports("mark", None, &|writer, scope| {
+                            vec![writer.state_test(&StateTest::Known, scope)]
+                        });
+                    }
+                    self.record(whole, rule, record);
                 }
                 Action::Edit { .. } => {
                     let in_force = std::mem::take(&mut self.last_edits);

@@ -1,6 +1,6 @@
 //! Words for what a helper tests, to name it by.
 
-use gatewright_policy::{Condition, Member, Reading, Root, Rule, Select, Step, Test, Values};
+use gatewright_policy::{Condition, Member, Reading, Root, Rule, Select, StateTest, Step, Test, Values};
 
 use super::library;
 
@@ -13,6 +13,15 @@ pub(super) fn stem(member: &Member, rule: &Rule) -> String {
     let groups = rule.when.conjuncts().last().and_then(Condition::negation_of).map(Condition::groups);
     let group = groups.and_then(<[_]>::first).filter(|_| member.rules.iter().any(|other| is_alike(&other)));
     format!("rule {} {}", rule.id.name, group.map_or("", String::as_str))
+}
+
+/// What tells apart the denials of a rule that needs state.
+pub(super) fn kind_of_denial(condition: &Condition) -> &'static str {
+    match condition.negation_of() {
+        Some(&Condition::State(StateTest::Known)) => "no state",
+        _ if condition.limit().is_some() => "excess",
+        _ => "",
+    }
 }
 
 pub(super) fn of_step(step: &Step<String>) -> &str {
@@ -67,6 +76,10 @@ pub(super) fn of_condition(condition: &Condition) -> String {
                 of_condition(body)
             )
         }
+        Condition::State(StateTest::Known) => "state is known".to_owned(),
+        Condition::State(StateTest::Marked { mark, .. }) => format!("marked {}", mark.name),
+        Condition::State(StateTest::Exceeds(_)) => "over limit".to_owned(),
+        Condition::InTier { name, .. } => format!("in tier {name}"),
         Condition::UnreadableResults(_) => "result is unreadable".to_owned(),
         Condition::HoldsMask(_) => "argument holds token".to_owned(),
     }

@@ -5,7 +5,7 @@ use gatewright_eval::edit::order::{self, RuleIndex};
 use gatewright_eval::{NO_DIRECTION, NOT_AN_OBJECT};
 use gatewright_policy::{Action, Condition, Direction, Member, Reason, Rule, Scope as Covers};
 
-use super::names::stem;
+use super::names::{kind_of_denial, stem};
 use super::syntax::{block, comment, comprehension, reason_text, rule, string, tall};
 use super::tools::Readings;
 use super::writer::{Scope, Writer, call_of, original};
@@ -25,6 +25,8 @@ impl Writer {
                 match &rule.action {
                     Action::Admit => {}
                     Action::Deny { condition, reason } => self.denial(member, rule, condition, reason),
+                    Action::Hold(hold) => self.hold(member, rule, hold),
+                    Action::Record(record) => self.record(member, rule, record),
                     Action::Edit { .. } => {
                         self.pooled_classes(RuleIndex { member: member_index, rule: index }, member, rule)
                     }
@@ -81,38 +83,39 @@ impl Writer {
         body
     }
 
-    /// The statements that hold when `rule` denies the call, for each `value` if its reason has one.
-    pub(super) fn denial_body(&mut self, rule: &Rule, condition: &Condition, scope: Scope) -> Vec<String> {
-        let mut body = self.applies(rule, scope);
-        body.extend(match rule.shown_values() {
-            Some(values) => self.offenders(values, scope),
-            None if scope.call == scope.in_function().call => {
+    /// The statements that hold when a rule that applies denies the call, for each `value` if its reason has one.
+    pub(super) fn denying(&mut self, rule: &Rule, condition: &Condition, scope: Scope) -> Vec<String> {
+        match (rule.shown_values(), condition.limit()) {
+            (Some(values), _) => self.offenders(values, scope),
+            (None, Some(limit)) => vec![format!("retry := {}", self.retry(limit, scope))],
+            (None, None) if scope.call == scope.in_function().call => {
                 condition.conjuncts().iter().map(|part| self.expression(part, scope)).collect()
             }
-            None => self.statements(condition, scope),
-        });
-        body
+            (None, None) => self.statements(condition, scope),
+        }
     }
 
     fn denial(&mut self, member: &Member, rule: &Rule, condition: &Condition, reason: &Reason) {
         let (place, stem) = (self.rules.len(), stem(member, rule));
         let scope = self.denial_scope(member, &stem);
-        let body = self.denial_body(rule, condition, scope);
+        let body = [self.applies(rule, scope), self.denying(rule, condition, scope)].concat();
         let reason = reason_text(reason, &format!("tool_name({})", scope.call));
-        self.deny(place, &self.summaries.brief(member, rule), &reason, &body, scope);
+        let stem = format!("{stem} {}", kind_of_denial(condition));
+        self.deny(place, &self.summaries.brief(member, rule), &reason, &body, Scope { stem: &stem, ..scope });
     }
 
-    /// `transform`, `reasons` and `monitored`.
-    pub(super) fn contract(&self) -> Vec<String> {
+    /// `transform`, `reasons`, `approval`, `session_writes` and `monitored`.
+    pub(super) fn contract(&mut self) -> Vec<String> {
         let sides = [Direction::Ingress, Direction::Egress].into_iter().zip(&self.last_edits);
         let sides = sides.filter_map(|(direction, last)| {
             let call = call_of(direction);
             Some((format!("{}({call})", last.as_ref()?), format!("{}({call})", original(direction))))
         });
         let sides: Vec<_> = sides.collect();
+        let has_refusals = self.has_refusals;
         let transform = |(edited, original): &(String, String)| {
             // To `!=`, 1 and 1.0 are the same. Only an edit at a path could put one in place of the other.
-            let differs = if self.has_refusals {
+            let differs = if has_refusals {
                 format!("differs(edited, {original})")
             } else {
                 format!("edited != {original}")
@@ -125,13 +128,19 @@ impl Writer {
         let not_an_object =
             format!(r#"reasons contains {} if not input_is("object")"#, string(NOT_AN_OBJECT));
         let reasons = match self.has_refusals {
-            true => vec!["default reasons := set()".to_owned(), self.reasons(&sides)],
+            true => [vec!["default reasons := set()".to_owned()], self.reasons(&sides)].concat(),
             false => [&self.denials[..], &[not_an_object]].concat(),
         };
-        sides.iter().map(transform).chain(reasons).chain(self.monitored_rule()).collect()
+        sides
+            .iter()
+            .map(transform)
+            .chain(reasons)
+            .chain(self.session_writes())
+            .chain(self.monitored_rule())
+            .collect()
     }
 
-    fn reasons(&self, sides: &[(String, String)]) -> String {
+    fn reasons(&mut self, sides: &[(String, String)]) -> Vec<String> {
         let not_an_object = format!(r#"{{{} | not input_is("object")}}"#, string(NOT_AN_OBJECT));
         let denials: Vec<_> = self.denials.iter().chain([&not_an_object]).cloned().collect();
         let body = [format!("denials := union({})", tall(denials)), "count(denials) > 0".to_owned()];
@@ -147,8 +156,13 @@ impl Writer {
         let code = format!("reasons := {}", branches.join(" else := "));
         let waiver =
             if code.lines().count() >= REGAL_MAX_RULE_LINES { "# regal ignore:rule-length\n" } else { "" };
-        format!(
-            "# Edits are tried only if nothing denies the call, and the first that fails gives the reason.\n{waiver}{code}"
-        )
+        let about = match sides.is_empty() && !self.approvals.is_empty() {
+            true => "# It is undefined if nothing denies the call.",
+            false => {
+                "# Edits are tried only if nothing denies the call, and the first that fails gives the reason."
+            }
+        };
+        let code = format!("{about}\n{waiver}{code}");
+        if self.approvals.is_empty() { vec![code] } else { self.with_approvals(&code) }
     }
 }

@@ -53,6 +53,7 @@ pub(super) fn reason_text(reason: &Reason, tool: &str) -> String {
         Part::Text(text) => string(text),
         Part::Tool => tool.to_owned(),
         Part::Value => "value".to_owned(),
+        Part::Retry => "retry".to_owned(),
     });
     match &parts.collect::<Vec<_>>()[..] {
         [only] => only.clone(),

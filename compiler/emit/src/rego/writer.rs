@@ -22,7 +22,7 @@ pub(super) struct Writer {
     pub rules: Vec<String>,
     /// The constant for each way of reading groups.
     pub identities: Vec<(Identity<Vec<String>>, String)>,
-    /// Whether an edit can deny the call. The denials are then functions, to be asked before it.
+    /// Whether an edit can deny the call, or a rule hold it. The denials are then functions, to be asked first.
     pub has_refusals: bool,
     /// The rules that add to `reasons`, or if the denials are functions, a call of each.
     pub denials: Vec<String>,
@@ -34,6 +34,11 @@ pub(super) struct Writer {
     pub redactions: HashMap<RuleIndex, String>,
     /// For each monitored rule and list of tiers, a call of the function that says what it would do.
     pub reports: Vec<String>,
+    /// For each rule that marks or counts, a call of the function for its writes.
+    pub writes: Vec<String>,
+    /// The same for the approvals of each rule that holds a call.
+    pub approvals: Vec<String>,
+    pub takes_no_state_as_empty: bool,
     /// What is already written, by its text under the name that was wanted.
     written: HashMap<String, String>,
     constants: HashSet<String>,
@@ -97,6 +102,7 @@ impl Writer {
             is_pipeline: policy.is_pipeline(),
             summaries: Summaries::new(policy),
             has_refusals: policy.edits().any(|edit| edit.site != Site::Payload)
+                || policy.rule_needing_approval().is_some()
                 || (edits(Direction::Ingress) && edits(Direction::Egress)),
             pools_redactions: policy.edits().filter(|edit| !edit.operation.classes().is_empty()).count() > 1,
             ..Self::default()

@@ -93,6 +93,11 @@ impl Writer {
                 let masks = self.pattern(&format!("{} masks", scope.stem), &masks.into());
                 quote!(call.holds_mask(&#masks))
             }
+            Condition::State(test) => self.state_test(test, scope),
+            Condition::InTier { name, tools } => {
+                let tools = self.matcher(tools, &Scope { stem: &format!("tier {name}"), ..*scope });
+                quote!(call.is_to(&#tools))
+            }
             Condition::UnreadableResults(paths) => {
                 let paths = self.paths(paths, scope);
                 quote!(call.results_are_unreadable(#paths))

@@ -2,6 +2,7 @@
 
 mod condition;
 mod edit;
+mod memory;
 mod module;
 mod redaction;
 mod runtime;
@@ -56,7 +57,7 @@ fn library(policies: &[CompiledPolicy]) -> String {
     });
     let (paths, ids): (Vec<_>, Vec<_>) = paths.unzip();
     let items = quote! {
-        pub use gatewright_eval::{Context, Decision, InputError, Judgement, Monitored, Would};
+        pub use gatewright_eval::{Approval, Approver, Context, Decision, InputError, Judgement, Monitored, Would, Write};
 
         #(#modules)*
 
@@ -71,7 +72,7 @@ fn library(policies: &[CompiledPolicy]) -> String {
             POLICIES.iter().find(|(name, _)| *name == id).map(|(_, evaluate)| *evaluate)
         }
 
-        /// As [`Evaluator`], with the host's clock, and with what any monitored rules would have done.
+        /// As [`Evaluator`], with the host's clock, state and approvals, and with all that the policy has to say.
         pub type Judge = fn(&[u8], Context) -> Result<Judgement, InputError>;
 
         /// The judge of the policy with this `app/name`.

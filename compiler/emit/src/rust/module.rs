@@ -13,8 +13,8 @@ use gatewright_core::{COMPANION, CompiledPolicy, Tier};
 use gatewright_eval::edit::order::{self, EditStep};
 use gatewright_eval::interpreter::Shortcut;
 use gatewright_policy::{
-    Action, Class, Condition, Direction, Identity, Member, Mode, Part, Policy, Reason, Rule, Scope as Covers,
-    ToolList,
+    Action, Class, Condition, Direction, Identity, Limit, Member, Mode, Part, Policy, Reason, Record, Rule,
+    Scope as Covers, ToolList,
 };
 
 /// What generated code may import, by module.
@@ -30,6 +30,8 @@ const IMPORTS: [(&str, &[&str]); 6] = [
     (
         "gatewright_eval",
         &[
+            "Approval",
+            "Approver",
             "Call",
             "Context",
             "Decision",
@@ -44,6 +46,7 @@ const IMPORTS: [(&str, &[&str]); 6] = [
             "ToolList",
             "ToolMatcher",
             "Verdict",
+            "Window",
         ],
     ),
 ];
@@ -64,6 +67,8 @@ pub(super) struct Writer {
     pub identities: Vec<(Identity<Vec<String>>, Ident)>,
     pub redactors: HashMap<Vec<Vec<Class>>, Ident>,
     pub classes: HashMap<Class, Ident>,
+    /// What [`counted`](Self::counted) has given.
+    pub limits: HashMap<Limit, TokenStream>,
     matchers: HashMap<ToolList, Ident>,
 }
 
@@ -91,7 +96,7 @@ pub fn policy(policy: &CompiledPolicy) -> String {
         let tiers = writer.first_match(member, &policy.tiers(member));
         trials.extend(writer.monitored(member, &policy.tiers(member.all_enforced()), tiers.as_ref()));
         denials.extend(tiers.map(|function| (needs, function.call())));
-        let rules = member.rules.iter().filter(|rule| rule.denial().is_some());
+        let rules = member.rules.iter().filter(|rule| rule.edit().is_none());
         denials.extend(rules.map(|rule| (needs, writer.rule(member, rule).call())));
     }
     // The order of denials does not matter, so those with the same needs share a test.
@@ -115,7 +120,7 @@ pub fn policy(policy: &CompiledPolicy) -> String {
         let covered = writer.pattern("covered tools", &shortcut.covered);
         steps = quote!(let is_covered = tools.iter().any(|tool| tool.may_match(&#covered)); #steps);
     }
-    let mutable = (!steps.is_empty()).then(|| quote!(mut));
+    let mutable = (!steps.is_empty() || policy.records().next().is_some()).then(|| quote!(mut));
     let monitored = match (policy.monitors(), trials.is_empty()) {
         (false, _) => quote!(None),
         (true, true) => quote!(Some(Vec::new())),
@@ -165,17 +170,23 @@ pub fn policy(policy: &CompiledPolicy) -> String {
     syntax::file(about.trim_end(), quote!(#mirrors #(#imports)* #items)) + &long_lists
 }
 
-/// Statements that deny for `reason`, given an expression for the tool's name.
-fn denial(reason: &Reason, tool: &TokenStream) -> TokenStream {
-    let parts: Vec<_> = reason
+/// An expression for each part of `reason`, given one for the tool's name.
+pub(super) fn reason_parts(reason: &Reason, tool: &TokenStream) -> Vec<TokenStream> {
+    reason
         .0
         .iter()
         .map(|part| match part {
             Part::Text(text) => quote!(#text),
             Part::Tool => quote!(&*#tool),
             Part::Value => quote!(&*value),
+            Part::Retry => quote!(&*retry),
         })
-        .collect();
+        .collect()
+}
+
+/// Statements that deny for `reason`, given an expression for the tool's name.
+fn denial(reason: &Reason, tool: &TokenStream) -> TokenStream {
+    let parts = reason_parts(reason, tool);
     if let [Part::Text(text)] = &reason.0[..] {
         return quote!(verdict.deny(#text););
     }
@@ -277,6 +288,11 @@ impl Writer {
         });
         for rule in whole.rules.iter().filter(|rule| rule.mode == Mode::Monitor) {
             let (id, function) = (rule.id.to_string(), self.rule(whole, rule));
+            // What it must remember goes into the real verdict, under a key that no rule in force reads.
+            steps.get_or_insert_default().extend(rule.record().map(|_| function.call()));
+            if let Some(Record::Count(_)) = rule.record() {
+                continue;
+            }
             let ask = function.call_with([quote!(&call), quote!(&tools), quote!(verdict), quote!()]);
             let act = if function.parameters == ["verdict"] {
                 function.name.into_token_stream()
@@ -342,11 +358,21 @@ impl Writer {
             }
             Action::Deny { condition, reason } => {
                 let deny = denial(reason, &quote!(call.tool_name()));
-                match rule.shown_values().map(|values| self.values(values, &ident("offenders"), &scope)) {
-                    Some(offenders) => (Condition::ALWAYS, quote!(for value in #offenders { #deny })),
-                    None => (condition.clone(), deny),
+                let counted = condition.limit().map(|limit| self.counted(limit, &scope));
+                match (
+                    rule.shown_values().map(|values| self.values(values, &ident("offenders"), &scope)),
+                    counted,
+                ) {
+                    (Some(offenders), _) => (Condition::ALWAYS, quote!(for value in #offenders { #deny })),
+                    (None, Some(counted)) => (
+                        Condition::ALWAYS,
+                        quote!(let Some(retry) = call.retry(#counted) else { return }; #deny),
+                    ),
+                    (None, None) => (condition.clone(), deny),
                 }
             }
+            Action::Hold(hold) => (Condition::ALWAYS, super::memory::hold(rule, hold)),
+            Action::Record(record) => (Condition::ALWAYS, self.record(record, &scope)),
         };
         let body = self.guarded(covers, &Condition::all([rule.when.clone(), test]), action, &scope);
         self.function(&stem, &self.summaries.full(member, rule), &body)
@@ -380,7 +406,7 @@ impl Writer {
             self.redactor(&Vec::from_iter(rules.iter().map(|(_, rule)| rule.redacted_classes())), &scope);
         let edit = match &first.action {
             Action::Edit { edit, refusal } => Some(self.edit(edit, step.refusal(refusal), &scope)),
-            Action::Admit | Action::Deny { .. } => None,
+            Action::Admit | Action::Deny { .. } | Action::Hold(_) | Action::Record(_) => None,
         };
         let is_due = if step.also.is_empty() { quote!(applies.contains(&true)) } else { quote!(applies[0]) };
         let body = quote! {
@@ -420,7 +446,7 @@ impl Writer {
             .map_or_else(|| action.clone(), |tests| quote!(if #tests { #action }))
     }
 
-    fn matcher(&mut self, tools: &ToolList, scope: &Scope) -> Ident {
+    pub(super) fn matcher(&mut self, tools: &ToolList, scope: &Scope) -> Ident {
         if let Some(name) = self.matchers.get(tools) {
             return name.clone();
         }

@@ -31,7 +31,9 @@ impl<'j> Cell<'j> {
         let decides = |action: &Action| match action {
             Action::Admit => access == Access::Yes,
             Action::Edit { .. } => access == Access::Edited,
-            Action::Deny { .. } => access >= Access::Depends,
+            Action::Deny { .. } => matches!(access, Access::Depends | Access::No),
+            Action::Hold(_) => matches!(access, Access::Depends | Access::Held),
+            Action::Record(_) => false,
         };
         let mut causes: Vec<_> =
             causes.iter().filter(|own| decides(&own.rule.action)).map(|own| &own.rule.id).collect();

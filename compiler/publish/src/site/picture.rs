@@ -24,6 +24,8 @@ fn step(member: &Member, policy: &CompiledPolicy) -> Value {
     let verbs = member.all_rules().filter_map(|rule| match &rule.action {
         Action::Admit => None,
         Action::Deny { .. } => Some("may deny"),
+        Action::Hold(_) => Some("asks for approval"),
+        Action::Record(_) => Some("remembers"),
         Action::Edit { edit, .. } => {
             Some(if edit.operation.classes().is_empty() { "rewrites" } else { "redacts" })
         }

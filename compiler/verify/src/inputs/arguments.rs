@@ -159,7 +159,9 @@ impl Inputs<'_> {
                 let text = format!("{}{mask}{}", dice.pick(&["", "a=", "x"]), dice.pick(&["", "\n", "y"]));
                 put(dice, roots.args.entry("saved"), &path, &|| text.clone().into());
             }
-            Condition::Groups { .. }
+            Condition::State(_)
+            | Condition::InTier { .. }
+            | Condition::Groups { .. }
             | Condition::Before(_)
             | Condition::During { .. }
             | Condition::UnreadableResults(_) => {}

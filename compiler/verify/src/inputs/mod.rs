@@ -108,7 +108,7 @@ impl<'p> Inputs<'p> {
                 let fires = dice.percent(if is_focus { 55 } else { 12 });
                 self.generate_for_condition(dice, &mut roots, None, &rule.when, dice.percent(85));
                 match &rule.action {
-                    Action::Admit => {}
+                    Action::Admit | Action::Hold(_) | Action::Record(_) => {}
                     Action::Deny { condition, .. } => {
                         self.generate_for_condition(dice, &mut roots, None, condition, fires)
                     }

@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
-use gatewright_policy::{Comparison, Condition, Conversion, Member, Root, Rule, Select, Values};
+use gatewright_policy::{
+    Comparison, Condition, Conversion, Limit, Member, Root, Rule, Select, StateTest, Values,
+};
 
 use super::observer::{Event, Observer};
 use super::redaction::Redactors;
 use crate::value::{Item, Operands, Probe, Selection, TestFn, Tester, tester};
-use crate::{Call, Pattern};
+use crate::{Call, Pattern, ToolMatcher};
 
 /// One rule, looking at one call.
 pub(super) struct Context<'c> {
@@ -37,6 +39,7 @@ impl<'c> Context<'c> {
 pub(super) type Predicate = Box<dyn for<'c> Fn(&Context<'c>, Option<Item<'c>>) -> bool + Send + Sync>;
 /// What `{value}` stands for.
 pub(super) type Offenders = Box<dyn Fn(&Context) -> Vec<String> + Send + Sync>;
+pub(super) type Amount = Box<dyn Fn(&Context) -> Option<i64> + Send + Sync>;
 pub(super) type Converter = Box<dyn for<'c> Fn(Selection<'c>, &Call) -> Selection<'c> + Send + Sync>;
 
 /// Compiles the conditions of one rule, in the order of [`Rule::conditions`].
@@ -174,11 +177,44 @@ impl<'c> Compiler<'c> {
                 let masks = Pattern::from(masks);
                 leaf(index, move |context, _| context.call.holds_mask(&masks))
             }
+            Condition::State(StateTest::Known) => leaf(index, |context, _| context.call.has_state()),
+            Condition::State(StateTest::Marked { mark, is_certain }) => {
+                let (keys, is_certain) = (mark.keys(), *is_certain);
+                leaf(index, move |context, _| match is_certain {
+                    true => context.call.is_marked(&keys),
+                    false => context.call.may_be_marked(&keys),
+                })
+            }
+            Condition::State(StateTest::Exceeds(limit)) => {
+                let retry = self.retry(limit);
+                leaf(index, move |context, _| !retry(context).is_empty())
+            }
+            Condition::InTier { tools, .. } => {
+                let tools = ToolMatcher::new(tools.clone());
+                leaf(index, move |context, _| context.call.is_to(&tools))
+            }
             Condition::UnreadableResults(paths) => {
                 let paths = paths.clone();
                 leaf(index, move |context, _| context.call.results_are_unreadable(&paths))
             }
         }
+    }
+
+    /// What a call adds to the limit's window, if the limit takes that.
+    pub fn amount(&self, limit: &Limit) -> Amount {
+        let Some(total) = limit.total() else { return Box::new(|_| Some(1)) };
+        let total = Selector::new(&total.select, &total.conversions);
+        let is_taken = Self::new(self.redactors).predicate(&limit.takes_amount());
+        Box::new(move |context| {
+            let context = Context { observer: None, ..*context };
+            is_taken(&context, None).then(|| total.selected(&context, None).millionths())?
+        })
+    }
+
+    /// What `{retry}` stands for, if the call exceeds the limit.
+    pub fn retry(&self, limit: &Limit) -> Offenders {
+        let (window, amount) = (limit.window.clone(), self.amount(limit));
+        Box::new(move |context| Vec::from_iter(context.call.retry(&window, amount(context))))
     }
 
     pub fn offenders(&self, values: &Values) -> Offenders {

@@ -1,13 +1,13 @@
 //! Runs the members of a policy on one call.
 
-use gatewright_policy::{Action, Member, Part, Rule, Scope};
+use gatewright_policy::{Action, Member, Part, Reason, Record, Rule, Scope};
 
-use super::condition::Context;
+use super::condition::{Context, Offenders, Predicate};
 use super::edit::CompiledStep;
 use super::observer::{Event, Observer, RuleResult};
 use super::rule::{CompiledAction, CompiledMember, Step, Use};
 use crate::edit::order::RuleIndex;
-use crate::{Call, Tool, Verdict};
+use crate::{Approval, Call, Tool, Verdict};
 
 /// One member of a policy, looking at one call.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub(super) fn run<'j>(
     for judge in members.map(&judge) {
         if judge.call.is(judge.member.direction) {
             judge.first_match(verdict);
-            judge.compiled.denials.iter().for_each(|step| judge.denial(step, verdict));
+            judge.compiled.denials.iter().for_each(|step| judge.act(step, verdict));
         } else {
             judge.note(Event::OtherDirection);
         }
@@ -117,7 +117,9 @@ impl<'j> Judge<'j> {
             let rule = &self.member.first_match[step.index];
             let is_covered = step.compiled.tools.as_ref().is_none_or(|tools| match rule.action {
                 Action::Admit => tools.covers(tool),
-                Action::Deny { .. } | Action::Edit { .. } => tools.may_cover(tool),
+                Action::Deny { .. } | Action::Edit { .. } | Action::Hold(_) | Action::Record(_) => {
+                    tools.may_cover(tool)
+                }
             });
             (is_covered && self.is_due(step, rule)).then_some(rule)
         })
@@ -155,16 +157,46 @@ impl<'j> Judge<'j> {
         applies
     }
 
-    pub fn denial(&self, step: &Step, verdict: &mut Verdict) {
+    /// Applies a rule that is no edit.
+    pub fn act(&self, step: &Step, verdict: &mut Verdict) {
         let rule = &self.member.rules[step.index];
-        let (CompiledAction::Deny(holds, offenders), Some((_, reason))) =
-            (&step.compiled.action, rule.denial())
-        else {
-            return;
-        };
         if !self.applies(step, rule) {
             return;
         }
+        let result = match (&step.compiled.action, &rule.action) {
+            (CompiledAction::Deny(holds, offenders), Action::Deny { reason, .. }) => {
+                return self.denial(rule, holds, offenders.as_ref(), reason, verdict);
+            }
+            (_, Action::Hold(hold)) => {
+                let (by, reason) = (hold.by.clone(), hold.reason.render(&self.call.tool_name(), ""));
+                let approval =
+                    Approval { rule: rule.id.to_string(), by, reason, expires_in: hold.expires_in };
+                if verdict.hold(approval) { RuleResult::Held } else { RuleResult::Approved }
+            }
+            (_, Action::Record(Record::Mark { mark, length })) => {
+                verdict.mark(&mark.key(), *length);
+                RuleResult::Recorded
+            }
+            (CompiledAction::Count(amount), Action::Record(Record::Count(limit))) => {
+                verdict.count(&limit.window, amount(&self.context(rule)));
+                RuleResult::Recorded
+            }
+            (
+                _,
+                Action::Admit | Action::Deny { .. } | Action::Edit { .. } | Action::Record(Record::Count(_)),
+            ) => return,
+        };
+        self.note(Event::Rule { rule, result });
+    }
+
+    fn denial(
+        &self,
+        rule: &'j Rule,
+        holds: &Predicate,
+        offenders: Option<&Offenders>,
+        reason: &Reason,
+        verdict: &mut Verdict,
+    ) {
         let context = self.context(rule);
         let shown = match offenders {
             // There are offenders exactly if the condition holds, so it is tested only for an observer.

@@ -13,7 +13,7 @@ mod shortcut;
 
 use std::sync::Arc;
 
-use gatewright_policy::{Member, Policy, Rule, Sensitivity};
+use gatewright_policy::{Direction, Member, Policy, Rule, Sensitivity};
 
 use crate::json::{Document, Json};
 use crate::{Call, Context, Decision, InputError, Judgement, Monitor, Tool, ToolMatcher, Verdict};
@@ -72,6 +72,15 @@ impl Interpreter {
 
     pub fn policy(&self) -> &Policy {
         &self.policy
+    }
+
+    /// Whether a rule, monitored or not, may need the caller's state for such a call. None is a prompt or a resource.
+    pub fn needs_state(&self, direction: Direction, tool: Option<&str>) -> bool {
+        let tool = tool.map(|name| Tool::new(name.into()));
+        let monitored = self.trials.iter().map(|(index, trial)| (*index, &trial.compiled));
+        self.members.iter().enumerate().chain(monitored).any(|(index, member)| {
+            self.policy.members[index].direction == direction && member.needs_state(tool.as_ref())
+        })
     }
 
     /// An interpreter of some of the rules in force. [`policy`](Self::policy) still gives them all.
@@ -157,7 +166,7 @@ impl Interpreter {
         trials: &[(usize, Trial)],
     ) -> Result<Judgement, InputError> {
         let document = Document::parse(input)?;
-        let call = Call::in_context(document.root(), self.context);
+        let call = Call::in_context(document.root(), self.context.clone());
         let tools = call.tools();
         let mut verdict = Verdict::new(&call);
         let judge = |index: usize| Judge {
@@ -177,7 +186,7 @@ impl Interpreter {
         let monitored = (!trials.is_empty()).then(|| {
             let mut monitor = Monitor::new(&call);
             let due = trials.iter().filter(|(index, _)| call.is(self.policy.members[*index].direction));
-            due.for_each(|(index, trial)| trial.run(judge(*index), &mut monitor));
+            due.for_each(|(index, trial)| trial.run(judge(*index), &mut monitor, &mut verdict));
             monitor.finish()
         });
         Ok(verdict.judgement(monitored))

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use gatewright_policy::{Action, Member, Mode};
+use gatewright_policy::{Action, Member, Mode, Record};
 
 use super::judge::Judge;
 use super::redaction::Redactors;
 use super::rule::{CompiledAction, CompiledMember, Step};
-use crate::Monitor;
 use crate::redact::Redactor;
+use crate::{Monitor, Verdict};
 
 /// A member as it would be if all of it were in force.
 pub(super) struct Trial {
-    compiled: CompiledMember,
+    pub compiled: CompiledMember,
     /// Whether one of its tiers is monitored.
     has_tiers: bool,
     /// Each monitored rule with its id, and its redactor if it is a redaction.
@@ -36,8 +36,9 @@ impl Trial {
         })
     }
 
-    /// `enforced` is the judge of what is in force.
-    pub fn run(&self, enforced: Judge, monitor: &mut Monitor) {
+    /// `enforced` is the judge of what is in force. What a monitored rule must remember goes into the real `verdict`,
+    /// under a key that no rule in force reads.
+    pub fn run(&self, enforced: Judge, monitor: &mut Monitor, verdict: &mut Verdict) {
         let enforced = Judge { observer: None, ..enforced };
         let judge = Judge { member: enforced.member.all_enforced(), compiled: &self.compiled, ..enforced };
         for tool in judge.tools.iter().filter(|_| self.has_tiers) {
@@ -52,6 +53,12 @@ impl Trial {
         }
         for (step, id, redactor) in &self.rules {
             let rule = &judge.member.rules[step.index];
+            if let Some(record) = rule.record() {
+                judge.act(step, verdict);
+                if let Record::Count(_) = record {
+                    continue;
+                }
+            }
             monitor.rule(id, |verdict| match (&step.compiled.action, &rule.action) {
                 (CompiledAction::Edit(compiled), Action::Edit { edit, refusal })
                     if judge.applies(step, rule) =>
@@ -61,7 +68,7 @@ impl Trial {
                         compiled.apply(edit, redaction.as_ref(), &context, target)
                     });
                 }
-                _ => judge.denial(step, verdict),
+                _ => judge.act(step, verdict),
             });
         }
     }

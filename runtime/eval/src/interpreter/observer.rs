@@ -49,6 +49,12 @@ pub enum RuleResult {
     Passed,
     Denied,
     Changed,
+    /// It asks for an approval.
+    Held,
+    /// The approval that it asks for was given.
+    Approved,
+    /// It marks the caller or counts the call, if that is allowed.
+    Recorded,
 }
 
 /// Hears of each [`Event`].
@@ -68,6 +74,8 @@ pub struct Finding {
     pub effect: Effect,
     /// The pseudonyms that it made, each with its value. Some may have lost to a longer match.
     pub pseudonyms: Vec<(String, String)>,
+    /// The classes that named masks in its step, each with their number. Only one of a step's findings has them.
+    pub masks: Vec<(String, usize)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,16 +83,26 @@ pub enum Effect {
     Admitted,
     Denied,
     Changed,
+    /// It asks for an approval.
+    Held,
 }
 
 /// Collects each finding once.
 #[derive(Default)]
-pub(super) struct Findings(RefCell<Vec<Finding>>);
+pub(super) struct Findings {
+    all: RefCell<Vec<Finding>>,
+    /// The masks that no finding has yet.
+    masks: RefCell<Vec<(String, usize)>>,
+}
 
 impl Findings {
     pub fn into_inner(self) -> Vec<Finding> {
-        self.0.into_inner()
+        self.all.into_inner()
     }
+}
+
+fn finding(rule: &Rule, effect: Effect, pseudonyms: &[(String, String)]) -> Finding {
+    Finding { rule: rule.id.clone(), effect, pseudonyms: pseudonyms.to_vec(), masks: Vec::new() }
 }
 
 impl Observer for Findings {
@@ -95,17 +113,26 @@ impl Observer for Findings {
             }
             Event::Rule { rule, result: RuleResult::Denied } => (rule, Effect::Denied),
             Event::Rule { rule, result: RuleResult::Changed } => (rule, Effect::Changed),
+            Event::Rule { rule, result: RuleResult::Held } => (rule, Effect::Held),
+            Event::Rule { rule, result: RuleResult::Approved } => (rule, Effect::Admitted),
             Event::Pseudonyms { rule, made: made @ [_, ..] } => {
-                let finding =
-                    Finding { rule: rule.id.clone(), effect: Effect::Changed, pseudonyms: made.to_vec() };
-                return self.0.borrow_mut().push(finding);
+                return self.all.borrow_mut().push(finding(rule, Effect::Changed, made));
+            }
+            Event::Masks { class, count: count @ 1.. } => {
+                return self.masks.borrow_mut().push((class.to_owned(), count));
             }
             _ => return,
         };
-        let (finding, mut all) =
-            (Finding { rule: rule.id.clone(), effect, pseudonyms: Vec::new() }, self.0.borrow_mut());
-        if !all.iter().any(|known| known.rule == finding.rule && known.effect == effect) {
-            all.push(finding);
+        let mut all = self.all.borrow_mut();
+        let place = all
+            .iter()
+            .position(|known| known.rule == rule.id && known.effect == effect)
+            .unwrap_or_else(|| {
+                all.push(finding(rule, effect, &[]));
+                all.len() - 1
+            });
+        if effect == Effect::Changed {
+            all[place].masks.append(&mut self.masks.borrow_mut());
         }
     }
 

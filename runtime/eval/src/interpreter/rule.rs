@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use gatewright_policy::{Action, Member, Rule, Sensitivity};
+use gatewright_policy::{Action, Member, Record, Rule, Sensitivity};
 
-use super::condition::{Compiler, Offenders, Predicate};
+use super::condition::{Amount, Compiler, Offenders, Predicate};
 use super::edit::CompiledEdit;
 use super::redaction::Redactors;
-use crate::ToolMatcher;
+use crate::{Tool, ToolMatcher};
 
 pub(super) struct CompiledMember {
     pub first_match: Vec<Step>,
+    /// With the holds and the records, whose order matters no more than theirs.
     pub denials: Vec<Step>,
     pub edits: Vec<Step>,
     pub sensitivity: Arc<[(Sensitivity, ToolMatcher)]>,
@@ -29,6 +30,7 @@ pub(super) struct Step {
 
 pub(super) struct CompiledRule {
     pub tools: Option<ToolMatcher>,
+    pub needs_state: bool,
     pub when: Predicate,
     pub action: CompiledAction,
 }
@@ -38,6 +40,9 @@ pub(super) enum CompiledAction {
     /// With the values for its reason, if that repeats them.
     Deny(Predicate, Option<Offenders>),
     Edit(CompiledEdit),
+    Hold,
+    Mark,
+    Count(Amount),
 }
 
 impl CompiledMember {
@@ -61,6 +66,14 @@ impl CompiledMember {
             sensitivity: levels.collect(),
         }
     }
+
+    /// Whether one of the rules that need state may cover the tool. None is a prompt or a resource.
+    pub fn needs_state(&self, tool: Option<&Tool>) -> bool {
+        let mut rules = self.denials.iter().map(|step| &step.compiled).filter(|rule| rule.needs_state);
+        rules.any(|rule| {
+            rule.tools.as_ref().is_none_or(|tools| tool.is_some_and(|tool| tools.may_cover(tool)))
+        })
+    }
 }
 
 impl CompiledRule {
@@ -71,11 +84,21 @@ impl CompiledRule {
             Action::Admit => CompiledAction::Admit,
             Action::Deny { condition, .. } => CompiledAction::Deny(
                 compiler.predicate(condition),
-                rule.shown_values().map(|values| compiler.offenders(values)),
+                rule.shown_values()
+                    .map(|values| compiler.offenders(values))
+                    .or(condition.limit().map(|limit| compiler.retry(limit))),
             ),
             Action::Edit { edit, .. } => CompiledAction::Edit(CompiledEdit::new(edit, &mut compiler)),
+            Action::Hold(_) => CompiledAction::Hold,
+            Action::Record(Record::Mark { .. }) => CompiledAction::Mark,
+            Action::Record(Record::Count(limit)) => CompiledAction::Count(compiler.amount(limit)),
         };
-        Self { tools: rule.scope.tools().cloned().map(ToolMatcher::new), when, action }
+        Self {
+            tools: rule.scope.tools().cloned().map(ToolMatcher::new),
+            needs_state: rule.needs_state(),
+            when,
+            action,
+        }
     }
 }
 

@@ -151,6 +151,12 @@ impl<'a> Selection<'a> {
         })
     }
 
+    /// The only value in millionths, if it is a number and nothing stands beside it.
+    pub fn millionths(&self) -> Option<i64> {
+        let [only] = self.items[..] else { return None };
+        number::millionths(only.datum.text()?)?.try_into().ok()
+    }
+
     /// Replaces the values by one number. Lacking and unreadable members stay beside it.
     fn total(mut self, total: impl Fn(&[Datum<'a>]) -> Option<String>) -> Self {
         let is_counted = |item: &mut Item| !matches!(item.datum, Datum::Lacking | Datum::Unreadable);

@@ -96,7 +96,7 @@ pub fn compare(a: &str, b: &str) -> Ordering {
 }
 
 /// A number in millionths, rounded away from zero.
-pub(super) fn millionths(text: &str) -> Option<i128> {
+pub fn millionths(text: &str) -> Option<i128> {
     let text = canonical(text)?;
     let unsigned = text.trim_start_matches('-');
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));

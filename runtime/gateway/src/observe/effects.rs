@@ -76,6 +76,7 @@ impl Collected {
             Effect::Admitted => (rule, "allow"),
             Effect::Denied => (rule, "deny"),
             Effect::Changed => (rule, "rewrite"),
+            Effect::Held => (rule, "hold"),
         })
     }
 }

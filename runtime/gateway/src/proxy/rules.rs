@@ -44,7 +44,7 @@ fn belongs_to_edit(member: &Member, rule: &Rule, is_wanted: impl Fn(&Edit) -> bo
         Action::Deny { .. } => {
             member.rules.iter().any(|own| own.id == rule.id && own.edit().is_some_and(&is_wanted))
         }
-        Action::Admit => false,
+        Action::Admit | Action::Hold(_) | Action::Record(_) => false,
     }
 }
 

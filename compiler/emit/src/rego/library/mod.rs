@@ -25,7 +25,7 @@ const INTRODUCTION: &str =
     "# The helpers that the policy reaches. Each is the same text in every Gatewright policy.";
 
 /// They are templates only so as to share their patterns with the Rust runtime.
-const SECTIONS: [&str; 28] = [
+const SECTIONS: [&str; 29] = [
     include_str!("call.rego.j2"),
     include_str!("tools.rego.j2"),
     include_str!("write_back.rego.j2"),
@@ -38,6 +38,7 @@ const SECTIONS: [&str; 28] = [
     include_str!("sql.rego.j2"),
     include_str!("reasons.rego.j2"),
     include_str!("monitor.rego.j2"),
+    include_str!("memory.rego.j2"),
     include_str!("edits.rego.j2"),
     include_str!("results.rego.j2"),
     include_str!("redaction/values.rego"),
@@ -78,6 +79,7 @@ static TEXT: LazyLock<String> = LazyLock::new(|| {
         "time_forms": Vec::from_iter(TimeForm::ALL.map(TimeForm::name).into_iter().zip(shared::TIME_FORMS)),
         "whole_starts": shared::WHOLE_STARTS,
         "whole_endings": shared::WHOLE_ENDINGS,
+        "slots": gatewright_eval::SLOTS,
         "max_operands": shared::MAX_OPERANDS,
         "double_digits": shared::DOUBLE_DIGITS,
     });

@@ -33,7 +33,7 @@ pub(super) fn context(policy: &CompiledPolicy, call: &Call) -> Result<Value, Str
     let call = call.check(policy)?;
     let (input, context, masks) = (call.input(policy), Context::at(call.now), Masks::default());
     let refused = |error| format!("The input is refused: {error}.");
-    let explanation = policy.explain(input.as_bytes(), context).map_err(refused)?;
+    let explanation = policy.explain(input.as_bytes(), context.clone()).map_err(refused)?;
     let (tone, verdict) = match explanation.judgement.decision {
         Decision::Allow => ("Yes", "Allowed"),
         Decision::Deny(_) => ("No", "Denied"),
