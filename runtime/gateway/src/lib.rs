@@ -8,6 +8,8 @@ pub mod observe;
 pub mod proxy;
 pub mod reload;
 pub mod serve;
+#[expect(dead_code, unused_imports, reason = "enforce does not use it yet")]
+pub mod state;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -18,6 +20,7 @@ pub use allocator::restart_with_bounded_heap;
 pub use budget::{Budget, SHARE_PER_BYTE};
 pub use http::Limits;
 pub(crate) use observe::note;
+pub use state::approvals;
 
 /// Tells the operator what a monitored rule would have done. Its reason is left out, since that may repeat a value.
 fn note_monitored(Monitored { would, rule }: &Monitored) {
