@@ -19,7 +19,7 @@ impl List {
     pub const ALL: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
 
     /// Its name among a server's capabilities.
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Tools => "tools",
             Self::Prompts => "prompts",
@@ -59,14 +59,14 @@ impl List {
 }
 
 /// The parameters of a notification, as a part of the subscription with this id.
-pub(crate) fn in_subscription(params: Object, id: &str) -> String {
+fn in_subscription(params: Object, id: &str) -> String {
     params.with("_meta", Object::default().with(SUBSCRIPTION, id).text()).text()
 }
 
-/// The lists that the response to a handshake offers, and that response with a promise to tell of their changes.
-pub fn promised(response: Json) -> Option<(Vec<List>, String)> {
-    let path = ["result", "capabilities"];
-    let capabilities = at(Some(response), &path).filter(|own| own.kind() == Kind::Object)?;
+/// The lists that the result of a handshake offers, and that result with a promise to tell of their changes.
+pub fn promised(result: Json) -> Option<(Vec<List>, String)> {
+    let path = ["capabilities"];
+    let capabilities = at(Some(result), &path).filter(|own| own.kind() == Kind::Object)?;
     let (mut lists, mut promise) = (Vec::new(), Object::of(capabilities));
     for list in List::ALL {
         if let Some(own) = capabilities.get(list.name()).filter(|own| own.kind() == Kind::Object) {
@@ -74,7 +74,7 @@ pub fn promised(response: Json) -> Option<(Vec<List>, String)> {
             lists.push(list);
         }
     }
-    Some((lists, replaced(response, &path, &promise.text())))
+    Some((lists, replaced(result, &path, &promise.text())))
 }
 
 /// The message with `lists` among what it accepts, if it acknowledges a subscription.
@@ -84,4 +84,16 @@ pub fn acknowledged(message: Json, lists: &[List]) -> Option<String> {
         (["params", "notifications"], Vec::from_iter(lists.iter().map(|list| list.filter_key())));
     let accepted = Object::of(at(Some(message), &path)?);
     Some(replaced(message, &path, &keys.iter().fold(accepted, |all, key| all.with(key, "true")).text()))
+}
+
+/// The parameters of `subscriptions/listen` that ask for the changes of every list.
+pub fn listening_to_all() -> String {
+    let mut filter = Object::default();
+    List::ALL.into_iter().for_each(|list| filter.push(list.filter_key(), "true"));
+    Object::default().with("notifications", filter.text()).text()
+}
+
+/// The notification that acknowledges the subscription with this id.
+pub fn acknowledgement(params: Object, id: &str) -> String {
+    envelope().with("method", quote(ACKNOWLEDGED)).with("params", in_subscription(params, id)).text()
 }
