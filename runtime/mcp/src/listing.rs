@@ -6,12 +6,20 @@ use crate::call::{Call, Request, Topic};
 use crate::json::{Object, array, at, replaced, text_at};
 use crate::shape::Shape;
 
-/// What the ingress policies say of one caller.
+const OUTPUT_SCHEMA: &str = "outputSchema";
+
+/// What the policies say of one caller.
 pub trait Access {
     fn allows(&self, call: &Call) -> bool;
     /// Whether some arguments might be allowed.
     fn may_allow(&self, topic: &Topic) -> bool;
-    fn may_edit_results_of(&self, tool: &str) -> bool;
+    fn may_edit_results_of(&self, _tool: &str) -> bool {
+        true
+    }
+    /// A schema that the tool's results still meet once they are edited, if there is one.
+    fn output_schema(&self, tool: &str, schema: Json) -> Option<String> {
+        (!self.may_edit_results_of(tool)).then(|| schema.raw().to_owned())
+    }
 }
 
 /// The result without the entries that are denied, if it is a list.
@@ -30,12 +38,12 @@ pub fn usable(request: Request, result: Json, access: &dyn Access) -> Option<Str
         Shape::ToolList => {
             let tools = result.get("tools")?.items().filter_map(|tool| {
                 let name = name(tool).filter(|name| access.may_allow(&Topic::Tool(Some(name.clone()))))?;
-                // Clients reject a result that strays from its schema, and an edit can change any type or key.
-                let entry = Object::of(tool);
-                Some(
-                    if access.may_edit_results_of(&name) { entry.without("outputSchema") } else { entry }
-                        .text(),
-                )
+                let entry =
+                    match tool.get(OUTPUT_SCHEMA).and_then(|schema| access.output_schema(&name, schema)) {
+                        Some(schema) => Object::of(tool).with(OUTPUT_SCHEMA, schema),
+                        None => Object::of(tool).without(OUTPUT_SCHEMA),
+                    };
+                Some(entry.text())
             });
             Some(replaced(result, &["tools"], &array(tools)))
         }
