@@ -1,11 +1,13 @@
 //! The commands that enforce policies on live traffic, and that read the audit log.
 
+mod approvals;
 mod audit;
 mod log;
 mod policies;
 mod proxy;
 mod scan;
 mod serve;
+mod state;
 mod tls;
 
 use std::time::Duration;
@@ -22,6 +24,12 @@ pub enum Command {
     Serve(Box<serve::Arguments>),
     /// Stand before an MCP server and enforce policies on all that passes
     Proxy(Box<proxy::Arguments>),
+    /// List, approve and deny the calls that wait for approval
+    #[command(subcommand)]
+    Approvals(approvals::Command),
+    /// Show or clear a caller's limits and marks
+    #[command(subcommand)]
+    State(state::Command),
     /// Verify and read the proxy's audit log
     #[command(subcommand)]
     Audit(audit::Command),
@@ -36,6 +44,8 @@ pub fn run(command: Command) -> Result<Status> {
     match command {
         Command::Serve(arguments) => serve::run(*arguments),
         Command::Proxy(arguments) => proxy::run(*arguments),
+        Command::Approvals(command) => approvals::run(command),
+        Command::State(command) => state::run(command),
         Command::Audit(command) => audit::run(command),
     }
 }
