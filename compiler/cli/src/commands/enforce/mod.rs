@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 mod log;
+mod observe;
 mod policies;
 mod proxy;
 mod scan;
