@@ -3,6 +3,7 @@
 
 mod allocator;
 mod budget;
+pub mod enforce;
 pub mod http;
 pub mod observe;
 pub mod proxy;
@@ -29,6 +30,12 @@ fn note_monitored(Monitored { would, rule }: &Monitored) {
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn random<const N: usize>() -> anyhow::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    let filled = ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes);
+    filled.map(|()| bytes).map_err(|_| anyhow::anyhow!("there is no randomness"))
 }
 
 /// Ends on SIGTERM or SIGINT. The handlers are in place once this returns.

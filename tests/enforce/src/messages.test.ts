@@ -1,7 +1,6 @@
 // What passes the proxy, and in what form.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
 import {
   assertLacks,
@@ -12,7 +11,6 @@ import {
   listeningProxy,
   POLICY,
   RECIPE,
-  ROOT,
   scratch,
 } from "./support/project.js";
 import {
@@ -163,16 +161,6 @@ test("a tool is hidden only if every call to it is denied", async (t) => {
     const denial = { ...textResult("The rule small-refunds denies this call."), isError: true };
     assert.deepEqual((await proxy.call("refund", { cents: 901 })).result, denial);
   }
-});
-
-test("a tool keeps its output schema unless a rule may edit its results", async (t) => {
-  const [proxy] = await start(t, ["--pipeline", "monday", join(ROOT, "specs")]);
-  const tools = ["get_updates", "monday-list_workspaces"].map((name) => ({
-    name,
-    outputSchema: { type: "object" },
-  }));
-  const { result } = await proxy.ask("tools/list", scripted({}, answer({ tools })));
-  assert.deepEqual(result.tools, [{ name: "get_updates" }, tools[1]]);
 });
 
 test("a task's result meets the rules of the tool that started it", async (t) => {

@@ -2,7 +2,7 @@
 
 use gatewright_core::stated_classes::{read, stated};
 use gatewright_eval::json::quote;
-use gatewright_gateway::proxy::Scrubber;
+use gatewright_gateway::enforce::Scrubber;
 use gatewright_policy::Mask;
 use gatewright_verify::inputs::Inputs;
 use gatewright_verify::specs::random_project;

@@ -1,28 +1,21 @@
 //! What the server sends: filtered, and then released or withheld.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gatewright_audit::Outcome;
-use gatewright_eval::json::{Document, Json, quote};
-use gatewright_mcp::call::{Request, Topic};
+use gatewright_eval::json::{Document, Json};
+use gatewright_mcp::call::Topic;
 use gatewright_mcp::json::at;
 use gatewright_mcp::message::{self, DENIED, Denial, Message, Part, UNKNOWN_METHOD, reread};
 use gatewright_mcp::method::{BATCHING_VERSION, Purpose, server_notification, server_request};
-use gatewright_mcp::release::Release;
 use gatewright_mcp::routing::{self, CANCELLED_REQUEST, REPORTED_PROGRESS, SUBSCRIPTION_ID};
 use gatewright_mcp::shape::Shape;
-use gatewright_mcp::{headers, listing};
 use hyper::StatusCode;
 
-use super::call::{Answer, Call, Outgoing, Sink};
-use super::caller::Caller;
-use super::files::Exchange;
-use super::judge::{History, Judge};
-use super::listing::Listing;
+use super::call::{Outgoing, Sink};
 use super::session::{Session, is_alias};
 use super::upstream::{Listener, Origin};
+use crate::enforce::{Caller, Relay};
 use crate::note;
 
 /// Where a notification or request of the server's goes, and whose it is.
@@ -37,16 +30,6 @@ struct Route {
     progress_token: Option<String>,
 }
 
-impl History for Session {
-    fn is_subscribed(&self, address: &str) -> bool {
-        self.state().subscriptions.get(address).is_some()
-    }
-
-    fn tool_of(&self, task: &str) -> Option<String> {
-        self.state().tasks.get(task)?.clone()
-    }
-}
-
 impl Listener for Session {
     async fn receive(self: &Arc<Self>, bytes: &[u8], origin: Option<Origin<'_>>) {
         let document = match Document::parse(bytes) {
@@ -57,13 +40,13 @@ impl Listener for Session {
         let batch: Vec<_> = root.items().filter(|_| self.state().has_batches).collect();
         for root in if batch.is_empty() { vec![root] } else { batch } {
             match Message::read(root) {
-                Ok(Message::Response { id, part, body }) => self.answer(id, part, body, origin),
+                Ok(Message::Response { id, part, body }) => self.answer(id, part, body, origin).await,
                 Ok(Message::Notification { method, params }) => match server_notification(&method) {
                     Some(shape) => _ = self.relay(None, &method, shape, params, origin).await,
                     None => note("withheld a notification of the server's: its method is unknown"),
                 },
                 Ok(Message::Request { id, method, params }) => {
-                    let error = match server_request(&method).filter(|_| !self.is_shared) {
+                    let error = match server_request(&method).filter(|_| !self.conversation.is_shared) {
                         Some(shape) => match self.relay(Some(id), &method, shape, params, origin).await {
                             Ok(()) => continue,
                             Err(Denial(reason)) => message::error(DENIED, &reason),
@@ -87,7 +70,7 @@ impl Listener for Session {
     }
 
     fn may_resume(&self, key: &str) -> bool {
-        self.state().calls.get(key).is_some_and(|call| !call.is_modern)
+        self.state().calls.get(key).is_some_and(|call| !call.exchange.is_modern)
     }
 
     fn lose_server(&self, cause: &str) {
@@ -99,8 +82,8 @@ impl Listener for Session {
     }
 
     fn mask(&self, text: &str) -> String {
-        let masked = self.proxy.scrubber.text(text);
-        self.echoes.hide(&masked).unwrap_or(masked)
+        let masked = self.proxy.enforcer.policy().scrubber.text(text);
+        self.conversation.echoes.hide(&masked).unwrap_or(masked)
     }
 }
 
@@ -130,85 +113,35 @@ impl Session {
             .for_each(|key| _ = self.fail(key, &format!("the server's answer is withheld, because {cause}")));
     }
 
-    fn answer(&self, id: Option<Json>, part: Part, body: Json, origin: Option<Origin>) {
+    async fn answer(&self, id: Option<Json<'_>>, part: Part, body: Json<'_>, origin: Option<Origin<'_>>) {
         let (own, carried) = (id.map(Json::canonical), origin.and_then(|origin| origin.key));
         // An exchange answers only its own call. An error from the HTTP layer may not know the id.
         let key = match carried {
             Some(carried) => (part == Part::Error || own.as_deref() == Some(carried)).then_some(carried),
             None => own.as_deref(),
         };
-        let Some(call) = key.and_then(|key| self.state().take_open(key)) else {
+        let Some(mut call) = key.and_then(|key| self.state().take_open(key)) else {
             return note("withheld an answer of the server's: no call waits for it");
         };
-        let answer = match call.with_request(|request| self.release(&call, request, part, body)) {
-            Some(Ok(text)) => Answer {
-                outcome: if message::is_failure(part, body) { Outcome::Error } else { Outcome::Allowed },
-                status: origin.map_or(StatusCode::OK, |origin| origin.status),
-                reply: Some((part, text)),
-                is_from_server: true,
-            },
-            Some(Err(denial)) => call.denied(denial),
-            None => Answer::failed("The call failed: its answer cannot be checked."),
-        };
-        self.finish(call, answer);
-    }
-
-    /// The result or error of a call, as its caller may see it.
-    fn release(&self, call: &Call, request: Request, part: Part, body: Json) -> Result<String, Denial> {
-        let mut usable = None;
-        if part == Part::Result {
-            self.learn(call, request, body);
-            let judge = Judge::new(&self.proxy.rules, &call.caller, &call.topic);
-            usable = listing::usable(request, body, &Listing { judge, refusals: &self.proxy.refusals });
-        }
-        let usable = usable.as_deref().map(reread).transpose()?;
-        let judge = Judge { history: Some(self), ..call.judge(&self.proxy) };
-        // Other calls may have pushed this one's values out since it was sent.
-        self.echoes.remember(&call.restored)?;
-        let mut released = self.echoes.after(&judge, |policies| {
-            let release = Release::new(policies, Some(self.proxy.stand_ins(&call.caller)));
-            release.response(request, part, usable.as_ref().map_or(body, Document::root)).map(Cow::into_owned)
-        })?;
-        if request.method.purpose == Purpose::Listen {
-            released = routing::relabelled(reread(&released)?.root(), &SUBSCRIPTION_ID, &call.id)
-                .unwrap_or(released);
-        }
-        let Some(usage) = call.files.as_ref().filter(|_| part == Part::Result) else { return Ok(released) };
-        let (caller, has_failed) = (call.caller.sub.as_deref(), message::is_failure(part, body));
-        self.proxy.files.release(&Exchange { caller, usage, original: body, has_failed }, released)
-    }
-
-    /// Notes what later messages depend on.
-    fn learn(&self, call: &Call, request: Request, result: Json) {
-        match (request.method.purpose, request.method.result) {
-            (Purpose::Tool, _) => {
-                if let Some(task) = routing::task_of(Some(result)) {
-                    let tool = call.topic.name();
-                    self.state().tasks.insert(&task, tool.map(str::to_owned), tool.map_or(0, str::len));
-                }
-            }
-            (Purpose::Handshake, _) => {
-                let version = routing::version_of(Some(result));
+        let mut answer = call.exchange.release(&self.conversation, part, body).await;
+        match (call.exchange.purpose(), answer.reply.as_mut().filter(|_| answer.is_from_server)) {
+            (Some(Purpose::Handshake), _) if part == Part::Result => {
+                let version = routing::version_of(Some(body));
                 self.state().has_batches = version.as_deref() == Some(BATCHING_VERSION);
                 self.link.agree_on(version.as_deref());
             }
-            (_, Shape::ToolList) => {
-                for (tool, bindings) in headers::listed_bindings(result) {
-                    let mut state = self.state();
-                    if !bindings.is_empty() || state.bindings.get(&tool).is_some() {
-                        let size = |(name, path): &headers::Binding| {
-                            name.as_str().len()
-                                + path.concat().len()
-                                + size_of_val(&path[..])
-                                + size_of::<headers::Binding>()
-                        };
-                        let bytes = bindings.iter().map(size).sum();
-                        state.bindings.insert(&tool, bindings.into(), bytes);
-                    }
-                }
+            (Some(Purpose::Listen), Some((_, released))) => {
+                let own = reread(released)
+                    .ok()
+                    .and_then(|released| routing::relabelled(released.root(), &SUBSCRIPTION_ID, &call.id));
+                own.into_iter().for_each(|own| *released = own);
             }
             _ => {}
         }
+        if let Some(origin) = origin.filter(|_| answer.is_from_server) {
+            answer.status = origin.status;
+        }
+        self.finish(call, answer);
     }
 
     fn route(&self, shape: Shape, params: Option<Json>, origin: Option<Origin>) -> Route {
@@ -228,13 +161,13 @@ impl Session {
             at(params, &CANCELLED_REQUEST).filter(|id| shape == Shape::Cancellation && is_alias(id.raw()));
         let named = at(params, &SUBSCRIPTION_ID).or(cancelled).map(Json::canonical);
         let key = origin.and_then(|origin| origin.key.map(str::to_owned)).or(by_token).or(named);
-        let tool = routing::task_of(params).and_then(|task| state.tasks.get(&task).cloned()).flatten();
+        let tool = routing::task_of(params).and_then(|task| self.conversation.task(&task)).flatten();
         let topic = if shape.holds_output() { Topic::Tool(tool) } else { Topic::Resource };
         if let Some(call) = key.and_then(|key| state.calls.get_mut(&key)) {
             call.deadline = call.deadline.map(|_| Instant::now() + self.proxy.call_time);
             return Route {
-                caller: call.caller.clone(),
-                topic: if call.brings_output() { call.topic.clone() } else { topic },
+                caller: call.exchange.caller.clone(),
+                topic: if call.exchange.brings_output() { call.exchange.topic.clone() } else { topic },
                 running: None,
                 sink: Some(call.sink.clone()),
                 is_in_call: true,
@@ -243,11 +176,13 @@ impl Session {
             };
         }
         // Over stdio nothing says which call a message belongs to, and the newest is the likeliest.
-        let open =
-            state.open_calls().map(|(_, call)| call).filter(|call| origin.is_none() && call.brings_output());
+        let open = state
+            .open_calls()
+            .map(|(_, call)| call)
+            .filter(|call| origin.is_none() && call.exchange.brings_output());
         let newest = open.filter(|call| !call.sink.is_closed()).max_by_key(|call| call.started);
         Route {
-            caller: newest.map_or(&state.caller, |call| &call.caller).clone(),
+            caller: newest.map_or(&state.caller, |call| &call.exchange.caller).clone(),
             running: state.running().filter(|_| topic == Topic::Tool(None)),
             topic,
             sink: newest.map(|call| call.sink.clone()).or(state.stream.clone()),
@@ -267,7 +202,7 @@ impl Session {
         origin: Option<Origin<'_>>,
     ) -> Result<(), Denial> {
         let route = self.route(shape, params, origin);
-        let Some(text) = self.relayed(&route, id, method, shape, params)? else { return Ok(()) };
+        let Some(text) = self.relayed(&route, id, method, shape, params).await? else { return Ok(()) };
         let outgoing = Outgoing::new(message::one_line(text), None, &self.proxy.limits.budget.replies);
         match (id, shape) {
             (Some(_), _) => self.backlog.note_question(),
@@ -286,29 +221,16 @@ impl Session {
     }
 
     /// The message as the client gets it, unless it is none of the client's business.
-    fn relayed(
+    async fn relayed(
         &self,
         route: &Route,
-        id: Option<Json>,
+        id: Option<Json<'_>>,
         method: &str,
         shape: Shape,
-        params: Option<Json>,
+        params: Option<Json<'_>>,
     ) -> Result<Option<String>, Denial> {
-        let judge = Judge {
-            running: route.running.as_ref(),
-            history: Some(self),
-            ..Judge::new(&self.proxy.rules, &route.caller, &route.topic)
-        };
-        let stand_ins = Some(self.proxy.stand_ins(&route.caller));
-        let mut message = message::envelope().with("method", quote(method));
-        if let Some(id) = id {
-            message.push("id", Release::new(&judge, stand_ins).id(id)?);
-        }
-        let Some(params) = params else { return Ok(Some(message.text())) };
-        let names_alias = |path| at(Some(params), path).is_some_and(|name| is_alias(name.raw()));
-        let listing = Listing { judge, refusals: &self.proxy.refusals };
+        let names_alias = |path| at(params, path).is_some_and(|name| is_alias(name.raw()));
         let own: Option<(&[&str], _)> = match (shape, &route.id, &route.progress_token) {
-            _ if listing::is_denied_update(shape, params, &listing) => return Ok(None),
             (Shape::Progress, _, Some(token)) => Some((&REPORTED_PROGRESS, token)),
             (Shape::Progress, ..) if names_alias(&REPORTED_PROGRESS) => return Ok(None),
             (Shape::Cancellation, Some(id), _) if names_alias(&CANCELLED_REQUEST) => {
@@ -317,13 +239,18 @@ impl Session {
             (_, Some(id), _) => Some((&SUBSCRIPTION_ID, id)),
             _ => None,
         };
-        let released = self
-            .echoes
-            .after(&judge, |policies| Release::new(policies, stand_ins).parameters(shape, params))?;
-        let relabelled = match own {
-            Some((path, own)) => routing::relabelled(reread(&released)?.root(), path, own),
-            None => None,
+        let relay = Relay {
+            policy: &self.proxy.enforcer.policy(),
+            conversation: &self.conversation,
+            caller: &route.caller,
+            topic: &route.topic,
+            running: route.running.as_ref(),
         };
-        Ok(Some(message.with("params", relabelled.map_or(released, Cow::Owned)).text()))
+        relay
+            .to_client((id, method, params), shape, |released| match own {
+                Some((path, own)) => Ok(routing::relabelled(reread(released)?.root(), path, own)),
+                None => Ok(None),
+            })
+            .await
     }
 }

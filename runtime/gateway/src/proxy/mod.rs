@@ -3,20 +3,11 @@
 mod backlog;
 mod batch;
 mod call;
-mod caller;
 mod common;
-mod echoes;
-mod files;
 mod from_client;
 mod from_server;
 mod front;
-mod judge;
 mod lines;
-mod listing;
-mod pseudonyms;
-mod recent;
-mod rules;
-mod scrub;
 mod session;
 mod upstream;
 
@@ -25,37 +16,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gatewright_audit::Log;
-use gatewright_eval::interpreter::Interpreter;
-use gatewright_eval::redact::pseudonym;
-use gatewright_mcp::stand_in::Key;
-use gatewright_policy::Class;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::{Limits, note};
-pub use caller::Caller;
-use common::{Proxy, random};
-use files::MaskedFiles;
+use crate::Limits;
+use crate::enforce::{Caller, Compiled, Enforcer};
+use common::Proxy;
 pub use front::http::{Access, Listen};
 pub use front::jwt::Issuer;
 pub use front::sign_in::SignIn;
-pub use gatewright_mcp::call::Topic;
-pub use listing::Refusals;
-use rules::RuleSets;
-pub use scrub::Scrubber;
 pub use upstream::{Command, Endpoint, UPSTREAM_TOKEN_VARIABLE, Upstream};
 
 pub struct Settings {
-    pub policy: Interpreter,
-    /// What is left out of the lists of tools and prompts.
-    pub refusals: Refusals,
-    /// What is masked in the log and on standard error.
-    pub classes: Vec<Class>,
-    /// The same classes, as the log states them for `audit scan`.
+    pub policy: Compiled,
+    /// The classes of `policy`, as the log states them for `audit scan`.
     pub stated_classes: serde_json::Value,
-    /// Names this version of the policy in the audit log.
-    pub revision: String,
     pub front: Front,
     pub upstream: Upstream,
     pub audit: Option<gatewright_audit::Settings>,
@@ -71,38 +47,15 @@ pub enum Front {
 
 /// Runs until the client leaves, the server over stdio exits, or a signal comes.
 pub fn run(settings: Settings) -> Result<()> {
-    let Settings {
-        policy,
-        refusals,
-        classes,
-        stated_classes,
-        revision,
-        front,
-        upstream,
-        audit,
-        limits,
-        call_time,
-    } = settings;
+    let Settings { policy, stated_classes, front, upstream, audit, limits, call_time } = settings;
     // Otherwise a server that runs as the same user could read the secret in /proc.
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
-    let scrubber = Scrubber::new(classes).with_removals(&policy);
-    let (rules, is_http) = (RuleSets::new(policy), matches!(front, Front::Http(_)));
-    if rules.shown.is_needed() && !pseudonym::has_key() {
-        note(format_args!(
-            "warning: a rule has `restore`, but {} is not set. Callers get plain tokens, and nothing is restored",
-            pseudonym::KEY_VARIABLE
-        ));
-    }
+    let is_http = matches!(front, Front::Http(_));
     let proxy = Arc::new(Proxy {
-        files: MaskedFiles::new(rules.tokens())?,
-        stand_in_key: Key::new(random()?),
-        log: audit.map(|audit| audit.open(revision.clone(), stated_classes)).transpose()?,
+        log: audit.map(|audit| audit.open(policy.revision.clone(), stated_classes)).transpose()?,
+        enforcer: Enforcer::new(policy)?,
         sessions: watch::Sender::new(()),
-        rules,
-        refusals,
-        scrubber,
-        revision,
         upstream,
         is_http,
         limits,
@@ -111,7 +64,7 @@ pub fn run(settings: Settings) -> Result<()> {
     if proxy.log.is_some() {
         // The built-in classes are compiled on first use, which should not be the first call.
         let proxy = proxy.clone();
-        std::thread::spawn(move || proxy.scrubber.text("a"));
+        std::thread::spawn(move || proxy.enforcer.policy().scrubber.text("a"));
     }
     // One client's messages are quickest on one thread.
     let runtime = if is_http { Builder::new_multi_thread() } else { Builder::new_current_thread() }

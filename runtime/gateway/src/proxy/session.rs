@@ -7,9 +7,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use gatewright_eval::json::{Json, Kind};
 use gatewright_mcp::call::Topic;
-use gatewright_mcp::headers::Binding;
-use gatewright_mcp::json::edit_strings;
-use gatewright_mcp::message::reread;
 use gatewright_mcp::method::Purpose;
 use gatewright_mcp::routing;
 use hyper::HeaderMap;
@@ -17,18 +14,14 @@ use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use super::backlog::{Backlog, Waiting};
-use super::call::{Answer, Call, NO_AUDIT, Sink, is_written};
-use super::caller::Caller;
-use super::common::{Proxy, random};
-use super::echoes::Echoes;
-use super::recent::Recent;
+use super::call::{Call, NO_AUDIT, Sink, is_written};
+use super::common::Proxy;
 use super::upstream::{Link, Outbound};
-use crate::{locked, note};
+use crate::enforce::{Answer, Caller, Conversation};
+use crate::{locked, note, random};
 
 /// More calls than this wait until one ends.
 const MAX_OPEN_CALLS: u32 = 256;
-/// What a session remembers of tasks, tools' headers and subscriptions.
-const REMEMBERED_BYTES: usize = 1 << 20;
 /// Starts the ids and progress tokens that the proxy makes up.
 const ALIAS: &str = "\"gatewright-";
 const SWEEP: Duration = Duration::from_millis(250);
@@ -37,11 +30,6 @@ const RELEASE_TIME: Duration = Duration::from_secs(5);
 pub struct State {
     /// Those that are open or waiting, by the id that the server knows, as canonical JSON.
     pub calls: HashMap<String, Call>,
-    /// The tool that started each task.
-    pub tasks: Recent<Option<String>>,
-    pub bindings: Recent<Arc<[Binding]>>,
-    /// The addresses that the client has subscribed to by their real names.
-    pub subscriptions: Recent<()>,
     /// Whether the revision that was agreed has batches.
     pub has_batches: bool,
     /// With the newest claims.
@@ -69,8 +57,10 @@ impl State {
 
     /// The tool, prompt or resource that the server is working on, if there is just one.
     pub fn running(&self) -> Option<Topic> {
-        let mut topics =
-            self.open_calls().filter(|(_, call)| call.brings_output()).map(|(_, call)| &call.topic);
+        let mut topics = self
+            .open_calls()
+            .filter(|(_, call)| call.exchange.brings_output())
+            .map(|(_, call)| &call.exchange.topic);
         let first = topics.next()?;
         topics.all(|topic| topic == first).then(|| first.clone())
     }
@@ -102,11 +92,9 @@ fn is_faithful(id: Json) -> bool {
 pub struct Session {
     pub proxy: Arc<Proxy>,
     pub id: String,
-    /// Whether it serves the requests without a session of all of one identity's clients.
-    pub is_shared: bool,
+    pub conversation: Conversation,
     pub link: Link,
     pub backlog: Backlog,
-    pub echoes: Echoes,
     places: Arc<Semaphore>,
     state: Mutex<State>,
     /// Why the session is over, once it is.
@@ -119,16 +107,12 @@ impl Session {
         let (link, process) = Link::open(&proxy.upstream, &proxy.limits, proxy.call_time)?;
         let session = Arc::new(Self {
             id,
-            is_shared: stream.is_none(),
+            conversation: Conversation::new(stream.is_none()),
             link,
             backlog,
-            echoes: Echoes::default(),
             places: Arc::new(Semaphore::new(MAX_OPEN_CALLS as usize)),
             state: Mutex::new(State {
                 calls: HashMap::new(),
-                tasks: Recent::new(REMEMBERED_BYTES / 2),
-                bindings: Recent::new(REMEMBERED_BYTES / 4),
-                subscriptions: Recent::new(REMEMBERED_BYTES / 4),
                 has_batches: false,
                 open: HashSet::new(),
                 caller,
@@ -156,7 +140,8 @@ impl Session {
     /// The id for the server. A wrong match of answer to call would apply another tool's rules.
     pub fn key_for(&self, id: Json) -> String {
         let mut state = self.state();
-        let is_free = !self.is_shared && !state.has_abandoned && !state.calls.contains_key(id.raw());
+        let is_free =
+            !self.conversation.is_shared && !state.has_abandoned && !state.calls.contains_key(id.raw());
         if is_free && is_faithful(id) { id.raw().to_owned() } else { state.alias() }
     }
 
@@ -202,19 +187,12 @@ impl Session {
         let Some(call) = state.calls.get_mut(key) else { return false };
         call.permit = place;
         call.deadline =
-            (call.purpose() != Some(Purpose::Listen)).then(|| Instant::now() + self.proxy.call_time);
+            (call.exchange.purpose() != Some(Purpose::Listen)).then(|| Instant::now() + self.proxy.call_time);
         state.open.insert(key.to_owned())
     }
 
     pub fn finish(&self, call: Call, mut answer: Answer) {
-        // A reason can repeat a restored value. The server's own words have lost theirs on release.
-        if let Some((_, body)) = answer.reply.as_mut().filter(|_| !answer.is_from_server) {
-            let hide =
-                |key: &str, text: &str| self.echoes.hide(text).filter(|_| matches!(key, "text" | "message"));
-            if let Some(hidden) = reread(body).ok().and_then(|body| edit_strings(body.root(), hide)) {
-                *body = hidden;
-            }
-        }
+        call.exchange.hide_known_values(&self.conversation, &mut answer);
         call.finish(&self.proxy, &self.id, answer);
     }
 
@@ -241,7 +219,7 @@ impl Session {
 
     /// Tells the server that nobody waits for a call any more.
     pub async fn withdraw(self: &Arc<Self>, key: &str) {
-        if !(self.is_shared && self.link.is_http()) {
+        if !(self.conversation.is_shared && self.link.is_http()) {
             let text = routing::cancellation(key);
             self.link.send(self, Outbound { text, headers: HeaderMap::new(), call: None }).await;
         }
@@ -268,7 +246,8 @@ impl Session {
 
     /// Waits until nothing is waiting and no call is open, apart from subscriptions.
     pub async fn drained(&self) {
-        let is_open = || self.state().calls.values().any(|call| call.purpose() != Some(Purpose::Listen));
+        let is_open =
+            || self.state().calls.values().any(|call| call.exchange.purpose() != Some(Purpose::Listen));
         self.backlog.emptied().await;
         while is_open() {
             sleep(Duration::from_millis(5)).await;

@@ -9,9 +9,10 @@ use clap::builder::NonEmptyStringValueParser;
 use gatewright_analysis::access;
 use gatewright_audit::{SECRET_VARIABLE, Secret, Storage};
 use gatewright_core::{CompiledPolicy, stated_classes};
+use gatewright_gateway::enforce::{Caller, Compiled, Refusals, Topic};
 use gatewright_gateway::proxy::{
-    self, Access, Caller, Command, Endpoint, Front, Issuer, Listen, Refusals, Settings, SignIn, Topic,
-    UPSTREAM_TOKEN_VARIABLE, Upstream,
+    self, Access, Command, Endpoint, Front, Issuer, Listen, Settings, SignIn, UPSTREAM_TOKEN_VARIABLE,
+    Upstream,
 };
 use serde_json::{Map, Value, json};
 
@@ -226,11 +227,13 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     };
     proxy::run(Settings {
         front: arguments.http.front(arguments.identity.caller(&policy)?)?,
-        policy: policy.interpreter().clone(),
-        refusals: refusals(&policy),
-        classes,
+        policy: Compiled {
+            interpreter: policy.interpreter().clone(),
+            refusals: refusals(&policy),
+            classes,
+            revision,
+        },
         stated_classes,
-        revision,
         upstream,
         audit: arguments.audit.settings()?,
         limits: arguments.limits.for_proxy()?,

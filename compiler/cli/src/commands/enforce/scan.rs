@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use gatewright_audit::{Chain, Finding, Record, Sensitivity};
 use gatewright_core::stated_classes::{read, stated};
-use gatewright_gateway::proxy::Scrubber;
+use gatewright_gateway::enforce::Scrubber;
 use serde_json::{Value, json};
 
 use super::log::{Log, print};

@@ -22,10 +22,10 @@ use super::seats::Seats;
 use super::sign_in::{Guard, METADATA, Rejection, SignIn};
 use super::{QUEUE, STOPPING};
 use crate::budget::{Cost, Lease, yielding_thread};
+use crate::enforce::{Answer, Caller};
 use crate::http::{self, EVENT_STREAM, JSON, Received, Refusal};
 use crate::note;
-use crate::proxy::call::{Answer, Outgoing};
-use crate::proxy::caller::Caller;
+use crate::proxy::call::Outgoing;
 use crate::proxy::common::Proxy;
 use crate::proxy::from_client::{Accepted, Arrival, unparsable};
 use crate::proxy::session::Session;
@@ -228,7 +228,7 @@ impl Front {
         if let Accepted::Noted = accepted {
             return Ok(reply(StatusCode::ACCEPTED, String::new()));
         }
-        let opened = session.filter(|session| !had_session && !session.is_shared);
+        let opened = session.filter(|session| !had_session && !session.conversation.is_shared);
         let reply = match timeout(HEARTBEAT, messages.recv()).await.ok().flatten() {
             Some(Outgoing { text, ending: Some(status), lease }) if !text.is_empty() => {
                 let has_failed = |text: &str| {
@@ -276,7 +276,7 @@ impl Front {
             Err(refusal) => return refuse(Some(root), refused(&refusal)),
         };
         let accepted = session.accept(root, &arrival).await;
-        if let (Accepted::Forwarded(key), true) = (&accepted, session.is_shared) {
+        if let (Accepted::Forwarded(key), true) = (&accepted, session.conversation.is_shared) {
             // Without a session, closing a call's stream cancels it.
             let (key, session, sink) = (key.clone(), session.clone(), arrival.sink.clone());
             tokio::spawn(async move {

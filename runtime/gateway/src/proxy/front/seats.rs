@@ -10,9 +10,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 
 use super::{QUEUE, STOPPING};
+use crate::enforce::Caller;
 use crate::http::Refusal;
 use crate::proxy::call::Outgoing;
-use crate::proxy::caller::Caller;
 use crate::proxy::common::Proxy;
 use crate::proxy::session::Session;
 use crate::{locked, note};

@@ -7,8 +7,8 @@ use hyper::{HeaderMap, StatusCode, Uri};
 use serde_json::{Map, Value, json};
 
 use super::jwt::{Issuer, Verifier};
+use crate::enforce::Caller;
 use crate::http::{self, Refusal};
-use crate::proxy::caller::Caller;
 
 /// Where RFC 9728 puts a resource's metadata: before the resource's own path.
 pub const METADATA: &str = "/.well-known/oauth-protected-resource";

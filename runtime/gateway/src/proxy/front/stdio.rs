@@ -16,9 +16,9 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::{QUEUE, STOPPING};
+use crate::enforce::{Answer, Caller};
 use crate::http::DRAIN_TIME;
-use crate::proxy::call::{Answer, Outgoing};
-use crate::proxy::caller::Caller;
+use crate::proxy::call::Outgoing;
 use crate::proxy::common::Proxy;
 use crate::proxy::from_client::{Arrival, unparsable};
 use crate::proxy::lines::Lines;

@@ -47,7 +47,7 @@ pub struct MaskedFiles {
 }
 
 /// A call that names files, and its result.
-pub struct Exchange<'e> {
+pub struct Access<'e> {
     pub caller: Option<&'e str>,
     pub usage: &'e Usage,
     pub original: Json<'e>,
@@ -100,17 +100,17 @@ impl MaskedFiles {
     }
 
     /// Learns from a result, and gives it with the values masked that its files are known to hold.
-    pub fn release(&self, exchange: &Exchange, released: String) -> Result<String, Denial> {
-        let Exchange { caller, usage, has_failed, .. } = *exchange;
+    pub fn release(&self, access: &Access, released: String) -> Result<String, Denial> {
+        let Access { caller, usage, has_failed, .. } = *access;
         let (paths, mut files) = (usage.resolved_paths(), locked(&self.files));
         if let (Operation::Move { destination, keeps_source }, false) = (&usage.operation, has_failed) {
             relocate(&mut files, caller, &paths[0], destination, *keeps_source);
         }
         let is_named = |file: &File| paths.iter().any(|path| file.may_be(caller, path));
-        if released == exchange.original.raw() && !files.iter().any(is_named) {
+        if released == access.original.raw() && !files.iter().any(is_named) {
             return Ok(released);
         }
-        let original = text::of_blocks(exchange.original).join("\n");
+        let original = text::of_blocks(access.original).join("\n");
         let text_of = |result: &str| Ok::<_, Denial>(text::of_blocks(reread(result)?.root()).join("\n"));
         let (sections, redacted) = (sections(usage, &original)?, text_of(&released)?);
         let masks = self.masks(usage, &original, &redacted);
@@ -138,7 +138,7 @@ impl MaskedFiles {
             let places = within(&masks, range)
                 .iter()
                 .map(|(place, _)| place.start - range.start..place.end - range.start);
-            record(&mut files, exchange, path, &Shown::new(&original[range.clone()], places));
+            record(&mut files, access, path, &Shown::new(&original[range.clone()], places));
             trim(&mut files);
         }
         Ok(released)
@@ -221,8 +221,8 @@ fn relocate(
 }
 
 /// Brings the files that `path` may name up to date with a call, and with the text that it has `shown`.
-fn record(files: &mut VecDeque<File>, exchange: &Exchange, path: &Path, shown: &Shown) {
-    let Exchange { caller, usage, has_failed, .. } = *exchange;
+fn record(files: &mut VecDeque<File>, access: &Access, path: &Path, shown: &Shown) {
+    let Access { caller, usage, has_failed, .. } = *access;
     let (named, others): (VecDeque<_>, _) =
         std::mem::take(files).into_iter().partition(|file| file.may_be(caller, path));
     *files = others;

@@ -52,7 +52,7 @@ impl Scrubber {
     }
 
     /// The server's result or error as it may be kept.
-    pub(super) fn response(&self, topic: &Topic, request: Request, part: Part, json: &str) -> String {
+    pub(crate) fn response(&self, topic: &Topic, request: Request, part: Part, json: &str) -> String {
         self.kept(topic, json, |judge| {
             let body = reread(json).ok()?;
             Release::new(&judge, None).response(request, part, body.root()).ok().map(String::from)
@@ -73,7 +73,7 @@ impl Scrubber {
         NOTHING.to_owned()
     }
 
-    pub(super) fn text(&self, text: &str) -> String {
+    pub(crate) fn text(&self, text: &str) -> String {
         serde_json::from_str(&self.json(&quote(text))).unwrap_or_default()
     }
 

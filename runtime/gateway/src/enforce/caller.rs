@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 
 #[derive(Debug)]
 pub struct Caller {
-    pub(super) sub: Option<String>,
+    pub(crate) sub: Option<String>,
     /// The contract's `subject`, as JSON text.
-    pub(super) subject: String,
-    pub(super) expires: Option<SystemTime>,
+    pub(crate) subject: String,
+    pub(crate) expires: Option<SystemTime>,
 }
 
 impl Caller {

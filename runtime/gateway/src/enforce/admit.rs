@@ -1,0 +1,137 @@
+//! Judges a request.
+
+use gatewright_eval::json::Json;
+use gatewright_mcp::call::{Request, Topic};
+use gatewright_mcp::echo;
+use gatewright_mcp::headers::Mirrored;
+use gatewright_mcp::message::{self, Denial, UNKNOWN_METHOD, reread};
+use gatewright_mcp::method::{Method, Purpose};
+use gatewright_mcp::shape::Shape;
+use hyper::{HeaderMap, StatusCode};
+
+use super::answer::Answer;
+use super::conversation::Conversation;
+use super::exchange::Exchange;
+use super::files::Usage;
+use super::rules::RuleSets;
+
+impl Exchange {
+    /// Judges the request `root`, and gives its parameters if they have changed. `headers` are those that came with
+    /// it, if it came by HTTP.
+    pub async fn admit(
+        &mut self,
+        conversation: &Conversation,
+        root: Json<'_>,
+        headers: Option<&HeaderMap>,
+    ) -> Result<Option<String>, Answer> {
+        let params = root.get("params").and_then(Json::present);
+        self.is_modern = message::stated_version(params).is_some();
+        self.method = Method::of(&self.method_name)
+            .filter(|method| !(conversation.is_shared && method.purpose == Purpose::TaskList));
+        let Some(method) = self.method else {
+            self.describe(params);
+            let status = if self.is_modern { StatusCode::NOT_FOUND } else { StatusCode::OK };
+            return Err(Answer::refused(status, UNKNOWN_METHOD, "its method is not known"));
+        };
+        let restored = self.policy.stand_ins(&self.caller).restore(root);
+        let message =
+            restored.as_ref().ok().and_then(Option::as_ref).and_then(|restored| reread(&restored.text).ok());
+        let request = Request {
+            method,
+            params: message.as_ref().map_or(params, |message| message.root().get("params")),
+        };
+        let tasks: Vec<_> = request.tasks().iter().map(|task| conversation.task(task)).collect();
+        self.topic = match (method.purpose, tasks.first()) {
+            (Purpose::Task, Some(tool)) => Topic::Tool(tool.clone().flatten()),
+            _ => request.topic(),
+        };
+        self.describe_without_echoes(conversation, request.params);
+
+        if let Some(flaw) = request.flaw() {
+            return Err(Answer::invalid(&flaw));
+        }
+        // The server sees no token, so it cannot tell whose task this is.
+        if conversation.is_shared && tasks.contains(&None) {
+            return Err(Answer::invalid("there is no such task"));
+        }
+        let mirrored = Mirrored { method: method.name, params, bindings: &self.bindings(conversation) };
+        if let Some(header) = headers.and_then(|headers| mirrored.mismatch(headers, true)) {
+            return Err(Answer::contradiction(&header));
+        }
+        match &restored {
+            Ok(restored) => {
+                self.addresses = restored.iter().flat_map(|restored| restored.addresses.clone()).collect()
+            }
+            Err(Denial(reason)) => return Err(self.denied(Denial(reason.clone()))),
+        }
+        let real = self.with_real_values(conversation, request).map_err(|denial| self.denied(denial))?;
+        let real_params = real.as_deref().map(reread).transpose().map_err(|denial| self.denied(denial))?;
+        let request =
+            Request { method, params: real_params.as_ref().map(|params| params.root()).or(request.params) };
+        let calls = request.calls().map_err(Answer::invalid)?;
+        let edited = self.judge().admit(request, calls).and_then(|edited| {
+            let params = edited.as_deref().map(reread).transpose()?;
+            let request =
+                Request { method, params: params.as_ref().map(|params| params.root()).or(request.params) };
+            Ok(self.admit_rest(request)?.or(edited.clone()))
+        });
+        let edited = edited.map_err(|denial| self.denied(denial))?;
+        for address in (Request { method, params }).subscribed().filter_map(Json::as_str) {
+            conversation.note_subscription(&address);
+        }
+        Ok(edited
+            .or(real.clone())
+            .or_else(|| message.as_ref().and(request.params).map(|params| params.raw().to_owned())))
+    }
+
+    /// A stand-in may have brought a restored value back, which the log must not keep.
+    fn describe_without_echoes(&mut self, Conversation { echoes, .. }: &Conversation, params: Option<Json>) {
+        self.describe(params);
+        if let Some(input) = &mut self.input
+            && !echoes.is_empty()
+            && let Some(hidden) = reread(input)
+                .ok()
+                .and_then(|kept| echo::in_parameters(kept.root(), &|text| echoes.hide(text)))
+        {
+            *input = hidden;
+        }
+    }
+
+    /// The request's parameters with real values in place of the pseudonyms that a rule restores there.
+    fn with_real_values(
+        &mut self,
+        conversation: &Conversation,
+        request: Request,
+    ) -> Result<Option<String>, Denial> {
+        let RuleSets { all, shown, .. } = &self.policy.rules;
+        let tool = self.topic.name().filter(|_| self.purpose() == Some(Purpose::Tool) && shown.is_needed());
+        let Some((tool, arguments)) = tool.zip(request.tool_arguments()) else { return Ok(None) };
+        let Some(restored) = shown.restore(all, &self.caller, tool, arguments)? else { return Ok(None) };
+        conversation.echoes.remember(&restored.values)?;
+        self.restored = restored.values;
+        request.with_arguments(&[restored.arguments]).map(Some)
+    }
+
+    /// Judges what a request does with masked files, and the answers that it carries.
+    fn admit_rest(&mut self, request: Request) -> Result<Option<String>, Denial> {
+        if matches!(request.method.purpose, Purpose::Resource | Purpose::Completion) {
+            self.params = request.params.map(|params| params.raw().to_owned());
+        }
+        self.files = match (self.topic.name().zip(request.tool_arguments()), request.method.result) {
+            (Some((tool, arguments)), _) => Usage::of(tool, arguments),
+            (None, Shape::ResourceResult) => request.name().and_then(|address| Usage::of_resource(&address)),
+            (None, _) => None,
+        };
+        let judge = self.judge();
+        if let Some(usage) = &self.files {
+            self.policy.files.admit(self.caller.sub.as_deref(), usage, |text| judge.masked(text)).or_else(
+                |denial| match judge.takes_tokens() {
+                    true => Ok(()),
+                    false => Err(denial),
+                },
+            )?;
+        }
+        let answers = request.answers().map(|answers| judge.admit_answer(answers)).transpose()?;
+        Ok(answers.flatten().map(|answers| request.with_answers(&answers)))
+    }
+}

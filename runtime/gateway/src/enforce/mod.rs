@@ -1,0 +1,29 @@
+//! Enforces a policy on MCP messages, however they travel. The proxy and the hosts of `serve` all judge here.
+
+mod admit;
+mod answer;
+mod caller;
+mod conversation;
+mod echoes;
+mod exchange;
+mod files;
+mod judge;
+mod listing;
+mod policy;
+mod pseudonyms;
+mod recent;
+mod relay;
+mod release;
+mod rules;
+mod scrub;
+
+pub(crate) use answer::Answer;
+pub use caller::Caller;
+pub(crate) use conversation::Conversation;
+pub(crate) use exchange::Exchange;
+pub use gatewright_mcp::call::Topic;
+pub use listing::Refusals;
+pub use policy::Compiled;
+pub(crate) use policy::Enforcer;
+pub(crate) use relay::Relay;
+pub use scrub::Scrubber;
