@@ -159,6 +159,15 @@ pub fn tool_error(text: &str, is_modern: bool) -> String {
     format!(r#"{{"content":[{{"type":"text","text":{}}}],"isError":true{result_type}}}"#, quote(text))
 }
 
+/// The text of a [`tool_error`] or an [`error`].
+pub fn reason(part: Part, body: Json) -> Option<String> {
+    let text = match part {
+        Part::Result => text_at(body.get("content")?.items().next(), &["text"]),
+        Part::Error => text_at(Some(body), &["message"]),
+    };
+    text.map(Cow::into_owned)
+}
+
 /// Whether bytes that are no valid message may be a garbled response, and not a stray print.
 pub fn may_be_response(bytes: &[u8]) -> bool {
     let holds = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();

@@ -36,7 +36,6 @@ files!(
     adapters,
     catalogue,
     conformance,
-    contextforge,
     copies,
     faults,
     filesystem,

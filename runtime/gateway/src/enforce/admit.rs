@@ -1,12 +1,12 @@
 //! Judges a request.
 
 use gatewright_eval::json::Json;
-use gatewright_mcp::call::{Request, Topic};
-use gatewright_mcp::echo;
+use gatewright_mcp::call::{Call, Request, Topic};
 use gatewright_mcp::headers::Mirrored;
 use gatewright_mcp::message::{self, Denial, UNKNOWN_METHOD, reread};
 use gatewright_mcp::method::{Method, Purpose};
 use gatewright_mcp::shape::Shape;
+use gatewright_mcp::{echo, trace};
 use hyper::{HeaderMap, StatusCode};
 
 use super::answer::Answer;
@@ -14,6 +14,8 @@ use super::conversation::Conversation;
 use super::exchange::Exchange;
 use super::files::Usage;
 use super::rules::RuleSets;
+
+const NO_REWRITING: &str = "The policy would rewrite this call, and the gateway cannot.";
 
 impl Exchange {
     /// Judges the request `root`, and gives its parameters if they have changed. `headers` are those that came with
@@ -26,6 +28,7 @@ impl Exchange {
     ) -> Result<Option<String>, Answer> {
         let params = root.get("params").and_then(Json::present);
         self.is_modern = message::stated_version(params).is_some();
+        self.trace_id = trace::id_of(params);
         self.method = Method::of(&self.method_name)
             .filter(|method| !(conversation.is_shared && method.purpose == Purpose::TaskList));
         let Some(method) = self.method else {
@@ -40,11 +43,7 @@ impl Exchange {
             method,
             params: message.as_ref().map_or(params, |message| message.root().get("params")),
         };
-        let tasks: Vec<_> = request.tasks().iter().map(|task| conversation.task(task)).collect();
-        self.topic = match (method.purpose, tasks.first()) {
-            (Purpose::Task, Some(tool)) => Topic::Tool(tool.clone().flatten()),
-            _ => request.topic(),
-        };
+        let tasks = self.find_topic(conversation, request);
         self.describe_without_echoes(conversation, request.params);
 
         if let Some(flaw) = request.flaw() {
@@ -69,19 +68,37 @@ impl Exchange {
         let request =
             Request { method, params: real_params.as_ref().map(|params| params.root()).or(request.params) };
         let calls = request.calls().map_err(Answer::invalid)?;
-        let edited = self.judge().admit(request, calls).and_then(|edited| {
-            let params = edited.as_deref().map(reread).transpose()?;
-            let request =
-                Request { method, params: params.as_ref().map(|params| params.root()).or(request.params) };
-            Ok(self.admit_rest(request)?.or(edited.clone()))
-        });
-        let edited = edited.map_err(|denial| self.denied(denial))?;
+        if !self.can_rewrite && (real.is_some() || message.is_some()) {
+            return Err(self.denied(Denial(NO_REWRITING.into())));
+        }
+        let edited = self.judge_request(request, &calls).map_err(|denial| self.denied(denial))?;
         for address in (Request { method, params }).subscribed().filter_map(Json::as_str) {
             conversation.note_subscription(&address);
         }
         Ok(edited
             .or(real.clone())
             .or_else(|| message.as_ref().and(request.params).map(|params| params.raw().to_owned())))
+    }
+
+    /// Takes up a request that was admitted elsewhere, so that its answer can be released. It judges nothing.
+    pub fn resume(&mut self, conversation: &Conversation, params: Option<Json>) {
+        self.is_modern = message::stated_version(params).is_some();
+        self.trace_id = trace::id_of(params);
+        self.method = Method::of(&self.method_name);
+        if let Some(method) = self.method {
+            self.find_topic(conversation, Request { method, params });
+            self.keep(Request { method, params });
+        }
+    }
+
+    /// Sets the topic, and gives the tool of each task that the request names, if the task is known.
+    fn find_topic(&mut self, conversation: &Conversation, request: Request) -> Vec<Option<Option<String>>> {
+        let tasks: Vec<_> = request.tasks().iter().map(|task| conversation.task(task)).collect();
+        self.topic = match (request.method.purpose, tasks.first()) {
+            (Purpose::Task, Some(tool)) => Topic::Tool(tool.clone().flatten()),
+            _ => request.topic(),
+        };
+        tasks
     }
 
     /// A stand-in may have brought a restored value back, which the log must not keep.
@@ -112,8 +129,23 @@ impl Exchange {
         request.with_arguments(&[restored.arguments]).map(Some)
     }
 
-    /// Judges what a request does with masked files, and the answers that it carries.
-    fn admit_rest(&mut self, request: Request) -> Result<Option<String>, Denial> {
+    /// Gives the request's parameters if the policy rewrites them.
+    pub(super) fn judge_request(
+        &mut self,
+        request: Request,
+        calls: &[Call],
+    ) -> Result<Option<String>, Denial> {
+        let edited = self.judge().admit(request, calls)?;
+        let params = edited.as_deref().map(reread).transpose()?;
+        let params = params.as_ref().map(|params| params.root()).or(request.params);
+        match self.admit_rest(Request { params, ..request })?.or(edited) {
+            Some(_) if !self.can_rewrite => Err(Denial(NO_REWRITING.into())),
+            edited => Ok(edited),
+        }
+    }
+
+    /// Notes what the answer is judged by.
+    fn keep(&mut self, request: Request) {
         if matches!(request.method.purpose, Purpose::Resource | Purpose::Completion) {
             self.params = request.params.map(|params| params.raw().to_owned());
         }
@@ -122,6 +154,11 @@ impl Exchange {
             (None, Shape::ResourceResult) => request.name().and_then(|address| Usage::of_resource(&address)),
             (None, _) => None,
         };
+    }
+
+    /// Judges what a request does with masked files, and the answers that it carries.
+    fn admit_rest(&mut self, request: Request) -> Result<Option<String>, Denial> {
+        self.keep(request);
         let judge = self.judge();
         if let Some(usage) = &self.files {
             self.policy.files.admit(self.caller.sub.as_deref(), usage, |text| judge.masked(text)).or_else(

@@ -34,6 +34,12 @@ impl Answer {
         Self::refused(StatusCode::OK, INVALID_PARAMS, cause)
     }
 
+    /// The words of a denial or a refusal.
+    pub fn reason(&self) -> Option<String> {
+        let (part, body) = self.reply.as_ref().filter(|_| !self.is_from_server)?;
+        message::reason(*part, message::reread(body).ok()?.root())
+    }
+
     pub fn failed(text: &str) -> Self {
         Self::own(Outcome::Error, Part::Error, message::error(FAILED, text))
     }

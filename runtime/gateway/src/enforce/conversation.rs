@@ -35,6 +35,16 @@ impl Conversation {
         }
     }
 
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let maps = [
+            locked(&self.tasks).bytes(),
+            locked(&self.bindings).bytes(),
+            locked(&self.subscriptions).bytes(),
+        ];
+        size_of::<Self>() + self.echoes.bytes() + maps.iter().sum::<usize>()
+    }
+
     /// The tool that started a task, if the task is known.
     pub fn task(&self, task: &str) -> Option<Option<String>> {
         locked(&self.tasks).get(task).cloned()

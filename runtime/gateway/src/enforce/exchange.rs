@@ -14,8 +14,9 @@ use super::answer::Answer;
 use super::caller::Caller;
 use super::conversation::Conversation;
 use super::files::Usage;
-use super::judge::{Findings, Judge};
+use super::judge::Judge;
 use super::policy::Policy;
+use crate::observe::Effects;
 
 pub struct Exchange {
     pub policy: Arc<Policy>,
@@ -25,7 +26,12 @@ pub struct Exchange {
     pub method: Option<&'static Method>,
     pub is_modern: bool,
     pub topic: Topic,
-    pub findings: Findings,
+    pub findings: Effects,
+    pub trace_id: Option<String>,
+    /// False for a gateway that can only allow or deny. A request that would be rewritten is then denied.
+    pub can_rewrite: bool,
+    /// Who decided its approvals, for the audit log.
+    pub rulings: Vec<gatewright_audit::Approval>,
     /// Whether an audit log keeps it.
     pub is_recorded: bool,
     /// The parameters as the log may keep them, until it has them.
@@ -49,7 +55,10 @@ impl Exchange {
             method: None,
             is_modern: false,
             topic: Topic::Resource,
-            findings: Findings::default(),
+            findings: Effects::default(),
+            trace_id: None,
+            can_rewrite: true,
+            rulings: Vec::new(),
             is_recorded: has_log,
             input: None,
             params: None,
@@ -69,8 +78,7 @@ impl Exchange {
     }
 
     pub(super) fn judge(&self) -> Judge<'_> {
-        let is_monitored = self.policy.rules.monitors && self.method.is_some_and(Method::is_judged);
-        let findings = (is_monitored || self.is_recorded).then_some(&self.findings);
+        let findings = self.method.is_some_and(Method::is_judged).then_some(&self.findings);
         Judge { findings, ..Judge::new(&self.policy.rules, &self.caller, &self.topic) }
     }
 

@@ -1,11 +1,8 @@
 //! Puts questions to the policy, for one caller and one topic.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-
-use gatewright_eval::interpreter::{Effect, Finding, Interpreter};
+use gatewright_eval::interpreter::Interpreter;
 use gatewright_eval::json::{Json, quote};
-use gatewright_eval::{Decision, Direction, Monitored, Would};
+use gatewright_eval::{Decision, Direction};
 use gatewright_mcp::call::{ANSWER, Call, Request, Topic};
 use gatewright_mcp::json::{Object, text_at};
 use gatewright_mcp::message::{Denial, reread};
@@ -13,6 +10,7 @@ use gatewright_mcp::release::{Policies, Rules};
 
 use super::caller::Caller;
 use super::rules::RuleSets;
+use crate::observe::Effects;
 
 #[derive(Clone, Copy)]
 pub struct Judge<'j> {
@@ -21,8 +19,8 @@ pub struct Judge<'j> {
     pub topic: &'j Topic,
     /// Where the topic is an unknown tool, the one tool that is running.
     pub running: Option<&'j Topic>,
-    /// Without an audit log or a monitored rule, nobody asks which rule decided.
-    pub findings: Option<&'j Findings>,
+    /// None where nobody asks which rule decided.
+    pub findings: Option<&'j Effects>,
     pub history: Option<&'j dyn History>,
     /// Whether what the policy makes of the input goes to the caller.
     pub is_releasing: bool,
@@ -91,14 +89,15 @@ impl<'j> Judge<'j> {
     }
 
     /// Judges the calls that a request makes, and gives its parameters if the policy rewrites them.
-    pub fn admit(self, request: Request, calls: Vec<Call>) -> Result<Option<String>, Denial> {
-        let (mut arguments, mut is_edited) = (Vec::new(), false);
-        for call in calls {
-            let edited = self.ask(&self.rules.all, &call.input(&self.caller.subject))?;
-            is_edited |= edited.is_some();
-            arguments.push(edited.unwrap_or(call.arguments));
+    pub fn admit(self, request: Request, calls: &[Call]) -> Result<Option<String>, Denial> {
+        let edits = calls.iter().map(|call| self.ask(&self.rules.all, &call.input(&self.caller.subject)));
+        let edits = edits.collect::<Result<Vec<_>, _>>()?;
+        if edits.iter().all(Option::is_none) {
+            return Ok(None);
         }
-        is_edited.then(|| request.with_arguments(&arguments)).transpose()
+        let arguments =
+            edits.into_iter().zip(calls).map(|(edit, call)| edit.unwrap_or_else(|| call.arguments.clone()));
+        request.with_arguments(&Vec::from_iter(arguments)).map(Some)
     }
 
     pub fn allows(self, call: &Call) -> bool {
@@ -172,44 +171,5 @@ impl Policies for Judge<'_> {
 
     fn is_subscribed(&self, address: &str) -> bool {
         self.history.is_some_and(|history| history.is_subscribed(address))
-    }
-}
-
-/// The tiers and rules that acted on a call.
-#[derive(Debug, Default)]
-pub struct Findings {
-    in_force: RefCell<Vec<Finding>>,
-    /// By rule. A denial outranks its other effects.
-    monitored: RefCell<BTreeMap<String, String>>,
-}
-
-impl Findings {
-    fn add(&self, mut findings: Vec<Finding>, monitored: Vec<Monitored>) {
-        for one in monitored {
-            let mut known = self.monitored.borrow_mut();
-            let effect = known.entry(one.rule.clone()).or_default();
-            if effect.is_empty() || (matches!(one.would, Would::Deny(_)) && effect != one.would.name()) {
-                one.would.name().clone_into(effect);
-                crate::note_monitored(&one);
-            }
-        }
-        let mut all = self.in_force.borrow_mut();
-        findings.retain(|finding| !all.contains(finding));
-        all.append(&mut findings);
-    }
-
-    pub fn monitored(&self) -> BTreeMap<String, String> {
-        self.monitored.borrow().clone()
-    }
-
-    /// The ids of those that denied the call, or else of those that admitted or changed it.
-    pub fn ids(&self) -> Vec<String> {
-        let all = self.in_force.borrow();
-        let is_denial = |finding: &Finding| finding.effect == Effect::Denied;
-        let is_denied = all.iter().any(is_denial);
-        all.iter()
-            .filter(|finding| is_denial(finding) == is_denied)
-            .map(|finding| finding.rule.to_string())
-            .collect()
     }
 }

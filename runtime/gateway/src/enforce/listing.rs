@@ -1,5 +1,6 @@
 //! What a caller is shown of a server's lists.
 
+use gatewright_eval::json::Json;
 use gatewright_mcp::call::{Call, Topic};
 use gatewright_mcp::listing::Access;
 
@@ -23,7 +24,7 @@ impl Access for Listing<'_> {
         !(self.refusals)(topic, &self.judge.caller.subject)
     }
 
-    fn may_edit_results_of(&self, tool: &str) -> bool {
-        self.judge.rules.may_edit_results_of(tool)
+    fn output_schema(&self, tool: &str, schema: Json) -> Option<String> {
+        self.judge.rules.widening.schema(tool, schema)
     }
 }

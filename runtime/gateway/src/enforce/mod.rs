@@ -14,6 +14,7 @@ mod pseudonyms;
 mod recent;
 mod relay;
 mod release;
+mod report;
 mod rules;
 mod scrub;
 
@@ -24,6 +25,7 @@ pub(crate) use exchange::Exchange;
 pub use gatewright_mcp::call::Topic;
 pub use listing::Refusals;
 pub use policy::Compiled;
-pub(crate) use policy::Enforcer;
+pub(crate) use policy::{Enforcer, Policy};
+pub(crate) use recent::Recent;
 pub(crate) use relay::Relay;
 pub use scrub::Scrubber;

@@ -1,7 +1,7 @@
 //! The pseudonyms that each caller was shown, with the values that they stand for.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use gatewright_eval::interpreter::{Interpreter, Restored, Unquotable};
 use gatewright_eval::json::Json;
@@ -20,7 +20,7 @@ const UNQUOTABLE: &str = "A pseudonym stands inside a longer text, and its value
 pub struct Shown {
     /// Only the pseudonyms with these names can be restored, and so are kept.
     names: HashSet<String>,
-    values: Mutex<Recent<String>>,
+    values: Arc<Mutex<Recent<String>>>,
 }
 
 /// Callers with no `sub` are told apart by their claims.
@@ -33,8 +33,13 @@ impl Shown {
         let restores = policy.policy().members.iter().flat_map(|member| &member.restores);
         Self {
             names: restores.flat_map(|restore| restore.names.clone()).collect(),
-            values: Mutex::new(Recent::new(MAX_BYTES)),
+            values: Arc::new(Mutex::new(Recent::new(MAX_BYTES))),
         }
+    }
+
+    /// Shares what `earlier` has learnt, and will learn.
+    pub fn continuing(self, earlier: &Self) -> Self {
+        Self { values: earlier.values.clone(), ..self }
     }
 
     pub fn is_needed(&self) -> bool {

@@ -34,6 +34,10 @@ impl<V> Recent<V> {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn get(&self, key: &str) -> Option<&V> {
         self.entries.get(key).map(|(value, _)| value)
     }

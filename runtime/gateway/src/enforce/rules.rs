@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gatewright_eval::interpreter::{Interpreter, Use};
-use gatewright_eval::{Tool, ToolMatcher};
+use gatewright_mcp::widen::Widening;
 use gatewright_policy::{Action, Direction, Edit, Mask, Member, Operation, Rule, Site};
 
 use super::pseudonyms::Shown;
@@ -18,9 +18,7 @@ pub struct RuleSets {
     /// The redactions alone, which never deny. They apply to reasons, and to the client's answers.
     pub masks: Interpreter,
     pub shown: Shown,
-    pub monitors: bool,
-    /// The tools whose results a rule may edit. None stands for all.
-    edited: Vec<Option<ToolMatcher>>,
+    pub widening: Widening,
 }
 
 fn only_if(is_used: bool) -> Use {
@@ -69,12 +67,8 @@ fn withholds(edit: &Edit) -> bool {
 
 impl RuleSets {
     pub fn new(all: Interpreter) -> Self {
-        let edits = all.policy().rules().filter(|(member, rule)| {
-            member.direction == Direction::Egress
-                && rule.edit().is_some_and(|edit| edit.operation != Operation::DropNonText)
-        });
         Self {
-            edited: edits.map(|(_, rule)| rule.scope.tools().cloned().map(ToolMatcher::new)).collect(),
+            widening: Widening::new(all.policy()),
             result_edits: all.select(|member, rule| {
                 only_if(belongs_to_edit(member, rule, |edit| {
                     matches!(edit.site, Site::Results(_)) && withholds(edit)
@@ -83,7 +77,6 @@ impl RuleSets {
             redactions: all.select(|member, rule| only_if(is_tier(member, rule) || masks_everywhere(rule))),
             masks: all.select(|_, rule| only_if(masks_everywhere(rule))),
             shown: Shown::new(&all),
-            monitors: all.policy().monitors(),
             all,
         }
     }
@@ -99,11 +92,6 @@ impl RuleSets {
                 policy.select(|member, rule| if is_removal(member, rule) { Use::Always } else { Use::Never }),
             )
         })
-    }
-
-    pub fn may_edit_results_of(&self, name: &str) -> bool {
-        let tool = Tool::new(name.into());
-        self.edited.iter().any(|tools| tools.as_ref().is_none_or(|tools| tools.may_cover(&tool)))
     }
 
     /// Every token that can stand in a response.

@@ -46,7 +46,7 @@ impl Scrubber {
     pub(super) fn request(&self, topic: &Topic, request: Request) -> String {
         let params = request.params.map_or(NOTHING, Json::raw);
         self.kept(topic, params, |judge| {
-            let edited = judge.admit(request, request.calls().unwrap_or_default());
+            let edited = judge.admit(request, &request.calls().unwrap_or_default());
             Some(edited.ok()?.unwrap_or_else(|| params.to_owned()))
         })
     }

@@ -25,6 +25,8 @@ pub struct Echoes(Mutex<Known>);
 struct Known {
     /// Each value and its pseudonym. The one that was restored last comes last.
     values: VecDeque<(String, String)>,
+    /// Of the values.
+    bytes: usize,
     finder: Option<Arc<Finder>>,
 }
 
@@ -44,7 +46,7 @@ impl Echoes {
             }
             let finder = Finder::new(values.iter())
                 .ok_or_else(|| Denial("The call holds more pseudonyms than can be restored.".into()))?;
-            known.finder = Some(Arc::new(finder));
+            (known.bytes, known.finder) = (bytes, Some(Arc::new(finder)));
         }
         known.values = values;
         Ok(())
@@ -52,6 +54,12 @@ impl Echoes {
 
     fn finder(&self) -> Option<Arc<Finder>> {
         locked(&self.0).finder.clone()
+    }
+
+    /// Roughly what it holds. Most of that is the finder's.
+    pub fn bytes(&self) -> usize {
+        let known = locked(&self.0);
+        16 * known.bytes + 128 * known.values.len()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -11,7 +11,7 @@ mod values;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use aho_corasick::AhoCorasick;
 use anyhow::{Result, anyhow};
@@ -43,7 +43,7 @@ const NO_BARE_LABEL: &str = "The old text ends in a name whose value would be ma
 pub struct MaskedFiles {
     tokens: AhoCorasick,
     /// The one that was used last comes last.
-    files: Mutex<VecDeque<File>>,
+    files: Arc<Mutex<VecDeque<File>>>,
 }
 
 /// A call that names files, and its result.
@@ -64,7 +64,12 @@ impl MaskedFiles {
     /// `tokens` are all that the policies can put in a value's place.
     pub fn new(tokens: BTreeSet<&str>) -> Result<Self> {
         let tokens = longest_matcher(tokens.iter().filter(|token| !token.is_empty()));
-        Ok(Self { tokens: tokens.map_err(|Denial(cause)| anyhow!(cause))?, files: Mutex::default() })
+        Ok(Self { tokens: tokens.map_err(|Denial(cause)| anyhow!(cause))?, files: Arc::default() })
+    }
+
+    /// Shares what `earlier` has learnt, and will learn.
+    pub fn continuing(self, earlier: &Self) -> Self {
+        Self { files: earlier.files.clone(), ..self }
     }
 
     /// Refuses a call that would destroy a masked value, or uncover it. `redact` gives a text as the
