@@ -47,6 +47,8 @@ pub struct Request {
     pub identity: Option<String>,
     pub session: String,
     pub method: String,
+    /// Where the call goes, if the proxy stands before several servers.
+    pub server: Option<String>,
     pub tool: Option<String>,
     /// The tiers and rules that have decided so far, each as `app/name:rule`.
     pub rules: Vec<String>,
@@ -107,6 +109,8 @@ pub struct Call {
     pub identity: Option<String>,
     pub session: String,
     pub method: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
     pub tool: Option<String>,
 }
 
@@ -245,7 +249,8 @@ impl Draft {
 
     /// With an ending, this is the call's only record.
     pub fn call(request: Request, ending: Option<Ending>) -> Self {
-        let Request { identity, session, method, tool, rules, revision, sensitivity, input } = request;
+        let Request { identity, session, method, server, tool, rules, revision, sensitivity, input } =
+            request;
         let (outcome, rules, monitored, payload) = match ending {
             Some(Ending { outcome, rules, monitored, output }) => {
                 (Some(outcome), rules, monitored, format!(r#"{{"input":{input},"output":{output}}}"#))
@@ -253,7 +258,7 @@ impl Draft {
             None => (None, rules, BTreeMap::new(), format!(r#"{{"input":{input}}}"#)),
         };
         let draft = Self::new(CALL, Handling { revision, sensitivity }, payload);
-        let call = Some(Call { identity, session, method, tool });
+        let call = Some(Call { identity, session, method, server, tool });
         Self { record: Record { call, outcome, rules: Some(rules), monitored, ..draft.record }, ..draft }
     }
 

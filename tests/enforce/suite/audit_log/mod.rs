@@ -54,6 +54,7 @@ fn request(call: usize) -> Request {
         identity: Some("zoë\n\"".into()),
         session: "s".into(),
         method: "tools/call".into(),
+        server: None,
         tool: Some("search".into()),
         rules: vec!["a/b:in".into()],
         revision: "r1".into(),
