@@ -31,7 +31,8 @@ impl Effects {
                 *effect = would.name();
             }
         }
-        for Finding { rule, effect, .. } in findings {
+        for Finding { rule, effect, masks, .. } in findings {
+            masks.into_iter().for_each(|(class, count)| *all.masks.entry(class).or_default() += count);
             let acted = (rule, effect);
             if !all.in_force.contains(&acted) {
                 all.in_force.push(acted);
@@ -48,7 +49,7 @@ impl Effects {
         self.read().monitored.iter().map(|(rule, effect)| (rule.clone(), (*effect).to_owned())).collect()
     }
 
-    /// The ids of those that denied the call, or else of those that admitted or changed it.
+    /// The ids of those that denied or held the call, or else of those that admitted or changed it.
     pub fn ids(&self) -> Vec<String> {
         self.read().deciding().map(|(rule, _)| rule.to_string()).collect()
     }
@@ -67,11 +68,11 @@ impl Collected {
         self.has(Effect::Changed)
     }
 
-    /// Those that denied the call, or else those that admitted or changed it, in the words of a monitored effect.
+    /// Those that denied the call, or else those that held it, or else the rest, in the words of a monitored effect.
     pub fn deciding(&self) -> impl Iterator<Item = (&RuleId, &'static str)> {
-        let is_denied = self.has(Effect::Denied);
+        let stopping = [Effect::Denied, Effect::Held].into_iter().find(|effect| self.has(*effect));
         let deciding =
-            self.in_force.iter().filter(move |(_, effect)| (*effect == Effect::Denied) == is_denied);
+            self.in_force.iter().filter(move |(_, effect)| stopping.is_none_or(|own| *effect == own));
         deciding.map(|(rule, effect)| match effect {
             Effect::Admitted => (rule, "allow"),
             Effect::Denied => (rule, "deny"),

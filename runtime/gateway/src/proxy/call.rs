@@ -15,6 +15,8 @@ use crate::enforce::{Answer, Exchange};
 use crate::note;
 
 pub const NO_AUDIT: &str = "The call was not made, because the audit log cannot be written.";
+/// How many messages wait for a slow reader before their writer has to.
+pub const QUEUE: usize = 64;
 const MAX_NAME_CHARS: usize = 256;
 
 /// A message on its way to the client. It is empty if a call ends without an answer.
@@ -76,15 +78,27 @@ impl Call {
     /// Puts the call on record. The server must not get it before the receipt has come.
     pub fn begin(&mut self, proxy: &Proxy, session: &str) -> Option<Receipt> {
         let (log, input) = (proxy.log.as_ref()?, self.exchange.input.take()?);
-        let (written, receipt) = receipt();
-        self.begun = Some(log.begin(self.request(session, input), written));
-        Some(receipt)
+        let (written, mut last) = receipt();
+        let begun = log.begin(self.request(proxy, session, input), written);
+        // A ruling cannot be written unless the call was, so its receipt stands for both.
+        for ruling in self.exchange.rulings.drain(..) {
+            let (written, receipt) = receipt();
+            log.approval(&begun, ruling, written);
+            last = receipt;
+        }
+        self.begun = Some(begun);
+        Some(last)
     }
 
     /// Releases the answer, once the log has it. It does not wait, so it cannot be interrupted.
     pub fn finish(mut self, proxy: &Proxy, session: &str, answer: Answer) {
         self.charge(proxy, 0);
-        let receipt = proxy.log.as_ref().and_then(|log| self.end(log, session, &answer));
+        let (server, took) = (proxy.server.as_deref(), self.started.elapsed());
+        self.exchange.report(&proxy.telemetry, "proxy", server, answer.outcome, took);
+        if answer.is_from_server && self.exchange.brings_output() {
+            proxy.telemetry.metrics.time_call(server, took);
+        }
+        let receipt = proxy.log.as_ref().and_then(|log| self.end(proxy, log, session, &answer));
         let Self { id, sink, permit, lease, .. } = self;
         let text = answer.reply.map(|(part, body)| message::one_line(message::response(&id, part, &body)));
         let outgoing =
@@ -104,7 +118,10 @@ impl Call {
         });
     }
 
-    fn end(&mut self, log: &Log, session: &str, answer: &Answer) -> Option<Receipt> {
+    fn end(&mut self, proxy: &Proxy, log: &Log, session: &str, answer: &Answer) -> Option<Receipt> {
+        if !self.exchange.rulings.is_empty() {
+            self.begin(proxy, session);
+        }
         let (input, exchange) = (self.exchange.input.take(), &self.exchange);
         let ending = || {
             let scrubber = &exchange.policy.scrubber;
@@ -124,12 +141,12 @@ impl Call {
         let (written, receipt) = receipt();
         match self.begun.take() {
             Some(begun) => log.end(begun, ending(), written),
-            None => log.record(self.request(session, input?), ending(), written),
+            None => log.record(self.request(proxy, session, input?), ending(), written),
         }
         Some(receipt)
     }
 
-    fn request(&self, session: &str, input: String) -> gatewright_audit::Request {
+    fn request(&self, proxy: &Proxy, session: &str, input: String) -> gatewright_audit::Request {
         let Exchange { policy, caller, method_name, topic, findings, .. } = &self.exchange;
         let name = |text: &str| policy.scrubber.text(text).chars().take(MAX_NAME_CHARS).collect();
         let sensitivity = match topic {
@@ -139,6 +156,7 @@ impl Call {
         gatewright_audit::Request {
             identity: caller.sub.clone(),
             session: session.to_owned(),
+            server: proxy.server.clone(),
             method: name(method_name),
             tool: topic.name().map(name),
             rules: findings.ids(),

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use gatewright_eval::json::{Document, Json};
 use gatewright_mcp::call::Topic;
+use gatewright_mcp::changes;
 use gatewright_mcp::json::at;
 use gatewright_mcp::message::{self, DENIED, Denial, Message, Part, UNKNOWN_METHOD, reread};
 use gatewright_mcp::method::{BATCHING_VERSION, Purpose, server_notification, server_request};
@@ -81,6 +82,10 @@ impl Listener for Session {
         self.ended().await;
     }
 
+    fn name(&self) -> Option<&str> {
+        self.proxy.server.as_deref()
+    }
+
     fn mask(&self, text: &str) -> String {
         let masked = self.proxy.enforcer.policy().scrubber.text(text);
         self.conversation.echoes.hide(&masked).unwrap_or(masked)
@@ -125,10 +130,16 @@ impl Session {
         };
         let mut answer = call.exchange.release(&self.conversation, part, body).await;
         match (call.exchange.purpose(), answer.reply.as_mut().filter(|_| answer.is_from_server)) {
-            (Some(Purpose::Handshake), _) if part == Part::Result => {
+            (Some(Purpose::Handshake), Some((Part::Result, released))) => {
+                // New policies change the lists, even of a server whose own never change.
+                let promised = reread(released).ok().and_then(|released| changes::promised(released.root()));
+                let lists = promised.map(|(lists, promise)| {
+                    *released = promise;
+                    lists
+                });
                 let version = routing::version_of(Some(body));
                 self.state().has_batches = version.as_deref() == Some(BATCHING_VERSION);
-                self.link.agree_on(version.as_deref());
+                self.link.agree_on(version.as_deref(), lists.unwrap_or_default());
             }
             (Some(Purpose::Listen), Some((_, released))) => {
                 let own = reread(released)

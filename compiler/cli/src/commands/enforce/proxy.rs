@@ -1,29 +1,36 @@
+mod servers_file;
+mod variables;
+
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgGroup;
 use clap::builder::NonEmptyStringValueParser;
-use gatewright_analysis::access;
-use gatewright_audit::{SECRET_VARIABLE, Secret, Storage};
-use gatewright_core::{CompiledPolicy, stated_classes};
-use gatewright_gateway::enforce::{Caller, Compiled, Refusals, Topic};
+use gatewright_audit::SECRET_VARIABLE;
+use gatewright_core::CompiledPolicy;
+use gatewright_gateway::enforce::Caller;
 use gatewright_gateway::proxy::{
-    self, Access, Command, Endpoint, Front, Issuer, Listen, Settings, SignIn, UPSTREAM_TOKEN_VARIABLE,
-    Upstream,
+    self, Access, Command, Endpoint, Front, Issuer, Listen, Server, Settings, SignIn, Stated,
+    UPSTREAM_TOKEN_VARIABLE, Upstream,
 };
 use serde_json::{Map, Value, json};
 
-use super::policies::{self, Chosen};
+use super::observe::ObserveArguments;
+use super::policies::{self, Chosen, Loaded, Selection};
+use super::state::StateArguments;
+use super::tls::TlsArguments;
 use super::{LimitArguments, Status, seconds};
 use crate::report;
+use servers_file::Listed;
 
 #[derive(clap::Args)]
 #[command(
-    group(ArgGroup::new("policy").args(["specs", "pipeline"]).multiple(true).required(true)),
-    group(ArgGroup::new("server").args(["command", "upstream"]).required(true)),
+    group(ArgGroup::new("policy").args(["specs", "pipeline", "servers"]).multiple(true).required(true)),
+    group(ArgGroup::new("server").args(["command", "upstream", "servers"]).required(true)),
     after_help = format!("--audit needs a secret in {SECRET_VARIABLE}. A token in {UPSTREAM_TOKEN_VARIABLE} is sent to --upstream.")
 )]
 pub struct Arguments {
@@ -39,62 +46,38 @@ pub struct Arguments {
     /// The server's Streamable HTTP endpoint
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
+    /// Stand before all the servers in this `mcpServers` file. Each gets the policies above, and its own
+    #[arg(long, value_name = "FILE")]
+    servers: Option<PathBuf>,
+    /// Leave a server out of a list or a handshake after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = seconds(), requires = "servers")]
+    list_timeout: u64,
     /// Fail a call about which the server says nothing for this long
     #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = seconds())]
     call_timeout: u64,
     #[command(flatten)]
-    audit: Audit,
+    audit: super::audit::Options,
+    #[command(flatten)]
+    state: StateArguments,
+    #[command(flatten)]
+    observe: ObserveArguments,
     #[command(flatten)]
     identity: Identity,
     #[command(flatten)]
     http: Http,
     #[command(flatten)]
+    tls: TlsArguments,
+    #[command(flatten)]
     limits: LimitArguments,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "The audit log")]
-#[group(requires = "audit")]
-struct Audit {
-    /// Keep an audit log in this folder
-    #[arg(long, value_name = "DIR")]
-    audit: Option<PathBuf>,
-    /// Sign new events at least this often
-    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = seconds())]
-    audit_interval: u64,
-    /// Write a chain of this name, in a folder that several proxies share
-    #[arg(long, value_name = "NAME")]
-    audit_replica: Option<String>,
-    /// Start a new segment at this size
-    #[arg(long, value_name = "BYTES", default_value_t = Storage::default().segment_bytes)]
-    audit_segment_bytes: u64,
-    /// Start a new segment at this age, such as 1d
-    #[arg(long, value_name = "TIME", value_parser = period)]
-    audit_segment_age: Option<Duration>,
-    /// Delete a segment this long after it ended, such as 90d
-    #[arg(long, value_name = "TIME", value_parser = period)]
-    audit_retention: Option<Duration>,
-    /// Of larger arguments or results, keep only the digest and the length
-    #[arg(long, value_name = "BYTES")]
-    audit_max_payload: Option<usize>,
-}
-
-fn period(text: &str) -> Result<Duration> {
-    let period = humantime::parse_duration(text)?;
-    ensure!(
-        (1..=100 * 365 * 24 * 60 * 60).contains(&period.as_secs()),
-        "it must be from a second to a century"
-    );
-    Ok(period)
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The caller, where there is no token")]
 #[group(conflicts_with = "jwks")]
-struct Identity {
+pub(super) struct Identity {
     /// The caller's name
     #[arg(long, visible_alias = "sub", value_name = "NAME")]
-    subject: Option<String>,
+    pub(super) subject: Option<String>,
     /// The caller's groups
     #[arg(long, visible_alias = "group", value_name = "A,B", value_delimiter = ',')]
     groups: Vec<String>,
@@ -138,32 +121,26 @@ struct Http {
     max_sessions: u32,
 }
 
-impl Audit {
-    fn settings(self) -> Result<Option<gatewright_audit::Settings>> {
-        let Some(folder) = self.audit else { return Ok(None) };
-        let storage = Storage {
-            replica: self.audit_replica,
-            segment_bytes: self.audit_segment_bytes,
-            segment_age: self.audit_segment_age,
-            retention: self.audit_retention,
-            max_payload: self.audit_max_payload,
-        };
-        let (secret, interval) = (Secret::from_environment()?, Duration::from_secs(self.audit_interval));
-        Ok(Some(gatewright_audit::Settings { folder, secret, interval, storage }))
-    }
+fn group_claims(policy: &CompiledPolicy) -> impl Iterator<Item = Vec<String>> {
+    policy.members.iter().map(|member| member.identity.claim.clone())
 }
 
 impl Identity {
     /// Puts the groups wherever a policy looks for them.
-    fn caller(self, policy: &CompiledPolicy) -> Result<Caller> {
+    #[allow(dead_code)]
+    pub(super) fn caller(self, policy: &CompiledPolicy) -> Result<Caller> {
+        self.with_groups_at(&group_claims(policy).collect())
+    }
+
+    fn with_groups_at(self, places: &BTreeSet<Vec<String>>) -> Result<Caller> {
         let claims = self.claims.as_deref().map(serde_json::from_str::<Map<_, _>>).transpose();
         let mut claims = claims.context("--claims is not a JSON object")?.unwrap_or_default();
         claims.extend(self.subject.map(|subject| ("sub".to_owned(), subject.into())));
         // Without the flag the groups are unknown, which is stricter than none.
-        let places = policy.members.iter().filter(|_| !self.groups.is_empty());
+        let places = places.iter().filter(|_| !self.groups.is_empty());
         let groups: Value =
             self.groups.iter().map(|group| group.trim()).filter(|group| !group.is_empty()).collect();
-        for (last, above) in places.filter_map(|member| member.identity.claim.split_last()) {
+        for (last, above) in places.filter_map(|claim| claim.split_last()) {
             let parent = above
                 .iter()
                 .try_fold(&mut claims, |parent, key| parent.entry(key).or_insert(json!({})).as_object_mut());
@@ -178,8 +155,12 @@ impl Identity {
 }
 
 impl Http {
-    fn front(self, caller: Caller) -> Result<Front> {
-        let Some(address) = self.listen else { return Ok(Front::Stdio(caller)) };
+    fn front(self, caller: Caller, tls: &TlsArguments) -> Result<Front> {
+        let tls = tls.load()?;
+        let Some(address) = self.listen else {
+            ensure!(tls.is_none(), "--tls-cert needs --listen");
+            return Ok(Front::Stdio(caller));
+        };
         let access = match self.jwks.zip(self.issuer) {
             Some((jwks, issuer)) => Access::Jwt(SignIn {
                 issuer: Issuer { jwks, issuer, audiences: self.audience },
@@ -190,54 +171,113 @@ impl Http {
             _ if self.no_auth => Access::Anyone(caller),
             _ => bail!("--listen needs --jwks, --issuer and --audience, or on loopback --no-auth"),
         };
-        Ok(Front::Http(Listen {
+        Ok(Front::Http(Box::new(Listen {
             address,
+            tls,
             access,
             origins: self.allow_origin,
             max_sessions: self.max_sessions as usize,
-        }))
+        })))
     }
 }
 
-fn refusals(policy: &CompiledPolicy) -> Refusals {
-    let judge = access::Judge::new(&[policy]);
-    Box::new(move |topic, subject| {
-        let say = match topic {
-            Topic::Tool(name) => judge.tool(name.as_deref().unwrap_or_default()),
-            Topic::Prompt(_) | Topic::Resource => judge.prompts_and_resources(),
-        };
-        say.is_refused(access::Caller::Subject(subject))
-    })
+/// What is loaded at the start, and again after each change.
+struct Plan {
+    /// For each server, its name if there are several, and what names its policies.
+    servers: Vec<(Option<String>, Vec<Selection>)>,
+    has_groups: bool,
+    /// The claims at which `--groups` was put.
+    group_claims: OnceLock<BTreeSet<Vec<String>>>,
+}
+
+impl Plan {
+    fn load(&self) -> Loaded<Vec<Stated>> {
+        let (mut loaded, mut policies) = (Vec::<(&[Selection], Chosen)>::new(), Vec::new());
+        for (name, selections) in &self.servers {
+            if loaded.iter().all(|(known, _)| known != selections) {
+                match policies::chain(selections)? {
+                    Ok(chosen) => loaded.push((selections, chosen)),
+                    Err(diagnostics) => return Ok(Err(diagnostics)),
+                }
+            }
+            for (_, chosen) in loaded.iter().filter(|(known, _)| known == selections) {
+                name.iter().try_for_each(|name| check_own_names(&chosen.policy, name))?;
+                policies.push(chosen.stated()?);
+            }
+        }
+        let claims: BTreeSet<_> =
+            loaded.iter().flat_map(|(_, chosen)| group_claims(&chosen.policy)).collect();
+        ensure!(
+            claims.is_subset(self.group_claims.get_or_init(|| claims.clone())) || !self.has_groups,
+            "a spec now reads the groups from another claim, so --groups needs a restart"
+        );
+        Ok(Ok(policies))
+    }
+}
+
+/// Policies see a tool's own name, so a restriction to names with a server's prefix would never apply.
+fn check_own_names(policy: &CompiledPolicy, server: &str) -> Result<()> {
+    for (_, rule) in policy.all_enforced().rules() {
+        let mut lists = std::iter::successors(rule.scope.tools(), |list| list.except.as_deref());
+        ensure!(
+            lists.all(|list| list.servers.is_empty()),
+            "{} picks tools by `server`, but policies see the tools of {server} under their own names. \
+             Remove `server`, and name the spec in that server's `specs`",
+            rule.id
+        );
+    }
+    Ok(())
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let Chosen { policy, revision } = match policies::choose(&arguments.specs, arguments.pipeline.as_deref())?
-    {
-        Ok(chosen) => chosen,
+    let listed = match (&arguments.servers, arguments.upstream) {
+        (Some(file), _) => servers_file::read(file)?,
+        (None, url) => {
+            let token = std::env::var(UPSTREAM_TOKEN_VARIABLE).ok();
+            let upstream = match url {
+                Some(url) => Upstream::Http(Arc::new(Endpoint::new(&url, token.as_deref())?)),
+                None => Upstream::Command(Arc::new(Command::new(arguments.command))),
+            };
+            vec![Listed {
+                server: Server { prefix: None, upstream, identity: Default::default() },
+                selection: None,
+            }]
+        }
+    };
+    let common = Selection { specs: arguments.specs, pipeline: arguments.pipeline };
+    let common = Some(common).filter(|own| !own.specs.is_empty() || own.pipeline.is_some());
+    let (mut servers, mut selections) = (Vec::new(), Vec::new());
+    for Listed { server, selection } in listed {
+        let name = server.prefix.as_ref().map(|prefix| prefix.name().to_owned());
+        let own: Vec<_> = common.iter().cloned().chain(selection).collect();
+        ensure!(
+            !own.is_empty(),
+            "{} has no policy: name a SPEC for all servers, or give it `specs`",
+            name.unwrap_or_default()
+        );
+        selections.push((name, own));
+        servers.push(server);
+    }
+    let paths: Vec<_> = selections.iter().flat_map(|(_, own)| own).flat_map(Selection::paths).collect();
+    let has_groups = !arguments.identity.groups.is_empty();
+    let plan = Arc::new(Plan { servers: selections, has_groups, group_claims: OnceLock::new() });
+    let reloading = plan.clone();
+    let (policies, specs) = match policies::watched(&paths, move || reloading.load())? {
+        Ok(loaded) => loaded,
         Err(diagnostics) => return report::diagnostics(&diagnostics).map(|()| Status::Findings),
     };
-    let stated_classes = stated_classes::stated(Some(&policy.all_enforced()));
-    let classes = stated_classes::read(&stated_classes)?;
-    let upstream = match arguments.upstream {
-        Some(url) => Upstream::Http(Arc::new(Endpoint::new(
-            &url,
-            std::env::var(UPSTREAM_TOKEN_VARIABLE).ok().as_deref(),
-        )?)),
-        None => Upstream::Command(Arc::new(Command::new(arguments.command, &classes))),
-    };
+    let caller = arguments.identity.with_groups_at(plan.group_claims.get_or_init(BTreeSet::new))?;
     proxy::run(Settings {
-        front: arguments.http.front(arguments.identity.caller(&policy)?)?,
-        policy: Compiled {
-            interpreter: policy.interpreter().clone(),
-            refusals: refusals(&policy),
-            classes,
-            revision,
-        },
-        stated_classes,
-        upstream,
+        front: arguments.http.front(caller, &arguments.tls)?,
+        servers,
+        policies,
+        specs,
         audit: arguments.audit.settings()?,
+        memory: arguments.state.memory()?,
+        observe: arguments.observe.settings(),
         limits: arguments.limits.for_proxy()?,
         call_time: Duration::from_secs(arguments.call_timeout),
+        list_time: Duration::from_secs(arguments.list_timeout),
     })?;
     Ok(Status::Fine)
 }

@@ -1,7 +1,7 @@
 //! Serves many clients by Streamable HTTP.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
@@ -10,6 +10,7 @@ use gatewright_mcp::headers::SESSION;
 use gatewright_mcp::json::text_at;
 use gatewright_mcp::message::{self, INVALID_REQUEST};
 use gatewright_mcp::method::{INITIALIZE, LISTEN};
+use gatewright_mcp::trace;
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use hyper::header::{ALLOW, CACHE_CONTROL, HOST, HeaderName, ORIGIN, WWW_AUTHENTICATE};
@@ -17,25 +18,28 @@ use hyper::{HeaderMap, Method, Request, Response, StatusCode, Uri};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::time::timeout;
 
+use super::STOPPING;
 use super::events::{Events, HEARTBEAT, Source};
 use super::seats::Seats;
 use super::sign_in::{Guard, METADATA, Rejection, SignIn};
-use super::{QUEUE, STOPPING};
 use crate::budget::{Cost, Lease, yielding_thread};
 use crate::enforce::{Answer, Caller};
 use crate::http::{self, EVENT_STREAM, JSON, Received, Refusal};
 use crate::note;
-use crate::proxy::call::Outgoing;
+use crate::observe::{LIVENESS, METRICS, READINESS};
+use crate::proxy::call::{Outgoing, QUEUE};
 use crate::proxy::common::Proxy;
+use crate::proxy::connection::{Connection, Entrance};
 use crate::proxy::from_client::{Accepted, Arrival, unparsable};
-use crate::proxy::session::Session;
 use crate::proxy::upstream::Upstream;
+use crate::state::approvals;
 
 const ENDPOINTS: [&str; 3] = ["/mcp", "/mcp/", "/"];
 const CALL_DRAIN_TIME: Duration = Duration::from_secs(15);
 
 pub struct Listen {
     pub address: String,
+    pub tls: Option<http::Tls>,
     pub access: Access,
     /// The origins from which a browser may call.
     pub origins: Vec<String>,
@@ -58,6 +62,8 @@ struct Front {
     identities: Identities,
     origins: Vec<String>,
     is_loopback: bool,
+    /// Whether a request of the older revisions must name its session.
+    needs_session: bool,
     seats: Seats,
 }
 
@@ -70,11 +76,12 @@ struct Admitted {
 
 type Reply = Response<Either<Full<Bytes>, Events>>;
 
-pub async fn run(proxy: Arc<Proxy>, listen: Listen) -> Result<()> {
-    let Listen { address, access, origins, max_sessions } = listen;
+pub async fn run(entrance: Entrance, listen: Listen) -> Result<()> {
+    let Listen { address, tls, access, origins, max_sessions } = listen;
     let (stop, (listener, is_loopback)) = (crate::stop_signal()?, http::bind(&address).await?);
+    let (is_secure, listener) = (tls.is_some(), listener.secured(tls));
     let identities = match access {
-        Access::Jwt(sign_in) => Identities::Jwt(Box::new(Guard::new(sign_in).await?)),
+        Access::Jwt(sign_in) => Identities::Jwt(Box::new(Guard::new(sign_in, is_secure).await?)),
         Access::Anyone(caller) => {
             ensure!(
                 is_loopback,
@@ -83,13 +90,21 @@ pub async fn run(proxy: Arc<Proxy>, listen: Listen) -> Result<()> {
             Identities::Anyone(Arc::new(caller))
         }
     };
-    note(format_args!("listening on http://{}/mcp", listener.local_addr()?));
-    let (limits, seats) = (proxy.limits.clone(), Seats::new(proxy.clone(), max_sessions));
-    let front = Arc::new(Front { proxy, identities, origins, is_loopback, seats });
+    note(format_args!("listening on {}/mcp", listener.url()?));
+    let proxy = entrance.proxy.clone();
+    // Whether an older HTTP server needs a session is for it to say.
+    let needs_session = entrance.servers.is_some() || !matches!(proxy.upstream, Upstream::Http(_));
+    let (limits, seats) = (proxy.limits.clone(), Seats::new(entrance, max_sessions));
+    let front = Arc::new(Front { proxy, identities, origins, is_loopback, needs_session, seats });
     let (stopping, stopped) = oneshot::channel();
     let answering = front.clone();
     let serving = http::serve(listener, &limits, async { _ = stopped.await }, move |request| {
-        answering.clone().answer(request)
+        let (front, start) = (answering.clone(), Instant::now());
+        async move {
+            let reply = front.clone().answer(request).await;
+            front.proxy.telemetry.metrics.count_request(reply.status(), start.elapsed());
+            reply
+        }
     });
     let closing = async {
         tokio::select! {
@@ -140,8 +155,25 @@ impl Front {
             return refusal((StatusCode::FORBIDDEN, "its Origin or Host is not allowed".into()));
         }
         let path = head.uri.path();
+        // The metrics tell of all callers, so where there are several they are only at the admin address.
+        let is_open =
+            matches!((path, &self.identities), (LIVENESS | READINESS, _) | (METRICS, Identities::Anyone(_)));
+        if is_open && let Some(reply) = self.proxy.telemetry.answer(&head.method, path).await {
+            return reply.map(Either::Left);
+        }
+        if approvals::is_endpoint(path) {
+            let claims = match &self.identities {
+                Identities::Jwt(guard) => guard.claims(&head.headers).await,
+                Identities::Anyone(_) => None,
+            };
+            let policy = self.proxy.enforcer.policy();
+            let reply = policy.memory.approvals().answer(head, body, claims.as_deref()).await;
+            if reply.status() == StatusCode::UNAUTHORIZED {
+                self.proxy.telemetry.refused_sign_in(reply.status(), "it has no token for approvals");
+            }
+            return reply.map(Either::Left);
+        }
         let caller = match (&self.identities, path.strip_prefix(METADATA)) {
-            _ if path == "/health" => return reply(StatusCode::OK, "{}"),
             (Identities::Jwt(guard), Some(endpoint)) => {
                 let endpoint = ENDPOINTS.into_iter().find(|own| *own == endpoint).unwrap_or_default();
                 return reply(StatusCode::OK, guard.metadata(&head.headers, endpoint));
@@ -153,6 +185,7 @@ impl Front {
             (Identities::Jwt(guard), None) => match guard.caller(&head.headers, path).await {
                 Ok(caller) => Arc::new(caller),
                 Err(Rejection { refusal: refused, challenge }) => {
+                    self.proxy.telemetry.refused_sign_in(refused.0, &refused.1);
                     return with_header(refusal(refused), WWW_AUTHENTICATE, &challenge);
                 }
             },
@@ -192,16 +225,13 @@ impl Front {
                 || http::header(headers, HOST).is_some_and(is_local))
     }
 
-    async fn session_for(&self, root: Json<'_>, arrival: &Arrival) -> Result<Arc<Session>, Refusal> {
+    async fn session_for(&self, root: Json<'_>, arrival: &Arrival) -> Result<Arc<Connection>, Refusal> {
         let is_handshake = text_at(Some(root), &["method"]).as_deref() == Some(INITIALIZE);
         let is_stateless = message::stated_version(root.get("params")).is_some() || root.get("id").is_none();
         match arrival.headers.as_ref().filter(|headers| headers.contains_key(SESSION)) {
             Some(headers) => Ok(self.seats.find(&arrival.caller, headers)?.session),
             None if is_handshake => self.seats.open(&arrival.caller, false).await,
-            // Whether an older HTTP server needs a session is for it to say.
-            None if is_stateless || matches!(self.proxy.upstream, Upstream::Http(_)) => {
-                self.seats.open(&arrival.caller, true).await
-            }
+            None if is_stateless || !self.needs_session => self.seats.open(&arrival.caller, true).await,
             None => Err((StatusCode::BAD_REQUEST, "it has no Mcp-Session-Id".into())),
         }
     }
@@ -228,7 +258,7 @@ impl Front {
         if let Accepted::Noted = accepted {
             return Ok(reply(StatusCode::ACCEPTED, String::new()));
         }
-        let opened = session.filter(|session| !had_session && !session.conversation.is_shared);
+        let opened = session.filter(|session| !had_session && !session.is_shared);
         let reply = match timeout(HEARTBEAT, messages.recv()).await.ok().flatten() {
             Some(Outgoing { text, ending: Some(status), lease }) if !text.is_empty() => {
                 let has_failed = |text: &str| {
@@ -270,22 +300,15 @@ impl Front {
             Ok(Err(error)) => return refuse(None, unparsable(&error)),
             Err(refusal) => return refuse(None, refused(refusal)),
         };
-        let root = document.root();
+        let traced =
+            arrival.headers.as_ref().and_then(|headers| trace::with_context_of(headers, document.root()));
+        let traced = traced.as_deref().and_then(|traced| message::reread(traced).ok());
+        let root = traced.as_ref().unwrap_or(&document).root();
         let session = match self.session_for(root, &arrival).await {
             Ok(session) => session,
             Err(refusal) => return refuse(Some(root), refused(&refusal)),
         };
         let accepted = session.accept(root, &arrival).await;
-        if let (Accepted::Forwarded(key), true) = (&accepted, session.conversation.is_shared) {
-            // Without a session, closing a call's stream cancels it.
-            let (key, session, sink) = (key.clone(), session.clone(), arrival.sink.clone());
-            tokio::spawn(async move {
-                sink.closed().await;
-                if session.abandon(&key, Answer::CANCELLED) {
-                    session.withdraw(&key).await;
-                }
-            });
-        }
         let is_endless = text_at(Some(root), &["method"]).as_deref() == Some(LISTEN);
         Delivery { accepted, session: Some(session), is_endless }
     }
@@ -293,6 +316,6 @@ impl Front {
 
 struct Delivery {
     accepted: Accepted,
-    session: Option<Arc<Session>>,
+    session: Option<Arc<Connection>>,
     is_endless: bool,
 }

@@ -8,5 +8,3 @@ pub mod sign_in;
 pub mod stdio;
 
 const STOPPING: &str = "the proxy is stopping";
-/// How many messages wait for a slow reader before their writer has to.
-const QUEUE: usize = 64;

@@ -9,12 +9,11 @@ use hyper::{HeaderMap, StatusCode};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 
-use super::{QUEUE, STOPPING};
+use super::STOPPING;
 use crate::enforce::Caller;
 use crate::http::Refusal;
-use crate::proxy::call::Outgoing;
-use crate::proxy::common::Proxy;
-use crate::proxy::session::Session;
+use crate::proxy::call::{Outgoing, QUEUE};
+use crate::proxy::connection::{Connection, Entrance};
 use crate::{locked, note};
 
 const IDLE_TIME: Duration = Duration::from_secs(30 * 60);
@@ -25,7 +24,7 @@ const TURNS: usize = 16;
 
 #[derive(Clone)]
 pub struct Seat {
-    pub session: Arc<Session>,
+    pub session: Arc<Connection>,
     /// The server's messages that belong to no call.
     pub stream: Arc<tokio::sync::Mutex<mpsc::Receiver<Outgoing>>>,
     turns: Arc<Semaphore>,
@@ -41,8 +40,7 @@ impl Seat {
 
     /// How long nobody has used it.
     fn idle_time(&self) -> Option<Duration> {
-        let state = self.session.state();
-        (state.calls.is_empty() && self.stream.try_lock().is_ok()).then(|| state.last_heard.elapsed())
+        self.session.idle_time().filter(|_| self.stream.try_lock().is_ok())
     }
 }
 
@@ -50,7 +48,7 @@ impl Seat {
 type Table = HashMap<(Option<String>, Option<String>), Seat>;
 
 pub struct Seats {
-    proxy: Arc<Proxy>,
+    entrance: Entrance,
     /// None once the proxy is stopping.
     table: Mutex<Option<Table>>,
     max: usize,
@@ -63,8 +61,8 @@ fn unavailable(cause: &str) -> Refusal {
 }
 
 impl Seats {
-    pub fn new(proxy: Arc<Proxy>, max: usize) -> Self {
-        Self { proxy, table: Mutex::new(Some(Table::new())), max, places: Arc::new(Semaphore::new(max)) }
+    pub fn new(entrance: Entrance, max: usize) -> Self {
+        Self { entrance, table: Mutex::new(Some(Table::new())), max, places: Arc::new(Semaphore::new(max)) }
     }
 
     /// The caller's session that the request names, or the one for requests that name none.
@@ -80,7 +78,7 @@ impl Seats {
     }
 
     /// A new session, or if `is_shared` the one for all of the caller's requests that name none.
-    pub async fn open(&self, caller: &Arc<Caller>, is_shared: bool) -> Result<Arc<Session>, Refusal> {
+    pub async fn open(&self, caller: &Arc<Caller>, is_shared: bool) -> Result<Arc<Connection>, Refusal> {
         let opening = async {
             loop {
                 if let Some(session) = self.try_open(caller, is_shared)? {
@@ -89,11 +87,11 @@ impl Seats {
                 sleep(Duration::from_millis(10)).await;
             }
         };
-        timeout(self.proxy.limits.patience, opening).await.unwrap_or_else(|_| Err(too_many()))
+        timeout(self.entrance.proxy.limits.patience, opening).await.unwrap_or_else(|_| Err(too_many()))
     }
 
     /// None if a place will be free once a server has gone.
-    fn try_open(&self, caller: &Arc<Caller>, is_shared: bool) -> Result<Option<Arc<Session>>, Refusal> {
+    fn try_open(&self, caller: &Arc<Caller>, is_shared: bool) -> Result<Option<Arc<Connection>>, Refusal> {
         let mut table = locked(&self.table);
         let table = table.as_mut().ok_or_else(|| unavailable(STOPPING))?;
         let shared = table
@@ -114,14 +112,14 @@ impl Seats {
             return Ok(None);
         };
         let (sink, messages) = mpsc::channel(QUEUE);
-        let session = Session::open(self.proxy.clone(), caller.clone(), (!is_shared).then_some(sink));
+        let session = Connection::open(&self.entrance, caller.clone(), (!is_shared).then_some(sink));
         let session = session.map_err(|error| {
             note(format_args!("{error:#}"));
             (StatusCode::BAD_GATEWAY, "the server cannot be started".to_owned())
         })?;
-        let released = session.link.released();
+        let held = session.clone();
         tokio::spawn(async move {
-            released.await;
+            held.released().await;
             drop(place);
         });
         let seat = Seat {
@@ -147,7 +145,7 @@ impl Seats {
                     seat.session.end("the session was idle");
                 }
                 // Messages for a stream that the client may never open give way to answers.
-                if self.proxy.limits.budget.replies.is_short()
+                if self.entrance.proxy.limits.budget.replies.is_short()
                     && let Ok(mut unread) = seat.stream.try_lock()
                 {
                     while unread.try_recv().is_ok() {}
@@ -157,7 +155,7 @@ impl Seats {
     }
 
     /// Refuses sessions from here on, and gives those that there are.
-    pub fn close(&self) -> Vec<Arc<Session>> {
+    pub fn close(&self) -> Vec<Arc<Connection>> {
         locked(&self.table).take().unwrap_or_default().into_values().map(|seat| seat.session).collect()
     }
 }

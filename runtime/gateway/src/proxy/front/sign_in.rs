@@ -25,6 +25,8 @@ pub struct SignIn {
 
 pub struct Guard {
     verifier: Verifier,
+    /// Whether the proxy itself listens with TLS.
+    is_secure: bool,
     resource: Option<String>,
     required_scopes: Vec<String>,
     requested_scopes: Vec<String>,
@@ -47,7 +49,10 @@ fn is_resource(text: &str) -> bool {
 }
 
 impl Guard {
-    pub async fn new(SignIn { issuer, resource, required_scopes, requested_scopes }: SignIn) -> Result<Self> {
+    pub async fn new(
+        SignIn { issuer, resource, required_scopes, requested_scopes }: SignIn,
+        is_secure: bool,
+    ) -> Result<Self> {
         ensure!(
             resource.as_deref().is_none_or(is_resource),
             "--resource must be an http or https URL, with no #"
@@ -67,6 +72,7 @@ impl Guard {
                 requested_scopes
             },
             required_scopes,
+            is_secure,
             verifier: Verifier::new(issuer).await?,
         })
     }
@@ -91,6 +97,12 @@ impl Guard {
         }
     }
 
+    /// The claims of the request's token as JSON, if it would admit a caller.
+    pub async fn claims(&self, headers: &HeaderMap) -> Option<String> {
+        let caller = self.caller(headers, "").await.ok()?;
+        Some(gatewright_mcp::message::reread(&caller.subject).ok()?.root().get("claims")?.raw().to_owned())
+    }
+
     /// The metadata of the endpoint at `path`.
     pub fn metadata(&self, headers: &HeaderMap, path: &str) -> String {
         let mut metadata = json!({
@@ -109,8 +121,9 @@ impl Guard {
         self.resource.clone().or_else(|| {
             let host: Authority =
                 http::header(headers, HOST).filter(|host| is_quotable(host))?.parse().ok()?;
-            // MCP requires TLS between machines, so there is a reverse proxy in front.
-            let is_plain = http::names_loopback(&host.as_str().parse().ok()?)
+            // MCP requires TLS between machines, so there it is either ours or a reverse proxy's.
+            let is_plain = !self.is_secure
+                && http::names_loopback(&host.as_str().parse().ok()?)
                 && http::header(headers, "x-forwarded-proto") != Some("https");
             Some(format!("{}://{host}{path}", if is_plain { "http" } else { "https" }))
         })

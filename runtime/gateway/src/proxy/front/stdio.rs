@@ -15,23 +15,23 @@ use tokio::net::unix::pipe;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::{QUEUE, STOPPING};
+use super::STOPPING;
 use crate::enforce::{Answer, Caller};
 use crate::http::DRAIN_TIME;
-use crate::proxy::call::Outgoing;
-use crate::proxy::common::Proxy;
+use crate::proxy::call::{Outgoing, QUEUE};
+use crate::proxy::connection::{Connection, Entrance};
 use crate::proxy::from_client::{Arrival, unparsable};
 use crate::proxy::lines::Lines;
-use crate::proxy::session::Session;
 
 /// A client that signals the proxy kills it soon after.
 const TIME_AFTER_SIGNAL: Duration = Duration::from_secs(1);
 
-pub async fn run(proxy: Arc<Proxy>, caller: Caller) -> Result<()> {
+pub async fn run(entrance: Entrance, caller: Caller) -> Result<()> {
+    let proxy = &entrance.proxy;
     let mut stop = std::pin::pin!(crate::stop_signal()?);
     let (sink, mut outgoing) = mpsc::channel::<Outgoing>(QUEUE);
     let arrival = Arrival { caller: Arc::new(caller), headers: None, sink };
-    let session = Session::open(proxy.clone(), arrival.caller.clone(), Some(arrival.sink.clone()))?;
+    let connection = Connection::open(&entrance, arrival.caller.clone(), Some(arrival.sink.clone()))?;
     let writing = tokio::spawn(async move {
         let mut stdout = stdout();
         while let Some(Outgoing { text, lease: _lease, .. }) = outgoing.recv().await {
@@ -47,7 +47,7 @@ pub async fn run(proxy: Arc<Proxy>, caller: Caller) -> Result<()> {
         while let Some(line) = lines.next().await {
             let refusal = match line.as_ref().map(|line| Document::parse(&line.bytes)) {
                 Ok(Ok(document)) => {
-                    session.accept(document.root(), &arrival).await;
+                    connection.accept(document.root(), &arrival).await;
                     continue;
                 }
                 Ok(Err(error)) => unparsable(&error),
@@ -55,30 +55,20 @@ pub async fn run(proxy: Arc<Proxy>, caller: Caller) -> Result<()> {
                     Answer::refused(StatusCode::PAYLOAD_TOO_LARGE, INVALID_REQUEST, &proxy.limits.too_large())
                 }
             };
-            // Waiting for each answer keeps a flood of bad lines from piling up.
-            let (sink, mut answered) = mpsc::channel(1);
-            Arrival { caller: arrival.caller.clone(), headers: None, sink }.refuse(
-                &proxy,
-                &session.id,
-                None,
-                refusal,
-            );
-            if let Some(answer) = answered.recv().await {
-                _ = arrival.sink.send(answer).await;
-            }
+            arrival.refuse_in_turn(proxy, &connection.id, None, refusal).await;
         }
-        session.backlog.emptied().await;
-        _ = timeout(DRAIN_TIME, session.drained()).await;
+        connection.delivered().await;
+        _ = timeout(DRAIN_TIME, connection.drained()).await;
     };
     let mut failure = None;
     tokio::select! {
         biased;
-        () = session.ended() => failure = session.ending(),
+        () = connection.ended() => failure = connection.ending(),
         () = reading => {}
         () = arrival.sink.closed() => {}
-        () = &mut stop => drop(timeout(TIME_AFTER_SIGNAL, session.drained()).await),
+        () = &mut stop => drop(timeout(TIME_AFTER_SIGNAL, connection.drained()).await),
     }
-    session.end(STOPPING);
+    connection.end(STOPPING);
     drop(arrival);
     _ = timeout(proxy.limits.patience, writing).await;
     match failure {

@@ -32,6 +32,8 @@ pub trait Listener: Send + Sync + 'static {
     fn lose_server(&self, cause: &str);
     /// Ends when the server is no longer wanted.
     fn done(&self) -> impl Future<Output = ()> + Send;
+    /// The server's, if there are several.
+    fn name(&self) -> Option<&str>;
     /// Text as it may be printed.
     fn mask(&self, text: &str) -> String;
 }

@@ -5,28 +5,75 @@ mod multiline;
 mod process;
 mod remote;
 mod stderr;
+mod trial;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
+use gatewright_mcp::changes::List;
+use gatewright_policy::Class;
 use hyper::HeaderMap;
 use tokio::sync::watch;
 
-use crate::Limits;
+use crate::{Limits, locked};
 pub use listener::{Listener, Origin, Outbound};
 pub use process::Command;
 use process::{Input, Process};
 use remote::Remote;
 pub use remote::{Endpoint, UPSTREAM_TOKEN_VARIABLE};
 
+#[derive(Clone)]
 pub enum Upstream {
     Command(Arc<Command>),
     Http(Arc<Endpoint>),
 }
 
+impl Upstream {
+    /// Its URL or its command line, which may hold a secret.
+    pub(super) fn address(&self) -> String {
+        match self {
+            Self::Command(command) => format!("{:?}", command.words),
+            Self::Http(endpoint) => endpoint.url.to_string(),
+        }
+    }
+
+    /// The same server, with these headers or variables too.
+    pub(super) fn with(&self, values: &[(String, String)]) -> Result<Self, String> {
+        Ok(match self {
+            Self::Command(command) => {
+                let mut command = Command::clone(command);
+                command
+                    .environment
+                    .extend(values.iter().map(|(name, value)| (name.clone(), Some(value.clone()))));
+                Self::Command(Arc::new(command))
+            }
+            Self::Http(endpoint) => {
+                Self::Http(Arc::new(endpoint.with(values).map_err(|error| error.to_string())?))
+            }
+        })
+    }
+
+    /// Sets the classes whose matches may span lines of a command's standard error.
+    pub(super) fn mask(&self, classes: &[Class]) {
+        if let Self::Command(command) = self {
+            *locked(&command.multiline) = multiline::Patterns::new(classes);
+        }
+    }
+
+    /// Whether a call could reach it. A server that `is_personal` may refuse a probe, which has no caller.
+    pub(super) async fn probe(&self, limits: &Limits, is_personal: bool) -> Result<()> {
+        match self {
+            Self::Command(command) => trial::probe(command, limits, is_personal).await,
+            Self::Http(endpoint) => endpoint.probe(is_personal).await,
+        }
+    }
+}
+
 pub struct Link {
     route: Route,
+    /// The lists that the session's handshake offered.
+    offered: Mutex<Vec<List>>,
     is_released: watch::Sender<bool>,
 }
 
@@ -47,7 +94,7 @@ impl Link {
                 (Route::Remote(Arc::new(Remote::new(endpoint.clone(), limits.clone(), patience))), None)
             }
         };
-        Ok((Self { route, is_released: watch::Sender::new(false) }, process))
+        Ok((Self { route, offered: Mutex::default(), is_released: watch::Sender::new(false) }, process))
     }
 
     pub fn is_http(&self) -> bool {
@@ -92,11 +139,17 @@ impl Link {
         }
     }
 
-    /// Notes the revision that the handshake settled on.
-    pub fn agree_on(&self, version: Option<&str>) {
-        if let (Route::Remote(remote), Some(version)) = (&self.route, version) {
+    /// Notes what a handshake settled on. Only one that opens a session names a revision.
+    pub fn agree_on(&self, version: Option<&str>, lists: Vec<List>) {
+        let Some(version) = version else { return };
+        *locked(&self.offered) = lists;
+        if let Route::Remote(remote) = &self.route {
             remote.agree_on(version);
         }
+    }
+
+    pub fn offered_lists(&self) -> Vec<List> {
+        locked(&self.offered).clone()
     }
 }
 

@@ -21,7 +21,7 @@ pub fn byte_syntax() -> syntax::Config {
 }
 
 /// The patterns that can match a line break. They are compiled on first use, and clones share that.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Patterns {
     all: Arc<[Regex]>,
     /// None if one cannot be compiled, and then no cut is safe.
@@ -67,6 +67,14 @@ pub struct Tracker {
 impl Tracker {
     pub fn new(patterns: Patterns) -> Self {
         Self { patterns, searches: Vec::new(), last_byte: b'\n' }
+    }
+
+    /// Goes on with `patterns` if they are other ones. `held` is what has come since the last cut.
+    pub fn switch_to(&mut self, patterns: Patterns, held: &[u8]) {
+        if self.patterns.all != patterns.all {
+            *self = Self::new(patterns);
+            self.cuts(held);
+        }
     }
 
     /// Reads on, and gives the offset after each line break in `chunk` that no match can span.

@@ -1,13 +1,14 @@
 //! A server that runs as a child process and speaks on its standard streams.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use gatewright_mcp::message::one_line;
-use gatewright_policy::Class;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Child;
@@ -29,15 +30,35 @@ const PLACES: u32 = 256;
 const BYTES_PER_PLACE: usize = 4 << 10;
 
 /// A server of which each session gets a process of its own.
+#[derive(Clone)]
 pub struct Command {
-    words: Vec<OsString>,
-    multiline: multiline::Patterns,
+    pub(super) words: Vec<OsString>,
+    /// Changes to the proxy's own, in order. None unsets a variable.
+    pub environment: Vec<(String, Option<String>)>,
+    pub folder: Option<PathBuf>,
+    pub(super) multiline: Arc<Mutex<multiline::Patterns>>,
+    pub(super) record: Arc<Record>,
+}
+
+/// How its processes have done.
+#[derive(Default)]
+pub(super) struct Record {
+    pub running: AtomicUsize,
+    pub has_spoken: AtomicBool,
+    /// Whether one has failed to start or has gone by itself since one last spoke.
+    pub has_failed: AtomicBool,
 }
 
 impl Command {
-    /// `words` are a program and its arguments. `classes` are masked on its standard error.
-    pub fn new(words: Vec<OsString>, classes: &[Class]) -> Self {
-        Self { words, multiline: multiline::Patterns::new(classes) }
+    /// `words` are a program and its arguments.
+    pub fn new(words: Vec<OsString>) -> Self {
+        Self {
+            words,
+            environment: Vec::new(),
+            folder: None,
+            multiline: Arc::default(),
+            record: Arc::default(),
+        }
     }
 }
 
@@ -87,12 +108,25 @@ impl Process {
             crate::serve::TOKEN_VARIABLE,
             gatewright_eval::redact::pseudonym::KEY_VARIABLE,
         ];
-        for variable in secrets.into_iter().chain(crate::allocator::own_variables()) {
+        for variable in
+            secrets.into_iter().chain(crate::state::SECRET_VARIABLES).chain(crate::allocator::own_variables())
+        {
             child.env_remove(variable);
+        }
+        for (name, value) in &command.environment {
+            match value {
+                Some(value) => child.env(name, value),
+                None => child.env_remove(name),
+            };
+        }
+        if let Some(folder) = &command.folder {
+            child.current_dir(folder);
         }
         // A group of its own lets a launcher such as npx be ended with all that it started.
         let child = child.process_group(0).kill_on_drop(true).spawn();
-        let child = child.with_context(|| format!("cannot start {}", program.display()))?;
+        let child = child
+            .inspect_err(|_| command.record.has_failed.store(true, Relaxed))
+            .with_context(|| format!("cannot start {}", program.display()))?;
         let ((queue, input), budget) = (mpsc::channel(PLACES as usize), limits.budget.clone());
         let client_places = Arc::new(Semaphore::new(PLACES as usize / 2));
         Ok((Input { queue, client_places, budget }, Self { child, input, command, limits, patience }))
@@ -106,9 +140,12 @@ impl Process {
             return listener.lose_server("the server has no standard streams");
         };
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let record = &command.record;
+        record.running.fetch_add(1, Relaxed);
         let mut logging = tokio::spawn({
             let (listener, share) = (listener.clone(), limits.budget.replies.clone());
-            stderr::print(errors, command.multiline.clone(), share, move |text| listener.mask(text))
+            let label = listener.name().map_or("server".to_owned(), |name| format!("server {name}"));
+            stderr::print(errors, label, command.multiline.clone(), share, move |text| listener.mask(text))
         });
         let writing = async {
             while let Some(queued) = input.recv().await {
@@ -125,18 +162,26 @@ impl Process {
             let mut lines = Lines::new(stdout, limits.bytes, &limits.budget.replies);
             while let Some(line) = lines.next().await {
                 match line {
-                    Ok(line) => yielding_thread(line.bytes.len(), listener.receive(&line.bytes, None)).await,
+                    Ok(line) => {
+                        if line.bytes.starts_with(b"{") {
+                            record.has_spoken.store(true, Relaxed);
+                            record.has_failed.store(false, Relaxed);
+                        }
+                        yielding_thread(line.bytes.len(), listener.receive(&line.bytes, None)).await;
+                    }
                     Err(line) if may_be_message(&line) => listener.lose_answer(&limits.too_large()),
                     Err(_) => note("withheld a line of the server's: it is no JSON-RPC message"),
                 }
             }
         };
-        tokio::select! {
-            () = writing => {}
-            () = reading => {}
-            () = async { _ = child.wait().await; sleep(GRACE).await } => {}
-            () = listener.done() => {}
-        }
+        let has_failed = tokio::select! {
+            () = writing => true,
+            () = reading => true,
+            () = async { _ = child.wait().await; sleep(GRACE).await } => true,
+            () = listener.done() => false,
+        };
+        record.has_failed.fetch_or(has_failed, Relaxed);
+        record.running.fetch_sub(1, Relaxed);
         listener.lose_server("the server has exited");
         // Notifications that came just before the end still reach the server.
         let flush = async {

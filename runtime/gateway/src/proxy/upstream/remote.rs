@@ -3,13 +3,16 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use gatewright_mcp::headers::{METHOD, SESSION, VERSION};
+use gatewright_mcp::joint::{self, handshake::PING};
+use gatewright_mcp::message::reread;
 use gatewright_mcp::method::{INITIALIZE, INITIALIZED};
+use gatewright_mcp::trace;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request, Response, StatusCode, Uri};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{sleep, timeout};
@@ -26,9 +29,10 @@ const BRIEF: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
 const MAX_EVENT_ID: usize = 4 << 10;
 
+#[derive(Clone)]
 pub struct Endpoint {
     client: Client,
-    url: Uri,
+    pub(super) url: Uri,
     headers: HeaderMap,
 }
 
@@ -44,6 +48,37 @@ impl Endpoint {
             headers.insert(AUTHORIZATION, value.context("the upstream token cannot stand in a header")?);
         }
         Ok(Self { client, url, headers })
+    }
+
+    /// The same server, which gets these headers too.
+    pub fn with(&self, headers: &[(String, String)]) -> Result<Self> {
+        let mut endpoint = self.clone();
+        for (name, value) in headers {
+            let header =
+                HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.trim().as_bytes()).ok());
+            let (name, value) =
+                header.with_context(|| format!("the header {name:?} has a character that no header can"))?;
+            endpoint.headers.insert(name, value);
+        }
+        Ok(endpoint)
+    }
+
+    /// Any answer shows a working server, unless it is a failure or refuses the proxy's own credential.
+    pub(super) async fn probe(&self, is_personal: bool) -> Result<()> {
+        let mut request = Request::new(Full::from(joint::message(Some("0"), PING, "{}")));
+        (*request.method_mut(), *request.uri_mut()) = (Method::POST, self.url.clone());
+        *request.headers_mut() = self.headers.clone();
+        // Some servers open a session for each request that names none.
+        request.headers_mut().insert(SESSION, HeaderValue::from_static("gatewright-readiness"));
+        let response = timeout(BRIEF, self.client.request(request)).await.context("it gives no answer")?;
+        let status = response.context("it cannot be reached")?.status();
+        let is_refused = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) && !is_personal;
+        ensure!(
+            !(is_refused || status.is_server_error() || status.is_redirection()),
+            "it answers with status {}",
+            status.as_u16()
+        );
+        Ok(())
     }
 }
 
@@ -89,8 +124,8 @@ impl Remote {
     ) -> Result<Response<Incoming>, String> {
         let mut request = Request::new(Full::from(body));
         (*request.method_mut(), *request.uri_mut()) = (method, self.endpoint.url.clone());
-        *request.headers_mut() = locked(&self.headers).clone();
-        request.headers_mut().extend(headers);
+        *request.headers_mut() = headers;
+        request.headers_mut().extend(locked(&self.headers).clone());
         self.endpoint.client.request(request).await.map_err(|error| {
             note(format_args!("cannot reach the server: {:#}", anyhow::Error::new(error)));
             "the server cannot be reached".to_owned()
@@ -119,7 +154,11 @@ impl Remote {
         hung_up: oneshot::Receiver<()>,
     ) {
         let is_handshake = http::header(&outbound.headers, METHOD) == Some(INITIALIZE);
-        let (headers, body) = (outbound.headers, self.body(outbound.text));
+        let mut headers = outbound.headers;
+        if let Some(Ok(request)) = outbound.text.contains(trace::PARENT).then(|| reread(&outbound.text)) {
+            headers.extend(trace::headers(request.root().get("params")));
+        }
+        let body = self.body(outbound.text);
         let opening = Some(self.opening.clone().lock_owned().await).filter(|_| is_handshake);
         let (remote, listener) = (self.clone(), listener.clone());
         tokio::spawn(async move {

@@ -1,6 +1,6 @@
 //! Prints a server's standard error, masked as if it had come in one piece.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex};
 
 use regex_automata::meta::Regex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 
 use super::multiline::{DECORATED_KEY, Patterns, Tracker, byte_syntax};
 use crate::budget::{Cost, Share};
-use crate::note;
+use crate::{locked, note};
 
 /// More than this is withheld if it cannot be cut.
 const MAX_HELD: usize = 256 << 10;
@@ -18,13 +18,14 @@ const WITHHELD: &str = "(withheld: it cannot be checked)";
 
 pub async fn print(
     errors: impl AsyncRead + Unpin,
-    patterns: Patterns,
+    label: String,
+    patterns: Arc<Mutex<Patterns>>,
     share: Share,
     mask: impl Fn(&str) -> String + Send + 'static,
 ) {
-    let tracker = Tracker::new(patterns);
+    let tracker = Tracker::new(locked(&patterns).clone());
     let mut printer =
-        Printer { tracker, mask, held: Vec::new(), is_withholding: false, context: String::new() };
+        Printer { label, tracker, mask, held: Vec::new(), is_withholding: false, context: String::new() };
     let mut errors = BufReader::with_capacity(32 << 10, errors);
     loop {
         let chunk = errors.fill_buf().await.unwrap_or_default().to_vec();
@@ -32,7 +33,9 @@ pub async fn print(
         let is_last = chunk.is_empty();
         let _work = share.work(Cost::at_most(CONTEXT + printer.held.len() + chunk.len())).await;
         // Off the thread that carries the calls, since masking and printing can both take long.
+        let newest = locked(&patterns).clone();
         let printed = spawn_blocking(move || {
+            printer.tracker.switch_to(newest, &printer.held);
             if is_last {
                 printer.release()
             } else {
@@ -48,6 +51,7 @@ pub async fn print(
 }
 
 struct Printer<M> {
+    label: String,
     tracker: Tracker,
     mask: M,
     /// What has come since the last cut. If that was too much, only its end.
@@ -70,7 +74,7 @@ impl<M: Fn(&str) -> String> Printer<M> {
         if self.held.len() > MAX_HELD {
             self.held.drain(..self.held.len() - CONTEXT);
             if !std::mem::replace(&mut self.is_withholding, true) {
-                note(format_args!("server: {WITHHELD}"));
+                note(format_args!("{}: {WITHHELD}", self.label));
             }
         }
     }
@@ -87,7 +91,7 @@ impl<M: Fn(&str) -> String> Printer<M> {
             let masked = self.masked_after_context(&whole, &text).unwrap_or_else(|| WITHHELD.to_owned());
             // A line can be JSON on its own, with keys that label its values.
             for line in masked.lines().filter(|line| !line.trim().is_empty()) {
-                note(format_args!("server: {}", (self.mask)(line)));
+                note(format_args!("{}: {}", self.label, (self.mask)(line)));
             }
         }
         self.context = whole[whole.floor_char_boundary(whole.len().saturating_sub(CONTEXT))..].to_owned();
