@@ -9,7 +9,6 @@ pub mod observe;
 pub mod proxy;
 pub mod reload;
 pub mod serve;
-#[expect(dead_code, unused_imports, reason = "enforce does not use it yet")]
 pub mod state;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -47,6 +47,11 @@ pub fn request_id(secret: &str) -> String {
     quote(&format!("{OWN}-{secret}"))
 }
 
+/// Whether a response with this id answers a [`request`], and so is not for the server.
+pub fn is_own_id(id: Json) -> bool {
+    id.as_str().is_some_and(|id| id.starts_with(OWN))
+}
+
 pub fn request(id: &str, message: &str) -> String {
     question(envelope().with("id", id), message).text()
 }

@@ -34,9 +34,11 @@ macro_rules! files {
 files!(
     access,
     adapters,
+    approvals,
     catalogue,
     conformance,
     copies,
+    elicitation,
     faults,
     filesystem,
     format,
@@ -50,5 +52,6 @@ files!(
     returned,
     serve,
     sign_in,
+    state,
     stderr
 );

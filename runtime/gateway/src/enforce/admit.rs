@@ -10,21 +10,34 @@ use gatewright_mcp::{echo, trace};
 use hyper::{HeaderMap, StatusCode};
 
 use super::answer::Answer;
+use super::consent::{Asking, Petition};
 use super::conversation::Conversation;
 use super::exchange::Exchange;
 use super::files::Usage;
+use super::recall::Recall;
 use super::rules::RuleSets;
 
 const NO_REWRITING: &str = "The policy would rewrite this call, and the gateway cannot.";
 
 impl Exchange {
     /// Judges the request `root`, and gives its parameters if they have changed. `headers` are those that came with
-    /// it, if it came by HTTP.
+    /// it, if it came by HTTP. A request that needs approval is queued and refused.
     pub async fn admit(
         &mut self,
         conversation: &Conversation,
         root: Json<'_>,
         headers: Option<&HeaderMap>,
+    ) -> Result<Option<String>, Answer> {
+        self.admit_asking(conversation, root, headers, Asking::Queue).await
+    }
+
+    /// As [`admit`](Self::admit), with another way to get an approval.
+    pub async fn admit_asking(
+        &mut self,
+        conversation: &Conversation,
+        root: Json<'_>,
+        headers: Option<&HeaderMap>,
+        asking: Asking<'_>,
     ) -> Result<Option<String>, Answer> {
         let params = root.get("params").and_then(Json::present);
         self.is_modern = message::stated_version(params).is_some();
@@ -71,7 +84,13 @@ impl Exchange {
         if !self.can_rewrite && (real.is_some() || message.is_some()) {
             return Err(self.denied(Denial(NO_REWRITING.into())));
         }
-        let edited = self.judge_request(request, &calls).map_err(|denial| self.denied(denial))?;
+        let edited = if self.policy.rules.remembers && !calls.is_empty() {
+            let petition = Petition { written: Request { method, params }, request, calls: &calls };
+            // Boxed, so that other requests do not pay for its size.
+            Box::pin(self.admit_with_memory(conversation, &petition, asking)).await?
+        } else {
+            self.judge_request(request, &calls, None).map_err(|denial| self.denied(denial))?
+        };
         for address in (Request { method, params }).subscribed().filter_map(Json::as_str) {
             conversation.note_subscription(&address);
         }
@@ -134,11 +153,12 @@ impl Exchange {
         &mut self,
         request: Request,
         calls: &[Call],
+        recall: Option<&Recall>,
     ) -> Result<Option<String>, Denial> {
-        let edited = self.judge().admit(request, calls)?;
+        let edited = self.judge(recall).admit(request, calls)?;
         let params = edited.as_deref().map(reread).transpose()?;
         let params = params.as_ref().map(|params| params.root()).or(request.params);
-        match self.admit_rest(Request { params, ..request })?.or(edited) {
+        match self.admit_rest(Request { params, ..request }, recall)?.or(edited) {
             Some(_) if !self.can_rewrite => Err(Denial(NO_REWRITING.into())),
             edited => Ok(edited),
         }
@@ -157,9 +177,9 @@ impl Exchange {
     }
 
     /// Judges what a request does with masked files, and the answers that it carries.
-    fn admit_rest(&mut self, request: Request) -> Result<Option<String>, Denial> {
+    fn admit_rest(&mut self, request: Request, recall: Option<&Recall>) -> Result<Option<String>, Denial> {
         self.keep(request);
-        let judge = self.judge();
+        let judge = self.judge(recall);
         if let Some(usage) = &self.files {
             self.policy.files.admit(self.caller.sub.as_deref(), usage, |text| judge.masked(text)).or_else(
                 |denial| match judge.takes_tokens() {

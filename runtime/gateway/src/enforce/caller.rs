@@ -19,4 +19,9 @@ impl Caller {
         let expires = seconds.and_then(|seconds| SystemTime::UNIX_EPOCH.checked_add(seconds));
         Self { subject: json!({"sub": sub, "claims": claims}).to_string(), sub, expires }
     }
+
+    /// Whom state and approvals belong to.
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.sub.as_deref().filter(|sub| !sub.is_empty())
+    }
 }

@@ -16,6 +16,7 @@ use super::conversation::Conversation;
 use super::files::Usage;
 use super::judge::Judge;
 use super::policy::Policy;
+use super::recall::Recall;
 use crate::observe::Effects;
 
 pub struct Exchange {
@@ -32,6 +33,12 @@ pub struct Exchange {
     pub can_rewrite: bool,
     /// Who decided its approvals, for the audit log.
     pub rulings: Vec<gatewright_audit::Approval>,
+    /// After [`Asking::Host`](super::Asking::Host), why the host must ask the caller before the call goes on.
+    pub question: Option<String>,
+    /// The ids of the requests for approval that it waits for.
+    pub(super) awaited: Vec<String>,
+    /// If it was counted or approved and its server may yet interrupt it: its digest, and the approved rules.
+    pub(super) paid: Option<(String, Vec<String>)>,
     /// Whether an audit log keeps it.
     pub is_recorded: bool,
     /// The parameters as the log may keep them, until it has them.
@@ -59,6 +66,9 @@ impl Exchange {
             trace_id: None,
             can_rewrite: true,
             rulings: Vec::new(),
+            question: None,
+            awaited: Vec::new(),
+            paid: None,
             is_recorded: has_log,
             input: None,
             params: None,
@@ -77,9 +87,14 @@ impl Exchange {
         self.method.is_some_and(|method| method.is_judged() && method.result.holds_output())
     }
 
-    pub(super) fn judge(&self) -> Judge<'_> {
+    pub(super) fn judge<'j>(&'j self, recall: Option<&'j Recall>) -> Judge<'j> {
         let findings = self.method.is_some_and(Method::is_judged).then_some(&self.findings);
-        Judge { findings, ..Judge::new(&self.policy.rules, &self.caller, &self.topic) }
+        Judge { findings, recall, ..Judge::new(&self.policy.rules, &self.caller, &self.topic) }
+    }
+
+    /// Whether its admission may have to wait, for the store or for a person.
+    pub fn may_wait(&self) -> bool {
+        self.policy.rules.remembers && Method::of(&self.method_name).is_some_and(Method::is_judged)
     }
 
     /// Gives `read` the request, as far as it is kept.

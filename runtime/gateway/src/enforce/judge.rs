@@ -1,14 +1,17 @@
 //! Puts questions to the policy, for one caller and one topic.
 
+use std::borrow::Cow;
+
 use gatewright_eval::interpreter::Interpreter;
 use gatewright_eval::json::{Json, quote};
-use gatewright_eval::{Decision, Direction};
+use gatewright_eval::{Decision, Direction, InputError, Judgement};
 use gatewright_mcp::call::{ANSWER, Call, Request, Topic};
 use gatewright_mcp::json::{Object, text_at};
 use gatewright_mcp::message::{Denial, reread};
 use gatewright_mcp::release::{Policies, Rules};
 
 use super::caller::Caller;
+use super::recall::Recall;
 use super::rules::RuleSets;
 use crate::observe::Effects;
 
@@ -21,6 +24,8 @@ pub struct Judge<'j> {
     pub running: Option<&'j Topic>,
     /// None where nobody asks which rule decided.
     pub findings: Option<&'j Effects>,
+    /// None if there is no state, so that the rules which need it deny.
+    pub recall: Option<&'j Recall>,
     pub history: Option<&'j dyn History>,
     /// Whether what the policy makes of the input goes to the caller.
     pub is_releasing: bool,
@@ -32,33 +37,49 @@ pub trait History {
     fn tool_of(&self, task: &str) -> Option<String>;
 }
 
+fn unreadable(error: &InputError) -> String {
+    format!("The message cannot be checked: {}.", error.cause)
+}
+
 impl<'j> Judge<'j> {
     pub fn new(rules: &'j RuleSets, caller: &'j Caller, topic: &'j Topic) -> Self {
-        Self { rules, caller, topic, running: None, findings: None, history: None, is_releasing: false }
+        Self {
+            rules,
+            caller,
+            topic,
+            running: None,
+            findings: None,
+            recall: None,
+            history: None,
+            is_releasing: false,
+        }
     }
 
-    fn decide(self, policy: &Interpreter, input: &str) -> Decision {
-        let decision = match self.findings.is_some() || self.rules.shown.is_needed() {
-            true => policy.decide(input.as_bytes()).map(|(judgement, mut findings)| {
-                let decision = judgement.decision;
-                let made: Vec<_> =
-                    findings.iter_mut().flat_map(|own| std::mem::take(&mut own.pseudonyms)).collect();
-                if let Some(payload) = decision.payload().filter(|_| !made.is_empty() && self.is_releasing) {
-                    self.rules.shown.learn(self.caller, made, payload);
-                }
-                self.findings.inspect(|all| all.add(findings, judgement.monitored.unwrap_or_default()));
-                decision
-            }),
-            false => policy.evaluate(input.as_bytes()),
-        };
-        decision.unwrap_or_else(|error| {
-            Decision::Deny(vec![format!("The message cannot be checked: {}.", error.cause).into()])
-        })
+    fn in_context(self, policy: &Interpreter) -> Cow<'_, Interpreter> {
+        self.recall
+            .map_or(Cow::Borrowed(policy), |recall| Cow::Owned(policy.in_context(recall.context.clone())))
+    }
+
+    fn judgement(self, policy: &Interpreter, input: &str) -> Result<Judgement, InputError> {
+        let policy = self.in_context(policy);
+        if self.findings.is_none() && !self.rules.shown.is_needed() {
+            return policy.judge(input.as_bytes());
+        }
+        let (mut judgement, mut findings) = policy.decide(input.as_bytes())?;
+        let made: Vec<_> = findings.iter_mut().flat_map(|own| std::mem::take(&mut own.pseudonyms)).collect();
+        if let Some(payload) = judgement.decision.payload().filter(|_| !made.is_empty() && self.is_releasing)
+        {
+            self.rules.shown.learn(self.caller, made, payload);
+        }
+        self.findings.inspect(|all| all.add(findings, judgement.monitored.take().unwrap_or_default()));
+        Ok(judgement)
     }
 
     /// The rewritten arguments or payload, if the policy changes them.
     fn ask(self, policy: &Interpreter, input: &str) -> Result<Option<String>, Denial> {
-        match self.decide(policy, input) {
+        let mut judgement = self.judgement(policy, input).map_err(|error| Denial(unreadable(&error)))?;
+        self.recall.inspect(|recall| recall.note(&mut judgement));
+        match judgement.decision {
             Decision::Allow => Ok(None),
             Decision::Transform(text) => Ok(Some(text)),
             Decision::Deny(reasons) => Err(self.denial(reasons.join("; "))),
@@ -77,7 +98,7 @@ impl<'j> Judge<'j> {
         let read = |decision: Decision| {
             Some(text_at(Some(reread(decision.payload()?).ok()?.root()), &["text"])?.into_owned())
         };
-        match self.rules.masks.evaluate(input.as_bytes()) {
+        match self.in_context(&self.rules.masks).evaluate(input.as_bytes()) {
             Ok(Decision::Allow) => None,
             decision => Some(decision.ok().and_then(read).unwrap_or_default()),
         }
@@ -100,20 +121,26 @@ impl<'j> Judge<'j> {
         request.with_arguments(&Vec::from_iter(arguments)).map(Some)
     }
 
-    pub fn allows(self, call: &Call) -> bool {
-        self.decide(&self.rules.all, &call.input(&self.caller.subject)).is_allowed()
+    /// `if_approved` is the answer for a call that lacks only an approval.
+    pub fn allows(self, call: &Call, if_approved: bool) -> bool {
+        let judged = self.judgement(&self.rules.all, &call.input(&self.caller.subject));
+        judged
+            .is_ok_and(|judged| judged.decision.is_allowed() || (if_approved && !judged.approvals.is_empty()))
     }
 
     /// The reasons that the first call is denied for and the second is not.
     fn reasons_only_for(self, calls: &[Call; 2]) -> Vec<String> {
         let quiet = Self { findings: None, ..self };
-        let [own, shared] =
-            calls.each_ref().map(|call| quiet.decide(&self.rules.all, &call.input(&self.caller.subject)));
-        own.reasons()
-            .iter()
-            .filter(|reason| !shared.reasons().contains(reason))
-            .map(|reason| reason.to_string())
-            .collect()
+        let [mut own, shared] = calls.each_ref().map(|call| {
+            match quiet.judgement(&self.rules.all, &call.input(&self.caller.subject)) {
+                Ok(judged) => {
+                    Vec::from_iter(judged.decision.reasons().iter().map(|reason| reason.to_string()))
+                }
+                Err(error) => vec![unreadable(&error)],
+            }
+        });
+        own.retain(|reason| !shared.contains(reason));
+        own
     }
 
     /// Judges the client's answer to a question of the server's, and gives it if the policy redacts it.

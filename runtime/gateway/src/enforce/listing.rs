@@ -13,11 +13,13 @@ pub type Refusals = Box<dyn Fn(&Topic, &str) -> bool + Send + Sync>;
 pub struct Listing<'l> {
     pub judge: Judge<'l>,
     pub refusals: &'l Refusals,
+    /// Whether it only names resources, so that those which need approval may stay.
+    pub is_catalogue: bool,
 }
 
 impl Access for Listing<'_> {
     fn allows(&self, call: &Call) -> bool {
-        self.judge.allows(call)
+        self.judge.allows(call, self.is_catalogue)
     }
 
     fn may_allow(&self, topic: &Topic) -> bool {

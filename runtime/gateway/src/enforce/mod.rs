@@ -3,6 +3,8 @@
 mod admit;
 mod answer;
 mod caller;
+mod claim;
+mod consent;
 mod conversation;
 mod echoes;
 mod exchange;
@@ -11,15 +13,18 @@ mod judge;
 mod listing;
 mod policy;
 mod pseudonyms;
+mod recall;
 mod recent;
 mod relay;
 mod release;
 mod report;
 mod rules;
 mod scrub;
+mod showing;
 
 pub(crate) use answer::Answer;
 pub use caller::Caller;
+pub(crate) use consent::{Asking, Client, Question};
 pub(crate) use conversation::Conversation;
 pub(crate) use exchange::Exchange;
 pub use gatewright_mcp::call::Topic;

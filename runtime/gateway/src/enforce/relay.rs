@@ -1,5 +1,7 @@
 //! Judges what belongs to no request's own answer: a server's notifications and requests, and a client's replies.
 
+use std::borrow::Cow;
+
 use gatewright_eval::json::{Json, quote};
 use gatewright_mcp::call::Topic;
 use gatewright_mcp::json::{Object, replaced};
@@ -13,7 +15,11 @@ use super::conversation::Conversation;
 use super::judge::Judge;
 use super::listing::Listing;
 use super::policy::Policy;
+use super::recall::{Recall, with_marks};
 use crate::note;
+
+/// A message without its parameters, and those.
+type Parts<'m> = (Object<'m>, Option<Cow<'m, str>>);
 
 pub struct Relay<'r> {
     pub policy: &'r Policy,
@@ -37,20 +43,39 @@ impl Relay<'_> {
         shape: Shape,
         relabel: impl FnOnce(&str) -> Result<Option<String>, Denial>,
     ) -> Result<Option<String>, Denial> {
-        let judge = Judge { history: Some(self.conversation), ..self.judge() };
+        let caller = self.caller.name().filter(|_| self.policy.rules.release_needs_state(self.topic));
+        let released = with_marks(&self.policy.memory, caller, |recall| {
+            self.released((id, method, params), shape, recall)
+        });
+        let Some((message, released)) = released.await? else { return Ok(None) };
+        let Some(released) = released else { return Ok(Some(message.text())) };
+        let relabelled = relabel(&released)?;
+        Ok(Some(message.with("params", relabelled.map_or(released, Into::into)).text()))
+    }
+
+    fn released<'m>(
+        &self,
+        (id, method, params): (Option<Json<'m>>, &str, Option<Json<'m>>),
+        shape: Shape,
+        recall: Option<&Recall>,
+    ) -> Result<Option<Parts<'m>>, Denial> {
+        let judge = Judge { history: Some(self.conversation), recall, ..self.judge() };
         let stand_ins = Some(self.policy.stand_ins(self.caller));
         let mut message: Object = message::envelope().with("method", quote(method));
         if let Some(id) = id {
             message.push("id", Release::new(&judge, stand_ins).id(id)?);
         }
-        let Some(params) = params else { return Ok(Some(message.text())) };
-        if listing::is_denied_update(shape, params, &Listing { judge, refusals: &self.policy.refusals }) {
+        let Some(params) = params else { return Ok(Some((message, None))) };
+        if listing::is_denied_update(
+            shape,
+            params,
+            &Listing { judge, refusals: &self.policy.refusals, is_catalogue: true },
+        ) {
             return Ok(None);
         }
         let released = (self.conversation.echoes)
             .after(&judge, |policies| Release::new(policies, stand_ins).parameters(shape, params))?;
-        let relabelled = relabel(&released)?;
-        Ok(Some(message.with("params", relabelled.map_or(released, Into::into)).text()))
+        Ok(Some((message, Some(released))))
     }
 
     /// The client's answer to a request of the server's, or the error that the server gets in its place.

@@ -11,21 +11,36 @@ use gatewright_mcp::message::{self, Denial, Part, reread};
 use gatewright_mcp::method::Purpose;
 use gatewright_mcp::release::Release;
 use gatewright_mcp::shape::Shape;
-use gatewright_mcp::{listing, routing};
+use gatewright_mcp::{approval, listing, routing};
 use hyper::StatusCode;
 
 use super::answer::Answer;
+use super::claim::give_pass;
 use super::conversation::Conversation;
 use super::exchange::Exchange;
 use super::files::Access;
 use super::judge::Judge;
 use super::listing::Listing;
+use super::recall::{Recall, with_marks};
 
 impl Exchange {
     /// Judges the server's result or error. Every answer goes through [`hide_known_values`](Self::hide_known_values)
     /// before it is sent.
     pub async fn release(&mut self, conversation: &Conversation, part: Part, body: Json<'_>) -> Answer {
-        match self.with_request(|request| self.released(conversation, request, part, body)) {
+        let (this, policy) = (&*self, &self.policy);
+        let caller = self.caller.name().filter(|_| policy.rules.release_needs_state(&self.topic));
+        let released = with_marks(&policy.memory, caller, |recall| {
+            this.with_request(|request| this.released(conversation, request, (part, body), recall))
+                .transpose()
+        });
+        let released = released.await;
+        if let Ok(Some(text)) = &released
+            && part == Part::Result
+            && approval::state_to_return(body).is_some()
+        {
+            self.let_resume(text).await;
+        }
+        match released.transpose() {
             Some(Ok(text)) => Answer {
                 outcome: if message::is_failure(part, body) { Outcome::Error } else { Outcome::Allowed },
                 status: StatusCode::OK,
@@ -37,21 +52,35 @@ impl Exchange {
         }
     }
 
+    /// The server has interrupted the call with `result`, so the client's retry is the same call.
+    async fn let_resume(&self, result: &str) {
+        let state =
+            reread(result).ok().and_then(|result| approval::state_to_return(result.root()).map(String::from));
+        if let (Some(state), Some(paid), Some(caller)) = (state, &self.paid, self.caller.name()) {
+            self.policy.memory.update(caller, |record, now| give_pass(record, now, paid, &state)).await;
+        }
+    }
+
     fn released(
         &self,
         conversation: &Conversation,
         request: Request,
-        part: Part,
-        body: Json,
+        (part, body): (Part, Json),
+        recall: Option<&Recall>,
     ) -> Result<String, Denial> {
         let mut usable = None;
         if part == Part::Result {
             self.learn(conversation, request, body);
-            let judge = Judge::new(&self.policy.rules, &self.caller, &self.topic);
-            usable = listing::usable(request, body, &Listing { judge, refusals: &self.policy.refusals });
+            let judge = Judge { findings: None, ..self.judge(recall) };
+            let is_catalogue = matches!(request.method.result, Shape::ResourceList | Shape::TemplateList);
+            usable = listing::usable(
+                request,
+                body,
+                &Listing { judge, refusals: &self.policy.refusals, is_catalogue },
+            );
         }
         let usable = usable.as_deref().map(reread).transpose()?;
-        let judge = Judge { history: Some(conversation), ..self.judge() };
+        let judge = Judge { history: Some(conversation), ..self.judge(recall) };
         // Other calls may have pushed this one's values out since it was sent.
         conversation.echoes.remember(&self.restored)?;
         let released = conversation.echoes.after(&judge, |policies| {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gatewright_eval::interpreter::{Interpreter, Use};
+use gatewright_mcp::call::Topic;
 use gatewright_mcp::widen::Widening;
 use gatewright_policy::{Action, Direction, Edit, Mask, Member, Operation, Rule, Site};
 
@@ -18,6 +19,10 @@ pub struct RuleSets {
     /// The redactions alone, which never deny. They apply to reasons, and to the client's answers.
     pub masks: Interpreter,
     pub shown: Shown,
+    /// Whether a request can need the state, or an approval.
+    pub remembers: bool,
+    /// The directions that have a rule which needs the state.
+    stateful: Vec<Direction>,
     pub widening: Widening,
 }
 
@@ -67,6 +72,9 @@ fn withholds(edit: &Edit) -> bool {
 
 impl RuleSets {
     pub fn new(all: Interpreter) -> Self {
+        let members = all.policy().members.iter();
+        let stateful = members.filter(|member| member.all_enforced().rules.iter().any(Rule::needs_state));
+        let stateful = Vec::from_iter(stateful.map(|member| member.direction));
         Self {
             widening: Widening::new(all.policy()),
             result_edits: all.select(|member, rule| {
@@ -77,6 +85,9 @@ impl RuleSets {
             redactions: all.select(|member, rule| only_if(is_tier(member, rule) || masks_everywhere(rule))),
             masks: all.select(|_, rule| only_if(masks_everywhere(rule))),
             shown: Shown::new(&all),
+            remembers: stateful.contains(&Direction::Ingress)
+                || all.policy().rule_needing_approval().is_some(),
+            stateful,
             all,
         }
     }
@@ -92,6 +103,21 @@ impl RuleSets {
                 policy.select(|member, rule| if is_removal(member, rule) { Use::Always } else { Use::Never }),
             )
         })
+    }
+
+    pub fn needs_state(&self, direction: Direction, topic: &Topic) -> bool {
+        self.stateful.contains(&direction)
+            && match topic {
+                Topic::Tool(Some(tool)) => self.all.needs_state(direction, Some(tool)),
+                Topic::Tool(None) => true,
+                Topic::Prompt(_) | Topic::Resource => self.all.needs_state(direction, None),
+            }
+    }
+
+    /// Whether a server's message about `topic` needs the state. The rules for requests choose the resources in a list.
+    pub fn release_needs_state(&self, topic: &Topic) -> bool {
+        self.needs_state(Direction::Egress, topic)
+            || (!matches!(topic, Topic::Tool(_)) && self.needs_state(Direction::Ingress, topic))
     }
 
     /// Every token that can stand in a response.

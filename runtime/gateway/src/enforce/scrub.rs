@@ -1,6 +1,7 @@
 //! Masks what the proxy itself keeps or prints, with no exemption for any caller or tool.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use gatewright_eval::interpreter::Interpreter;
@@ -9,7 +10,7 @@ use gatewright_eval::redact::Redactor;
 use gatewright_mcp::call::{Request, Topic};
 use gatewright_mcp::message::{Part, reread};
 use gatewright_mcp::release::Release;
-use gatewright_policy::Class;
+use gatewright_policy::{Class, Policy};
 use serde_json::Map;
 
 use super::caller::Caller;
@@ -19,15 +20,47 @@ use super::rules::RuleSets;
 /// Stands for what cannot be made safe.
 const NOTHING: &str = "null";
 const MAX_ROUNDS: usize = 5;
+/// The classes that say to whom or where a call goes. Without them an approver would decide blind.
+const RECIPIENTS: [&str; 15] = [
+    "email",
+    "international_phone",
+    "us_phone",
+    "labelled_phone",
+    "local_phone",
+    "ipv4",
+    "ipv6",
+    "person_name",
+    "street_address",
+    "address_value",
+    "labelled_address",
+    "iban",
+    "bank_account",
+    "grouped_bank_account",
+    "routing_number",
+];
 
 pub struct Scrubber {
     redactor: Redactor,
     removals: Option<RuleSets>,
+    classes: Vec<Class>,
+    for_approvers: OnceLock<Box<Self>>,
 }
 
 impl Scrubber {
     pub fn new(classes: Vec<Class>) -> Self {
-        Self { redactor: Redactor::new(&classes), removals: None }
+        Self { redactor: Redactor::new(&classes), removals: None, classes, for_approvers: OnceLock::new() }
+    }
+
+    /// The same, but it leaves a call's recipients readable unless `policy` redacts their class.
+    pub(super) fn for_approvers(&self, policy: &Policy) -> &Self {
+        self.for_approvers.get_or_init(|| {
+            let rules = policy.members.iter().flat_map(|member| &member.all_enforced().rules);
+            let redacted =
+                BTreeSet::from_iter(rules.flat_map(|rule| rule.redacted_classes()).map(|class| &class.name));
+            let is_masked =
+                |class: &&Class| !RECIPIENTS.contains(&&*class.name) || redacted.contains(&class.name);
+            Box::new(Self::new(self.classes.iter().filter(is_masked).cloned().collect()))
+        })
     }
 
     /// Also leaves out whatever `policy` keeps from any caller or server.

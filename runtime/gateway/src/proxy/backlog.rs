@@ -12,6 +12,8 @@ use crate::budget::Lease;
 
 /// In KiB. Each message takes one more than its size, and a larger one takes all.
 const ROOM: u32 = 16 << 10;
+/// What a call that waits for a person takes beyond its text. It also bounds how many of them poll the store.
+const HELD_BYTES: usize = 31 << 10;
 /// How many refusals wait for the log or for a slow client before the reader has to.
 const REFUSALS: usize = 64;
 
@@ -25,27 +27,38 @@ pub struct Waiting {
 pub struct Backlog {
     queue: mpsc::UnboundedSender<Waiting>,
     room: Arc<Semaphore>,
+    /// As much again, for the calls that wait for a person.
+    held: Arc<Semaphore>,
     refusals: Arc<Semaphore>,
     /// How many of the server's requests the client has yet to answer.
     questions: watch::Sender<usize>,
 }
 
+fn size(bytes: usize) -> u32 {
+    u32::try_from(bytes >> 10).map_or(ROOM, |size| (size + 1).min(ROOM))
+}
+
 impl Backlog {
     pub fn new() -> (Self, mpsc::UnboundedReceiver<Waiting>) {
         let (queue, waiting) = mpsc::unbounded_channel();
-        let [room, refusals] = [ROOM as usize, REFUSALS].map(|permits| Arc::new(Semaphore::new(permits)));
-        (Self { queue, room, refusals, questions: watch::Sender::new(0) }, waiting)
+        let [room, held, refusals] =
+            [ROOM as usize, ROOM as usize, REFUSALS].map(|permits| Arc::new(Semaphore::new(permits)));
+        (Self { queue, room, held, refusals, questions: watch::Sender::new(0) }, waiting)
     }
 
     /// Waits for room. It gives up if the server needs an answer, which may be behind this message.
     pub async fn room_for(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        let size = u32::try_from(bytes >> 10).map_or(ROOM, |size| (size + 1).min(ROOM));
         let mut questions = self.questions.subscribe();
         tokio::select! {
             biased;
-            room = self.room.clone().acquire_many_owned(size) => room.ok(),
+            room = self.room.clone().acquire_many_owned(size(bytes)) => room.ok(),
             _ = questions.wait_for(|open| *open > 0) => None,
         }
+    }
+
+    /// Room that keeps no other message waiting, if there is any.
+    pub fn room_to_hold(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.held.clone().try_acquire_many_owned(size(bytes + HELD_BYTES)).ok()
     }
 
     pub async fn room_for_refusal(&self) -> Option<OwnedSemaphorePermit> {

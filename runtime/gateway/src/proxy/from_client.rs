@@ -1,31 +1,42 @@
 //! What a client sends: judged, and then passed on or answered.
 
+mod waiter;
+
 use std::borrow::Cow;
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Instant;
 
+use gatewright_audit::Outcome;
 use gatewright_eval::json::Json;
+use gatewright_mcp::approval;
 use gatewright_mcp::call::Topic;
 use gatewright_mcp::headers::Mirrored;
 use gatewright_mcp::json::{Object, at, replaced, text_at};
-use gatewright_mcp::message::{self, INVALID_REQUEST, Message, PARSE_ERROR, reread};
+use gatewright_mcp::message::{self, Denial, INVALID_REQUEST, Message, PARSE_ERROR, reread};
 use gatewright_mcp::method::{BATCHING_VERSION, CANCELLED, Purpose, is_client_notification};
 use gatewright_mcp::routing::{self, ASKED_PROGRESS, CANCELLED_REQUEST};
 use hyper::{HeaderMap, StatusCode};
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::backlog::Waiting;
 use super::batch;
 use super::call::{Call, Sink};
 use super::common::Proxy;
-use super::session::{Session, is_alias};
+use super::session::{Held, Session, is_alias};
 use super::upstream::Outbound;
-use crate::enforce::{Answer, Caller, Exchange, Relay};
+use crate::enforce::{Answer, Asking, Caller, Exchange, Relay};
 use crate::note;
+use waiter::Waiter;
 
 const TOO_MANY: &str = "too many calls are waiting for the server. It was not made, so it can be sent again";
+/// What a request that is judged aside takes: the work, and its text as it came, as it is read and as it is rewritten.
+const JUDGING_BYTES: usize = 4 << 10;
+const COPIES: usize = 4;
 
 /// How a message came.
+#[derive(Clone)]
 pub struct Arrival {
     pub caller: Arc<Caller>,
     /// None over stdio.
@@ -34,7 +45,7 @@ pub struct Arrival {
 }
 
 pub enum Accepted {
-    /// The server gets the request under this id.
+    /// The server gets the request under this id, unless it is still being judged and is then denied.
     Forwarded(String),
     /// The sink gets the proxy's own answer, or the answers to a batch.
     Answered,
@@ -84,6 +95,10 @@ pub fn unparsable(error: &gatewright_eval::InputError) -> Answer {
     Answer::refused(StatusCode::BAD_REQUEST, PARSE_ERROR, &error.to_string())
 }
 
+fn too_many() -> Answer {
+    Answer::refused(StatusCode::TOO_MANY_REQUESTS, message::FAILED, TOO_MANY)
+}
+
 impl Session {
     pub async fn accept(self: &Arc<Self>, root: Json<'_>, arrival: &Arrival) -> Accepted {
         let has_batches = {
@@ -109,14 +124,23 @@ impl Session {
         let (call, answer) = match Message::read(root) {
             Ok(Message::Request { id, method, params }) => {
                 let mut call = arrival.call(&self.proxy, Some(id), &method);
+                if call.exchange.may_wait() {
+                    return self.admit_aside(call, root, arrival).await;
+                }
                 match call.exchange.admit(&self.conversation, root, arrival.headers.as_ref()).await {
                     Ok(sent) => {
                         if call.exchange.purpose() == Some(Purpose::Handshake) {
+                            let mut state = self.state();
                             // A client may send a batch before it has read the server's choice.
-                            self.state().has_batches =
+                            state.has_batches =
                                 routing::version_of(params).as_deref() == Some(BATCHING_VERSION);
+                            state.takes_questions =
+                                !self.conversation.is_shared && approval::takes_requests(params);
                         }
-                        return self.enqueue(call, root, sent, arrival).await;
+                        let Some(room) = self.backlog.room_for(root.raw().len()).await else {
+                            return self.turn_away(call, too_many()).await;
+                        };
+                        return self.enqueue(call, (root, sent), (self.key_for(id), room), arrival);
                     }
                     Err(answer) => (call, answer),
                 }
@@ -130,6 +154,11 @@ impl Session {
                     return Accepted::Noted;
                 };
                 (arrival.unjudged(&self.proxy, Some(root)), Answer::contradiction(&header))
+            }
+            Ok(Message::Response { id: Some(id), part, body }) if approval::is_own_id(id) => {
+                let question = self.state().questions.remove(&id.canonical());
+                question.map(|question| question.send(approval::is_accepted(part, body)));
+                return Accepted::Noted;
             }
             Ok(Message::Response { .. }) => {
                 self.backlog.note_answer();
@@ -154,27 +183,90 @@ impl Session {
         Accepted::Answered
     }
 
-    /// Puts an admitted request on record, and in line for the server.
-    async fn enqueue(
-        &self,
+    /// Judges a request that may have to wait, while the client's other messages go on.
+    async fn admit_aside(self: &Arc<Self>, call: Call, root: Json<'_>, arrival: &Arrival) -> Accepted {
+        let Some(room) = self.backlog.room_for(root.raw().len()).await else {
+            return self.turn_away(call, too_many()).await;
+        };
+        let (key, (stop, stopped)) =
+            (root.get("id").map(|id| self.key_for(id)).unwrap_or_default(), oneshot::channel());
+        self.state().held.insert(key.clone(), Held { id: call.id.clone(), stop });
+        let (session, text, own_key, arrival) =
+            (self.clone(), root.raw().to_owned(), key.clone(), arrival.clone());
+        let mut judging =
+            Box::pin(
+                async move { session.admit_held(call, &text, (own_key, room), stopped, &arrival).await },
+            );
+        // Most do not wait after all, and so keep their place in line.
+        match poll_fn(|context| Poll::Ready(judging.as_mut().poll(context))).await {
+            Poll::Ready(accepted) => accepted,
+            Poll::Pending => {
+                let running = self.proxy.sessions.subscribe();
+                tokio::spawn(async move { drop((judging.await, running)) });
+                Accepted::Forwarded(key)
+            }
+        }
+    }
+
+    async fn admit_held(
+        self: &Arc<Self>,
         mut call: Call,
-        root: Json<'_>,
-        edited: Option<String>,
+        text: &str,
+        (key, room): (String, OwnedSemaphorePermit),
+        mut stopped: oneshot::Receiver<Answer>,
         arrival: &Arrival,
     ) -> Accepted {
-        let Some(room) = self.backlog.room_for(root.raw().len()).await else {
-            return self
-                .turn_away(call, Answer::refused(StatusCode::TOO_MANY_REQUESTS, message::FAILED, TOO_MANY))
-                .await;
+        let _lease = self.proxy.limits.budget.requests.charge(JUDGING_BYTES + COPIES * text.len());
+        let (waiter, document) = (Waiter::new(self, &arrival.sink, text.len(), room), reread(text));
+        let admitted = match &document {
+            Ok(document) => {
+                let (root, headers) = (document.root(), arrival.headers.as_ref());
+                tokio::select! {
+                    biased;
+                    admitted = call.exchange.admit_asking(&self.conversation, root, headers, Asking::Client(&waiter)) => {
+                        admitted.map(|sent| (root, sent))
+                    }
+                    answer = &mut stopped => Err(answer.unwrap_or(Answer::CANCELLED)),
+                }
+            }
+            Err(Denial(cause)) => Err(Answer::failed(cause)),
         };
+        match admitted {
+            Ok(request) => {
+                let accepted = self.enqueue(call, request, (key.clone(), waiter.into_room()), arrival);
+                // It may have been stopped just as it was admitted.
+                if stopped.try_recv().is_ok_and(|answer| self.abandon(&key, answer)) {
+                    self.withdraw(&key).await;
+                }
+                accepted
+            }
+            Err(answer) => {
+                if answer.outcome == Outcome::Cancelled {
+                    call.exchange.withdraw().await;
+                }
+                let accepted = self.turn_away(call, answer).await;
+                self.state().held.remove(&key);
+                accepted
+            }
+        }
+    }
+
+    /// Puts an admitted request on record, and in line for the server.
+    fn enqueue(
+        &self,
+        mut call: Call,
+        (root, edited): (Json, Option<String>),
+        (key, room): (String, OwnedSemaphorePermit),
+        arrival: &Arrival,
+    ) -> Accepted {
         let Ok(edited) = edited.as_deref().map(reread).transpose() else {
-            return self
-                .turn_away(call, Answer::failed("The call failed: the rewritten request is too large."))
-                .await;
+            self.state().held.remove(&key);
+            let answer = Answer::failed("The call failed: the rewritten request is too large.");
+            self.finish(Call { permit: Some(room), ..call }, answer);
+            return Accepted::Answered;
         };
         let params = root.get("params").and_then(Json::present);
         let sent = edited.as_ref().map(|edited| edited.root()).or(params);
-        let key = root.get("id").map(|id| self.key_for(id)).unwrap_or_default();
         call.progress_token = at(params, &ASKED_PROGRESS).map(Json::canonical);
         let mut message = Object::of(root).with("id", &key);
         if let Some(sent) = sent {
@@ -256,8 +348,9 @@ impl Session {
         // Among several clients an id is ambiguous. They cancel by closing the call's stream.
         let params = root.get("params").filter(|_| !self.conversation.is_shared)?;
         let id = at(Some(params), &CANCELLED_REQUEST)?;
-        let key = self.keys_where(|call| call.id == id.raw()).pop()?;
-        let is_modern = self.state().calls.get(&key)?.exchange.is_modern;
+        let held = self.state().held.iter().find(|(_, held)| held.id == id.raw()).map(|(key, _)| key.clone());
+        let key = held.or_else(|| self.keys_where(|call| call.id == id.raw()).pop())?;
+        let is_modern = self.state().calls.get(&key).is_some_and(|call| call.exchange.is_modern);
         let is_told = self.abandon(&key, Answer::CANCELLED) && !(is_modern && self.link.is_http());
         is_told.then(|| replaced(root, &["params"], &replaced(params, &CANCELLED_REQUEST, &key)))
     }

@@ -10,7 +10,7 @@ use gatewright_mcp::call::Topic;
 use gatewright_mcp::method::Purpose;
 use gatewright_mcp::routing;
 use hyper::HeaderMap;
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::backlog::{Backlog, Waiting};
@@ -27,9 +27,22 @@ const ALIAS: &str = "\"gatewright-";
 const SWEEP: Duration = Duration::from_millis(250);
 const RELEASE_TIME: Duration = Duration::from_secs(5);
 
+pub struct Held {
+    /// The client's own id, as JSON text.
+    pub id: String,
+    /// Ends the call with this answer.
+    pub stop: oneshot::Sender<Answer>,
+}
+
 pub struct State {
     /// Those that are open or waiting, by the id that the server knows, as canonical JSON.
     pub calls: HashMap<String, Call>,
+    /// Those that are still being judged, since they wait for the store or for a person. Their keys are taken too.
+    pub held: HashMap<String, Held>,
+    /// Whether the client can be asked for an approval while a call waits.
+    pub takes_questions: bool,
+    /// Where each answer to such a question goes, by the question's id.
+    pub questions: HashMap<String, oneshot::Sender<Option<bool>>>,
     /// Whether the revision that was agreed has batches.
     pub has_batches: bool,
     /// With the newest claims.
@@ -113,6 +126,9 @@ impl Session {
             places: Arc::new(Semaphore::new(MAX_OPEN_CALLS as usize)),
             state: Mutex::new(State {
                 calls: HashMap::new(),
+                held: HashMap::new(),
+                takes_questions: false,
+                questions: HashMap::new(),
                 has_batches: false,
                 open: HashSet::new(),
                 caller,
@@ -140,14 +156,17 @@ impl Session {
     /// The id for the server. A wrong match of answer to call would apply another tool's rules.
     pub fn key_for(&self, id: Json) -> String {
         let mut state = self.state();
-        let is_free =
-            !self.conversation.is_shared && !state.has_abandoned && !state.calls.contains_key(id.raw());
+        let is_free = !self.conversation.is_shared
+            && !state.has_abandoned
+            && !state.calls.contains_key(id.raw())
+            && !state.held.contains_key(id.raw());
         if is_free && is_faithful(id) { id.raw().to_owned() } else { state.alias() }
     }
 
     /// Waits for the server's answer to `call`, unless the session is over.
     pub fn register(&self, key: String, call: Call) -> bool {
         let mut state = self.state();
+        state.held.remove(&key);
         let refusal =
             self.ending().or_else(|| state.calls.contains_key(&key).then(|| "its id is in use".to_owned()));
         let Some(cause) = refusal else { return state.calls.insert(key, call).is_none() };
@@ -199,6 +218,11 @@ impl Session {
     /// Ends a call without the server's answer, and tells whether the server had it.
     pub fn abandon(&self, key: &str, answer: Answer) -> bool {
         let mut state = self.state();
+        if let Some(held) = state.held.remove(key) {
+            state.has_abandoned = true;
+            _ = held.stop.send(answer);
+            return false;
+        }
         let Some(mut call) = state.calls.remove(key) else { return false };
         // If it is still waiting, its id must not be taken for that of a later call either.
         state.has_abandoned = true;
@@ -249,7 +273,7 @@ impl Session {
         let is_open =
             || self.state().calls.values().any(|call| call.exchange.purpose() != Some(Purpose::Listen));
         self.backlog.emptied().await;
-        while is_open() {
+        while is_open() || !self.state().held.is_empty() {
             sleep(Duration::from_millis(5)).await;
         }
     }
@@ -257,7 +281,8 @@ impl Session {
     /// Fails the open calls and lets go of the server.
     pub fn end(&self, cause: &str) {
         self.ending.send_if_modified(|ending| ending.is_none() && ending.replace(cause.to_owned()).is_none());
-        self.keys_where(|_| true).iter().for_each(|key| _ = self.fail(key, cause));
+        let held = Vec::from_iter(self.state().held.keys().cloned());
+        held.iter().chain(&self.keys_where(|_| true)).for_each(|key| _ = self.fail(key, cause));
         self.state().stream = None;
     }
 
