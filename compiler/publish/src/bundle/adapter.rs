@@ -10,6 +10,7 @@ use gatewright_emit::{self as emit, BANNER, Files};
 use gatewright_mcp::call;
 use gatewright_mcp::message::PROTOCOL_KEYS;
 use gatewright_mcp::method::METHODS;
+use gatewright_mcp::spelling::{Spellings, hyphenated};
 use minijinja::Environment;
 use serde_json::{Value, json};
 
@@ -46,11 +47,17 @@ pub(super) fn modules(target: &Target, policies: &[&CompiledPolicy]) -> Files {
         path.iter().rev().fold("groups".to_owned(), |inner, key| format!("{{{}: {inner}}}", string(key)))
     };
     let members = policies.iter().flat_map(|policy| &policy.members);
+    let renames = !matches!(target.gateway, Gateway::Envoy | Gateway::Kong { .. });
+    let spellings = renames.then(|| {
+        let Spellings(pairs) = Spellings::new(policies.iter().map(|policy| &***policy), hyphenated);
+        pairs.iter().map(|(theirs, own)| [string(theirs), string(own)]).collect::<Vec<_>>()
+    });
     let context = json!({
         "banner": BANNER,
         "policies": asked.collect::<Vec<_>>(),
         "group_claims": members.map(|member| nested(&member.identity.claim)).collect::<BTreeSet<_>>(),
         "mcp": mcp(),
+        "spellings": spellings,
         "consumer_tags": target.gateway == Gateway::Kong { consumer_tags: true },
     });
     let packages = packages(target.gateway).iter().chain(&["gatewright/policies"]);

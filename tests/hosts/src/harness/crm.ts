@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import { type CallToolResult, ErrorCode, McpError } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import type { Json, Scope } from "../support/project.js";
 import { listen } from "./network.js";
@@ -17,11 +17,13 @@ export const PHOTO =
 export interface Crm {
   url: string;
   calls: { tool: string; args: Json }[];
+  /** Runs before a call is answered. */
+  onCall?: () => void;
 }
 
 const said = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
 
-function build(calls: Crm["calls"]): McpServer {
+function build(crm: Crm): McpServer {
   const server = new McpServer({ name: "crm", version: "1.0.0" });
   const add = (
     tool: string,
@@ -30,16 +32,24 @@ function build(calls: Crm["calls"]): McpServer {
     outputSchema?: z.ZodRawShape,
   ) =>
     server.registerTool(tool, { description: tool, inputSchema, outputSchema }, (args) => {
-      calls.push({ tool, args });
+      crm.calls.push({ tool, args });
+      crm.onCall?.();
+      if (args.times) return said(`${CUSTOMER.mail} `.repeat(Number(args.times)));
+      // The SDK turns any other error into a result.
+      if (args.breaks) throw new McpError(ErrorCode.UrlElicitationRequired, `Sign in as ${CUSTOMER.mail}.`);
       return result;
     });
-  add("get_status", {}, said("All is well."));
+  add("get_status", { debug: z.boolean().optional() }, said("All is well."));
   add("export_all", {}, said("Exported."));
   add("delete_record", { id: z.int() }, said("Deleted."));
   add("update_record", { id: z.int(), note: z.string() }, said("Updated."));
   add("list_records", { limit: z.int() }, said("Listed."));
   add("get_photo", {}, { content: [{ type: "image", mimeType: "image/png", data: PHOTO }] });
-  add("find_customer", {}, { ...said(`There is no access to ${CUSTOMER.mail}.`), isError: true });
+  add(
+    "find_customer",
+    { breaks: z.boolean().optional(), times: z.int().optional() },
+    { ...said(`There is no access to ${CUSTOMER.mail}.`), isError: true },
+  );
   add(
     "get_customer",
     {},
@@ -56,7 +66,7 @@ function build(calls: Crm["calls"]): McpServer {
 }
 
 export async function startCrm(scope: Scope, replies: "json" | "events"): Promise<Crm> {
-  const calls: Crm["calls"] = [];
+  const crm: Crm = { url: "", calls: [] };
   const sessions = new Map<string, StreamableHTTPServerTransport>();
   const open = async (): Promise<StreamableHTTPServerTransport> => {
     const transport: StreamableHTTPServerTransport = new StreamableHTTPServerTransport({
@@ -64,7 +74,7 @@ export async function startCrm(scope: Scope, replies: "json" | "events"): Promis
       enableJsonResponse: replies === "json",
       onsessioninitialized: (id) => void sessions.set(id, transport),
     });
-    await build(calls).connect(transport);
+    await build(crm).connect(transport);
     return transport;
   };
   const server = createServer(async (request, response) => {
@@ -72,5 +82,6 @@ export async function startCrm(scope: Scope, replies: "json" | "events"): Promis
     const transport = sessions.get(String(request.headers["mcp-session-id"])) ?? (await open());
     await transport.handleRequest(request, response);
   });
-  return { url: `http://127.0.0.1:${await listen(scope, server)}/mcp`, calls };
+  crm.url = `http://127.0.0.1:${await listen(scope, server)}/mcp`;
+  return crm;
 }

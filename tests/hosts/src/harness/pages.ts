@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { BINARY, type Environment, ROOT, Running, type Scope } from "../support/project.js";
 
-const HOSTS = join(process.env.GATEWRIGHT_TOOLS ?? join(ROOT, ".tools"), "hosts");
+export const HOSTS = join(process.env.GATEWRIGHT_TOOLS ?? join(ROOT, ".tools"), "hosts");
 
 /** The programs of an environment that `setup` installs. */
 export const installed = (environment: "conda" | "contextforge" | "litellm" | "tools"): string =>

@@ -45,6 +45,8 @@ export interface Host<G extends Gateway = Gateway> {
   hidesFailures?: boolean;
   /** Whether the gateway cannot tell a caller's groups, so that nobody earns a grant. */
   hidesGroups?: boolean;
+  /** Whether the gateway fails a result that has an image. */
+  refusesImages?: boolean;
   /** How the MCP server answers. By default, with event streams. */
   replies?: "json" | "events";
   /** Starts the decider on a free port, in a folder that holds `specs`. `env` is added to its environment. */
@@ -52,7 +54,9 @@ export interface Host<G extends Gateway = Gateway> {
   /** A decider that is set up wrongly. By default, one that wants another token. */
   misconfigured?(scope: Scope, folder: string): Decider | Promise<Decider>;
   /** Starts the gateway before the MCP server at `server`, to ask the decider at this loopback port. */
-  start(scope: Scope, server: string, deciderPort: number): Promise<G>;
+  start(scope: Scope, server: string, deciderPort: number, folder: string): Promise<G>;
+  /** For a host that asks no server: ways to break it, each of which gives the means to mend it. */
+  faults?: Record<string, (stage: Stage<G>) => () => void>;
   /** More specs, by file name. */
   specs?: Record<string, string>;
   /** This host's own tests, which run while the gateway is up. */
@@ -130,7 +134,8 @@ async function requests(t: TestContext, host: Host, { gateway, crm, clerk }: Sta
     if (host.requests === "denied") await isDenied(crm, clerk, "list_records", { limit: 5000 }, /rewrit/);
     else await passes(crm, clerk, "list_records", { limit: 5000 }, { limit: 50 });
   });
-  await t.test("an image passes", async () => {
+  await t.test(`an image ${host.refusesImages ? "is refused" : "passes"}`, async () => {
+    if (host.refusesImages) return assert.ok((await clerk.call("get_photo")).hasFailed);
     assert.ok((await passes(crm, clerk, "get_photo")).text.includes(PHOTO));
   });
 }
@@ -143,8 +148,10 @@ async function responses(t: TestContext, host: Host, { crm, clerk }: Stage): Pro
     assert.equal(outcome.hasFailed, host.responses === "denied", outcome.text);
     if (outcome.hasFailed) return;
     const masked = { ...CUSTOMER, mail: "[REDACTED-EMAIL]", card: "[REDACTED-CARD]" };
-    assert.deepEqual(JSON.parse(outcome.result.content[0].text), masked);
-    assert.deepEqual(outcome.result.structuredContent, masked);
+    const { content, structuredContent } = outcome.result;
+    // Claude Code gives the model one text, which is the structured content's JSON.
+    if (typeof content === "string") return assert.deepEqual(JSON.parse(content), masked);
+    assert.deepEqual([JSON.parse(content[0].text), structuredContent], [masked, masked]);
   });
   if (!host.hidesFailures)
     await t.test("a tool's failure holds no identifier", async () => {
@@ -180,7 +187,7 @@ export function scenario<G extends Gateway>(host: Host<G>): void {
     const line = new Line();
     line.switchTo(url);
     const crm = await startCrm(t, host.replies ?? "events");
-    const gateway = await host.start(t, crm.url, await line.open(t));
+    const gateway = await host.start(t, crm.url, await line.open(t), folder);
     const stage = { gateway, crm, clerk: await gateway.connect(CLERK), folder, url };
 
     await requests(t, host, stage);
@@ -194,14 +201,36 @@ export function scenario<G extends Gateway>(host: Host<G>): void {
       });
     await host.more?.(t, stage);
 
-    const wrong = await (host.misconfigured?.(t, folder) ??
-      host.decider(t, folder, { GATEWRIGHT_SERVE_TOKEN: "a-token-that-the-gateway-does-not-have" }));
-    const faults = { down: "down", slow: "slow", misconfigured: await wrong.url() };
-    for (const [fault, target] of Object.entries(faults))
+    const cutTo = (target: string) => () => {
+      line.switchTo(target);
+      return () => line.switchTo(url);
+    };
+    const misconfigured = async (): Promise<Decider> =>
+      host.misconfigured?.(t, folder) ??
+      host.decider(t, folder, { GATEWRIGHT_SERVE_TOKEN: "a-token-that-the-gateway-does-not-have" });
+    const faults = host.faults ?? {
+      down: cutTo("down"),
+      slow: cutTo("slow"),
+      misconfigured: cutTo(await (await misconfigured()).url()),
+    };
+    for (const [fault, cause] of Object.entries(faults))
       await t.test(`with the decider ${fault}, an allowed call fails`, async () => {
         await recovers(stage.clerk);
-        line.switchTo(target);
-        await isDenied(crm, stage.clerk, "get_status", {}, /./).finally(() => line.switchTo(url));
+        const mend = cause(stage);
+        await isDenied(crm, stage.clerk, "get_status", {}, /./).finally(mend);
+      });
+    if (host.responses !== "unseen")
+      await t.test("if the decider fails while a call runs, its result is withheld", async () => {
+        await recovers(stage.clerk);
+        let mend: (() => void) | undefined;
+        crm.onCall = () => {
+          mend = faults.down(stage);
+        };
+        const { text } = await stage.clerk.call("get_customer");
+        crm.onCall = undefined;
+        assert.ok(mend, text);
+        mend();
+        assertLacks(text, [CUSTOMER.name]);
       });
     await t.test("calls pass again once the decider is back", () => recovers(stage.clerk));
   });
