@@ -1,17 +1,22 @@
 //! Finds the tiers and rules that a gateway cannot enforce, or can enforce only in part.
 
+mod host;
+
 use gatewright_core::CompiledPolicy;
 use gatewright_core::Diagnostic;
 use gatewright_core::describe::{code, path};
 use gatewright_policy::{Condition, Direction, Member, Path, Root, Rule, Scope, Step};
 
 use crate::prover::{Prover, effect};
+pub use host::Abilities;
 
 const KONG_CLAIMS: [&str; 3] = ["sub", "username", "custom_id"];
 const CONTEXTFORGE_CLAIMS: [&str; 6] =
     ["sub", "email", "roles", "team_id", "mfa_verified", "clearance_level"];
 const ELSEWHERE: &str =
     "choose the other policies with --policy, and enforce this one with `gatewright proxy`";
+
+const DENY_REWRITES: &str = "--on-transform deny refuses each call that the rule would rewrite";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Gateway {
@@ -65,12 +70,56 @@ impl Needs<'_> {
         self.groups || !self.claims.is_empty()
     }
 
-    /// Why a gateway that knows only these claims falls short.
-    fn unknown_claim(&self, gateway: &str, known: &[&str]) -> Option<String> {
+    /// A claim that it needs, which is none of these.
+    fn claim_outside(&self, known: &[&str]) -> Option<String> {
         let is_known =
             |claim: &Path| matches!(claim.first(), Some(Step::Key(key)) if known.contains(&&**key));
-        let claim = self.claims.iter().find(|claim| !is_known(claim))?;
-        Some(format!("{gateway} gives OPA no verified identity with the claim {}", code(path(claim)).plain()))
+        Some(code(path(self.claims.iter().find(|claim| !is_known(claim))?)).plain().to_string())
+    }
+
+    /// Why a gateway that knows only these claims falls short.
+    fn unknown_claim(&self, gateway: &str, known: &[&str]) -> Option<String> {
+        Some(format!(
+            "{gateway} gives OPA no verified identity with the claim {}",
+            self.claim_outside(known)?
+        ))
+    }
+}
+
+/// What some policies ask of any gateway. Finding that out takes proofs, so it is done once for all gateways.
+pub struct Demands<'p>(Vec<(&'p CompiledPolicy, &'p Member, Needs<'p>)>);
+
+impl<'p> Demands<'p> {
+    /// None of `policies` may be a pipeline.
+    pub fn of(policies: &[&'p CompiledPolicy]) -> Self {
+        let (mut all, mut prover) = (Vec::new(), Prover::new());
+        for &policy in policies {
+            for member in &policy.members {
+                all.extend(needs(member, &mut prover).into_iter().map(|needs| (policy, member, needs)));
+            }
+        }
+        Self(all)
+    }
+
+    /// Each function is told whether the rule is about responses, and gives a cause and a hint.
+    fn unmet<Gap: std::fmt::Display>(
+        &self,
+        obstacle: impl Fn(&Needs, bool) -> Option<(String, &'static str)>,
+        gap: impl Fn(&Needs, bool) -> Option<(Gap, &'static str)>,
+    ) -> Vec<Diagnostic> {
+        let unmet = |(policy, member, needs): &(&CompiledPolicy, &Member, Needs)| {
+            let (place, is_response) = (policy.place_of(needs.name), member.direction == Direction::Egress);
+            let subject = format!("{} {} of {}", needs.kind, code(needs.name).plain(), member.id);
+            match obstacle(needs, is_response) {
+                Some((cause, hint)) => {
+                    Some(place.error(format!("{subject} cannot be enforced: {cause}"), hint))
+                }
+                None => {
+                    gap(needs, is_response).map(|(gap, hint)| place.warning(format!("{subject} {gap}"), hint))
+                }
+            }
+        };
+        self.0.iter().filter_map(unmet).collect()
     }
 }
 
@@ -153,25 +202,14 @@ impl Target {
     /// An error for each tier or rule that the gateway cannot enforce, and a warning for each that
     /// it enforces with a gap. None of `policies` may be a pipeline.
     pub fn fit(&self, policies: &[&CompiledPolicy]) -> Vec<Diagnostic> {
-        let (mut found, mut prover) = (Vec::new(), Prover::new());
-        for policy in policies {
-            for member in &policy.members {
-                let is_response = member.direction == Direction::Egress;
-                for needs in needs(member, &mut prover) {
-                    let subject = format!("{} {} of {}", needs.kind, code(needs.name).plain(), member.id);
-                    if let Some((cause, hint)) = self.obstacle(&needs, is_response) {
-                        found.push(
-                            policy
-                                .place_of(needs.name)
-                                .error(format!("{subject} cannot be enforced: {cause}"), hint),
-                        );
-                    } else if let Some((gap, hint)) = self.gap(&needs, is_response) {
-                        found.push(policy.place_of(needs.name).warning(format!("{subject} {gap}"), hint));
-                    }
-                }
-            }
-        }
-        found
+        self.fit_to(&Demands::of(policies))
+    }
+
+    pub fn fit_to(&self, demands: &Demands) -> Vec<Diagnostic> {
+        demands.unmet(
+            |needs, is_response| self.obstacle(needs, is_response),
+            |needs, is_response| self.gap(needs, is_response),
+        )
     }
 
     fn obstacle(&self, needs: &Needs, is_response: bool) -> Option<(String, &'static str)> {
@@ -206,9 +244,8 @@ impl Target {
             Envoy | ContextForgeFilter => None,
         };
         blind.or_else(|| {
-            let hint = "--on-transform deny refuses each call that the rule would rewrite";
             (needs.rewriting && !self.denies_rewrites)
-                .then(|| ("this gateway cannot rewrite a call".to_owned(), hint))
+                .then(|| ("this gateway cannot rewrite a call".to_owned(), DENY_REWRITES))
         })
     }
 

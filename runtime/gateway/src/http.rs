@@ -41,6 +41,11 @@ impl Limits {
         format!("it is larger than the limit of {} bytes", self.bytes)
     }
 
+    /// Waits for room to hold a message that is not small.
+    pub(crate) async fn buffer(&self, bytes: usize) -> Result<Lease, Refusal> {
+        timeout(self.patience, self.budget.requests.buffer(bytes)).await.map_err(|_| busy())
+    }
+
     /// Waits for the memory to judge a client's request.
     pub(crate) async fn work(&self, cost: Cost) -> Result<Lease, Refusal> {
         timeout(self.patience, self.budget.requests.work(cost)).await.map_err(|_| busy())

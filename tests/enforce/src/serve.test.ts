@@ -3,14 +3,27 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { connect as connectHttp2 } from "node:http2";
+import { get } from "node:https";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { eventually, gatewright, type Json, jsonLines, ROOT, scratch } from "./support/project.js";
+import { certificates } from "./support/certificates.js";
+import {
+  ANY_PORT,
+  BINARY,
+  eventually,
+  gatewright,
+  type Json,
+  jsonLines,
+  ROOT,
+  Running,
+  scratch,
+} from "./support/project.js";
 import { startOpa, startServe } from "./support/servers.js";
-import { json, post } from "./support/wire.js";
+import { json, post, request } from "./support/wire.js";
 
 const [SPECS, REGO] = [join(ROOT, "specs"), join(ROOT, "generated/rego")];
 const FREEZE = "/monday/ingress/freeze_destructive_ops";
@@ -64,7 +77,7 @@ test("it answers as OPA does", async (t) => {
         `/v1/data${FREEZE}/${rule}`,
         wrapped,
       ]),
-      ...["", "{}", '{"input":null}', '{"input":7}', `{"input":${wrapped}}`, bare, "{bad", "[1]"].map(
+      ...["{}", '{"input":null}', '{"input":7}', `{"input":${wrapped}}`, bare, "{bad", "[1]"].map(
         (body): [string, string, string] => ["POST", `/v1/data${FREEZE}/reasons`, body],
       ),
       ["POST", "/v1/data/common/egress/redact_pii/transform/transformed_payload/text/0", masking],
@@ -74,7 +87,6 @@ test("it answers as OPA does", async (t) => {
       ["POST", `/v1/data${FREEZE}/allow/`, wrapped],
       ["POST", `/v1/data${FREEZE}/reason`, gzipSync(wrapped), { "content-encoding": "gzip" }],
       ["GET", `/v1/data${FREEZE}/reason?input=${encodeURIComponent(bare)}`],
-      ["GET", `/v1/data${FREEZE}/allow`],
       ["POST", `/v0/data${FREEZE}/reason`, bare],
       ["POST", `/v0/data${FREEZE}/transform`, bare],
       ["POST", `/v0/data${FREEZE}/allow`, "{bad"],
@@ -135,12 +147,111 @@ test("any address but loopback needs a token, which then guards all but /health"
   const [url] = await startServe(t, [specs], { GATEWRIGHT_SERVE_TOKEN: "sesame" });
   const statuses = (authorization: string): Promise<number[]> =>
     Promise.all(
-      ["/v1/data/a", "/metrics", "/health"].map(
+      ["/v1/data/a?input={}", "/metrics", "/health"].map(
         async (path) => (await fetch(url + path, { headers: { authorization } })).status,
       ),
     );
   assert.deepEqual(await statuses("Bearer sesam"), [401, 401, 200]);
   assert.deepEqual(await statuses("Bearer sesame"), [200, 200, 200]);
+});
+
+test("with TLS, only a client whose certificate the authority has signed is answered", async (t) => {
+  const [own, other, specs] = [certificates(), certificates(), scratch({ "b.yaml": spec("b", "no") })];
+  const server = new Running(t, [BINARY, "serve", specs, "--addr", ANY_PORT, ...own.arguments]);
+  const url = await eventually(() => /listening on (https:\S+)/.exec(server.stderr)?.[1]);
+  const as = (client: Record<string, string>): Json =>
+    Object.fromEntries(
+      Object.entries({ ca: own.authority, ...client }).map(([key, file]) => [key, readFileSync(file)]),
+    );
+  const status = async (client = {}): Promise<number> =>
+    (await once(get(`${url}/health`, as(client)), "response"))[0].resume().statusCode;
+  assert.equal(await status(own.client), 200);
+  await assert.rejects(status());
+  await assert.rejects(status(other.client));
+  await assert.rejects(fetch(`${url.replace("https", "http")}/health`));
+  const session = connectHttp2(url, as(own.client));
+  assert.equal((await once(session.request({ ":path": "/health" }), "response"))[0][":status"], 200);
+  session.destroy();
+
+  const refusal = (...args: string[]): string => gatewright(["serve", specs, "--tls-cert", ...args]).text;
+  assert.match(
+    refusal(own.client.cert, "--tls-key", other.client.key),
+    /cannot use .*client.pem with the key/,
+  );
+  assert.match(refusal(own.client.key, "--tls-key", own.client.key), /client.key holds no certificate/);
+  assert.match(
+    refusal(own.client.cert, "--tls-key", own.client.cert),
+    /client.pem holds no unencrypted private key/,
+  );
+  assert.match(
+    refusal(own.client.cert, "--tls-key", own.client.key, "--addr", "0.0.0.0:0"),
+    /needs a bearer token/,
+  );
+});
+
+const rule = (direction: string, text: string): string =>
+  `{version: 1, app: a, name: ${direction}, direction: ${direction}, rules: [{name: own, ${text}}]}`;
+const [CLAMP, REDACT] = [
+  rule("ingress", "clamp: {arg: n, max: 5}"),
+  rule("egress", "redact: {classes: [email]}"),
+];
+const authz = (url: string, n: number, headers = {}): Promise<Response> =>
+  post(`${url}/v1/authz`, request(1, "tools/call", { name: "t", arguments: { n } }), headers);
+
+test("--for refuses a rule that the host cannot enforce, and names it", () => {
+  const grant = rule("ingress", "unless: {groups: [admins]}, forbid: {arg: n, equals: 1}");
+  for (const [text, host, cause] of [
+    [CLAMP, "nginx", /nginx cannot rewrite a call.*--on-transform deny/s],
+    [REDACT, "envoy,envoy-authz", /ext_authz does not show responses/],
+    [REDACT, "kong", /does not show responses/],
+    [grant, "traefik", /Traefik does not tell the caller's groups.*--jwks/s],
+  ] as const) {
+    const ran = gatewright(["serve", scratch({ "a.yaml": text }), "--for", host, "--addr", ANY_PORT]);
+    assert.equal(ran.status, 1);
+    assert.match(ran.text, /the rule `own` of a\/\w+ cannot be enforced/);
+    assert.match(ran.text, cause);
+  }
+});
+
+test("a reload reaches the hosts, and a rule that one cannot enforce never lets its calls through", async (t) => {
+  const specs = scratch({ "a.yaml": CLAMP });
+  const [[plain], [checked, server]] = await Promise.all([
+    startServe(t, [specs]),
+    startServe(t, [specs, "--for", "nginx", "--on-transform", "deny"]),
+  ]);
+  const statuses = (n: number): Promise<number[]> =>
+    Promise.all([plain, checked].map(async (url) => (await authz(url, n)).status));
+  assert.deepEqual(
+    [await statuses(5), await statuses(6)],
+    [
+      [200, 200],
+      [403, 403],
+    ],
+  );
+  writeFileSync(join(specs, "a.yaml"), CLAMP.replace("5", "6"));
+  await eventually(async () => (await statuses(6)).every((status) => status === 200));
+  writeFileSync(join(specs, "b.yaml"), REDACT);
+  await eventually(
+    async () =>
+      /keeping the last good.*`own` of a\/egress/.test(server.stderr) && !(await authz(plain, 6)).ok,
+  );
+  assert.deepEqual(await statuses(6), [403, 200]);
+  assert.match(await (await authz(plain, 6)).text(), /denies every call.*`own` of a\/egress/);
+});
+
+test("a question with no body, or an MCP client's own, is never answered 200", async (t) => {
+  const [url] = await startServe(t, [scratch({ "a.yaml": CLAMP })]);
+  const call = request(1, "tools/call", { name: "t", arguments: { n: 6 } });
+  for (const path of [
+    "/v1/authz",
+    "/v1/data",
+    "/v1/data/a/ingress/ingress/allow",
+    "/v0/data/a/ingress/ingress",
+  ])
+    for (const body of [undefined, "", call, [call], { ...call, input: {} }]) {
+      const { status } = await (body === undefined ? fetch(url + path) : post(url + path, body));
+      assert.ok(status >= 400, `${path} ${JSON.stringify(body)}: ${status}`);
+    }
 });
 
 async function begin(url: string, start: string): Promise<Socket> {

@@ -10,11 +10,14 @@ use gatewright_eval::{Decision, InputError};
 use gatewright_mcp::call::Call;
 use gatewright_mcp::json::{Object, at, text_at};
 use gatewright_mcp::message::denial_response;
+use gatewright_mcp::spelling::{Spellings, hyphenated};
 use serde_json::{Value, json};
 
+use super::envoy::{JWT_FILTER, verified_claims};
 use super::mcp::{HttpRequest, Verdict, is_truthy};
-use super::package::Package;
+use super::package::{Package, Question};
 use crate::note;
+use crate::observe::Effects;
 
 /// Claims that are no object earn no grant, and meet every restriction.
 const STRANGER: &str = r#"{"claims":"unverified"}"#;
@@ -37,6 +40,9 @@ enum Gateway {
 
 pub struct Adapter {
     gateway: Gateway,
+    entry_point: &'static str,
+    /// ContextForge changes the separators in a tool's name.
+    spellings: Spellings,
     /// Any denial wins.
     asked: Vec<Arc<Package>>,
     gaps: Vec<String>,
@@ -62,29 +68,41 @@ impl Adapter {
                 gaps.get(entry_point).into_iter().flatten().map(|gap| format!("at {entry_point}, {gap}"));
             (
                 path.collect(),
-                Self { gateway, asked: asked.to_vec(), gaps: gaps.collect(), first_use: Once::new() },
+                Self {
+                    gateway,
+                    entry_point,
+                    spellings: Spellings::new(asked.iter().map(|own| own.interpreter.policy()), hyphenated),
+                    asked: asked.to_vec(),
+                    gaps: gaps.collect(),
+                    first_use: Once::new(),
+                },
             )
         })
     }
 
     /// The adapter's package, as JSON text.
-    pub fn answer(&self, input: Option<Json>) -> Result<String, InputError> {
+    pub fn answer(&self, input: Option<Json>, question: Question) -> Result<String, InputError> {
         self.first_use.call_once(|| self.warn_of_gaps());
         let input = input.filter(|input| input.kind() == Kind::Object);
         let verdict = match self.gateway {
             Gateway::Envoy => input.map(envoy),
             Gateway::Kong { consumer_tags } => input.map(|input| self.kong(input, consumer_tags)),
-            Gateway::ContextForgeFilter => Some(filter(input)),
+            Gateway::ContextForgeFilter => Some(self.filter(input)),
             _ => Some(self.pdp(input)),
         };
+        let (effects, mut first) = (Effects::default(), None);
         let reasons = match verdict {
             Some(Verdict::Ask { calls, answer }) => {
                 let mut reasons = match answer {
-                    Some([own, empty]) => &self.reasons(&own)? - &self.reasons(&empty)?,
+                    Some([own, empty]) => {
+                        let unreported = Effects::default();
+                        &self.reasons(&own, &unreported)? - &self.reasons(&empty, &unreported)?
+                    }
                     None => BTreeSet::new(),
                 };
                 for call in calls {
-                    reasons.append(&mut self.reasons(&call)?);
+                    reasons.append(&mut self.reasons(&call, &effects)?);
+                    first.get_or_insert(call);
                 }
                 Some(Vec::from_iter(reasons))
             }
@@ -92,6 +110,10 @@ impl Adapter {
             None => None,
         };
         let is_allowed = reasons.as_ref().is_some_and(Vec::is_empty);
+        if first.is_some() || !is_allowed {
+            let call = first.as_deref().and_then(|call| Document::parse(call.as_bytes()).ok());
+            question.report(self.entry_point, call.as_ref().map(Document::root), is_allowed, &effects);
+        }
         let allow = match (self.gateway, reasons.as_ref().map(|reasons| reasons.join("; "))) {
             (Gateway::ContextForgePdp, _) => {
                 return Ok(json!({"allow": is_allowed, "deny": reasons}).to_string());
@@ -119,16 +141,16 @@ impl Adapter {
         self.gaps.iter().for_each(|gap| note(format_args!("warning: {gap}")));
     }
 
-    fn reasons(&self, call: &str) -> Result<BTreeSet<String>, InputError> {
+    fn reasons(&self, call: &str, effects: &Effects) -> Result<BTreeSet<String>, InputError> {
         let mut reasons = BTreeSet::new();
         for package in &self.asked {
-            match package.judge(call)?.decision {
+            match package.judge(call, effects)?.decision {
                 Decision::Allow => {}
                 Decision::Deny(own) => reasons.extend(own.into_iter().map(String::from)),
                 Decision::Transform(_) => {
                     reasons.insert(format!(
                         "The policy {} would rewrite this, and the gateway cannot.",
-                        package.interpreter.policy().id()
+                        package.id
                     ));
                 }
             }
@@ -210,10 +232,16 @@ impl Adapter {
             (Some(tool), Some(arguments), _) => Verdict::ask(
                 Object::default()
                     .with("action", r#""tool_pre_invoke""#)
-                    .with("resource", Object::default().with("name", id.unwrap_or("null")).text())
+                    .with(
+                        "resource",
+                        Object::default().with("name", self.respelt(at(input, &["resource", "id"]))).text(),
+                    )
                     .with(
                         "payload",
-                        Object::default().with("name", quote(tool)).with("args", arguments.raw()).text(),
+                        Object::default()
+                            .with("name", quote(&self.spellings.restore(tool)))
+                            .with("args", arguments.raw())
+                            .text(),
                     )
                     .with("subject", subject)
                     .text(),
@@ -224,13 +252,41 @@ impl Adapter {
             _ => Verdict::Refuse("The gateway's input is not a hook of unified_pdp."),
         }
     }
+
+    /// A tool's name as the specs spell it, as JSON text.
+    fn respelt(&self, name: Option<Json>) -> String {
+        let text = name.and_then(Json::as_str).map(|name| quote(&self.spellings.restore(&name)));
+        text.unwrap_or_else(|| name.map_or("null", Json::raw).to_owned())
+    }
+
+    /// The plugin verifies nobody, and `payload.headers` are the caller's own.
+    fn filter(&self, input: Option<Json>) -> Verdict {
+        let hook = text_at(input, &["kind"]).filter(|hook| FILTER_HOOKS.contains(&&**hook));
+        let Some((hook, payload)) =
+            hook.zip(at(input, &["payload"]).filter(|payload| payload.kind() == Kind::Object))
+        else {
+            return Verdict::Refuse("The gateway's input is not a hook of OPAPluginFilter.");
+        };
+        if hook == "resource_pre_fetch" {
+            return Verdict::ask(
+                Call::resource(payload.get("uri").map_or("null", Json::raw)).input(STRANGER),
+            );
+        }
+        let call = Object::default().with("action", quote(&hook)).with("subject", STRANGER);
+        let mut asked = Object::of(payload).without("headers");
+        if let Some(name) = payload.get("name").filter(|_| hook == "tool_pre_invoke") {
+            asked = asked.with("name", self.respelt(Some(name)));
+        }
+        Verdict::ask(call.with("payload", asked.text()).text())
+    }
 }
 
 fn envoy(input: Json) -> Verdict {
     let http = |key| at(Some(input), &["attributes", "request", "http", key]);
     let is_partial = text_at(http("headers"), &["x-envoy-auth-partial-body"]).as_deref() == Some("true");
     let is_truncated = is_partial || is_truthy(input.get("truncated_body"));
-    let subject = verified_claims(input).map_or(STRANGER.to_owned(), |claims| {
+    let verified = at(Some(input), &["attributes", "metadataContext", "filterMetadata", JWT_FILTER]);
+    let subject = verified.and_then(verified_claims).map_or(STRANGER.to_owned(), |claims| {
         Object::default()
             .with("sub", claims.get("sub").map_or("null", Json::raw))
             .with("claims", claims.raw())
@@ -244,34 +300,6 @@ fn envoy(input: Json) -> Verdict {
         is_truncated,
     }
     .verdict(&subject)
-}
-
-/// Only Envoy writes this metadata, after it has verified a token. Envoy Gateway files the claims under
-/// the provider's name, and two tokens leave doubt about the caller.
-fn verified_claims(input: Json) -> Option<Json> {
-    let verified = at(
-        Some(input),
-        &["attributes", "metadataContext", "filterMetadata", "envoy.filters.http.jwt_authn"],
-    )?;
-    let filed = verified.members().into_iter().map(|(_, token)| token).chain(verified.items());
-    let mut tokens = filed.filter(|token| text_at(Some(*token), &["iss"]).is_some());
-    let named = verified.get("jwt_payload").filter(|claims| claims.kind() == Kind::Object);
-    named.or_else(|| tokens.next().filter(|_| tokens.next().is_none()))
-}
-
-/// The plugin verifies nobody, and `payload.headers` are the caller's own.
-fn filter(input: Option<Json>) -> Verdict {
-    let hook = text_at(input, &["kind"]).filter(|hook| FILTER_HOOKS.contains(&&**hook));
-    let Some((hook, payload)) =
-        hook.zip(at(input, &["payload"]).filter(|payload| payload.kind() == Kind::Object))
-    else {
-        return Verdict::Refuse("The gateway's input is not a hook of OPAPluginFilter.");
-    };
-    if hook == "resource_pre_fetch" {
-        return Verdict::ask(Call::resource(payload.get("uri").map_or("null", Json::raw)).input(STRANGER));
-    }
-    let call = Object::default().with("action", quote(&hook)).with("subject", STRANGER);
-    Verdict::ask(call.with("payload", Object::of(payload).without("headers").text()).text())
 }
 
 /// As Rego's `object.union`: objects merge at every depth, and otherwise the newer value wins.

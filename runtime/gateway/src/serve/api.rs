@@ -2,32 +2,33 @@
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use gatewright_audit::merkle::{Hash, sha256};
-use gatewright_eval::json::{Document, Json};
+use gatewright_eval::json::Document;
 use gatewright_mcp::json::Object;
 use http_body_util::Full;
 use hyper::body::Incoming;
-use hyper::header::{CONTENT_ENCODING, HeaderValue, LOCATION, WWW_AUTHENTICATE};
+use hyper::header::{CONTENT_ENCODING, HeaderValue, LOCATION};
 use hyper::http::request::Parts;
-use hyper::{Method, Request, Response, StatusCode};
+use hyper::{Method, Response, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 
+use super::by_status;
 use super::data::{Data, Unanswered};
-use super::metrics::Metrics;
+use super::package::Question;
+use crate::Limits;
 use crate::budget::{Cost, SMALL, yielding_thread};
 use crate::http::{self, JSON, Received, Refusal};
-use crate::{Limits, locked};
 
 const NO_INPUT: &str = r#"{"code":"api_usage_warning","message":"'input' key missing from the request"}"#;
-const TEXT: &str = "text/plain; charset=utf-8";
+const WRAPPED: &str = "/v1/data";
+const BARE: &str = "/v0/data";
+pub const TEXT: &str = "text/plain; charset=utf-8";
 /// How many times the largest body the documents of several policies may be together.
 const ANSWER_PER_BYTE: usize = 4;
 
-type Reply = Response<Full<Bytes>>;
+pub type Reply = Response<Full<Bytes>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Api {
@@ -36,11 +37,11 @@ enum Api {
     Wrapped,
 }
 
-fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Reply {
+pub fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Reply {
     http::reply(status, content_type, Full::new(body.into()))
 }
 
-fn error(status: StatusCode, code: &str, message: &str) -> Reply {
+pub fn error(status: StatusCode, code: &str, message: &str) -> Reply {
     reply(status, JSON, format!("{}\n", json!({"code": code, "message": message})))
 }
 
@@ -48,62 +49,43 @@ fn malformed(cause: impl std::fmt::Display) -> Refusal {
     (StatusCode::BAD_REQUEST, format!("body contains malformed input document: {cause}"))
 }
 
-pub struct Server {
-    pub data: Mutex<Arc<Data>>,
-    /// Hashes are compared, so that timing says nothing of the token.
-    pub token: Option<Hash>,
-    pub limits: Limits,
-    pub metrics: Metrics,
+fn wrong_method() -> Reply {
+    reply(StatusCode::METHOD_NOT_ALLOWED, TEXT, "Method Not Allowed\n")
 }
 
-impl Server {
-    fn data(&self) -> Arc<Data> {
-        locked(&self.data).clone()
-    }
+pub fn refused((status, message): Refusal) -> Reply {
+    error(status, if status.is_server_error() { "internal_error" } else { "invalid_parameter" }, &message)
+}
 
-    fn admits(&self, token: Option<&str>) -> bool {
-        self.token.is_none() || self.token == token.map(|token| sha256(&[token.as_bytes()]))
-    }
+/// The rest of `path`, if it is `root` or below it.
+pub fn below<'p>(root: &str, path: &'p str) -> Option<&'p str> {
+    path.strip_prefix(root).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+}
 
-    pub(super) async fn answer(&self, request: Request<Incoming>) -> Reply {
-        let (head, body) = request.into_parts();
+pub fn is_own(path: &str) -> bool {
+    below(WRAPPED, path).or(below(BARE, path)).is_some()
+}
+
+pub struct DataApi<'d> {
+    pub data: &'d Data,
+    pub question: Question<'d>,
+    pub limits: &'d Limits,
+}
+
+impl DataApi<'_> {
+    pub async fn answer(&self, head: &Parts, body: Incoming) -> Reply {
         let path = head.uri.path();
-        // Load balancers probe without credentials.
-        if path != "/health" && !self.admits(http::bearer_token(&head.headers)) {
-            let mut refusal =
-                error(StatusCode::UNAUTHORIZED, "unauthorized", "a valid bearer token is needed");
-            refusal.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-            return refusal;
-        }
-        let below = |root| path.strip_prefix(root).filter(|rest| rest.is_empty() || rest.starts_with('/'));
-        let (api, rest) = match (&head.method, path, below("/v1/data"), below("/v0/data")) {
-            (_, _, Some(_), _) | (_, _, _, Some(_)) if path.ends_with('/') => return without_slash(&head),
-            (&Method::POST | &Method::GET, _, Some(rest), _) => (Api::Wrapped, rest),
-            (&Method::POST, _, _, Some(rest)) => (Api::Bare, rest),
-            (&Method::GET | &Method::HEAD, "/health", ..) => return reply(StatusCode::OK, JSON, "{}\n"),
-            (&Method::GET, "/metrics", ..) => {
-                return reply(
-                    StatusCode::OK,
-                    "text/plain; version=0.0.4; charset=utf-8",
-                    self.metrics.text(),
-                );
-            }
-            (_, "/health" | "/metrics", ..) | (_, _, Some(_), _) | (_, _, _, Some(_)) => {
-                return reply(StatusCode::METHOD_NOT_ALLOWED, TEXT, "Method Not Allowed\n");
-            }
-            _ => return reply(StatusCode::NOT_FOUND, TEXT, "404 page not found\n"),
+        let (api, rest) = match (&head.method, below(WRAPPED, path), below(BARE, path)) {
+            _ if path.ends_with('/') => return without_slash(head),
+            (&Method::POST | &Method::GET, Some(rest), _) => (Api::Wrapped, rest),
+            (&Method::POST, _, Some(rest)) => (Api::Bare, rest),
+            _ => return wrong_method(),
         };
-        self.decide(api, &head, rest, body).await.unwrap_or_else(|(status, message)| {
-            error(
-                status,
-                if status.is_server_error() { "internal_error" } else { "invalid_parameter" },
-                &message,
-            )
-        })
+        self.decide(api, head, rest, body).await.unwrap_or_else(refused)
     }
 
     async fn decide(&self, api: Api, head: &Parts, path: &str, body: Incoming) -> Result<Reply, Refusal> {
-        let (limits, is_get) = (&self.limits, head.method == Method::GET);
+        let (limits, is_get) = (self.limits, head.method == Method::GET);
         let body = match is_get {
             true => input_parameter(head),
             false => http::read_body(body, limits.bytes, limits.patience, &limits.budget.requests).await?,
@@ -131,9 +113,15 @@ impl Server {
     }
 
     fn query(&self, api: Api, method: &Method, path: &str, body: &[u8]) -> Result<Reply, Refusal> {
-        let document = (!body.trim_ascii().is_empty()).then(|| Document::parse(body)).transpose();
-        let document = document.map_err(malformed)?;
-        let mut input = document.as_ref().map(Document::root).and_then(Json::present);
+        // OPA answers these with 200 and a denial, which a host that goes by status would take for leave.
+        if body.trim_ascii().is_empty() {
+            return Err(by_status::misdirected());
+        }
+        let document = Document::parse(body).map_err(malformed)?;
+        if by_status::is_clients_message(document.root()) {
+            return Err(by_status::misdirected());
+        }
+        let mut input = document.root().present();
         let is_enveloped = api == Api::Wrapped && method == Method::POST;
         if is_enveloped {
             if input.is_some_and(|body| !body.raw().starts_with('{')) {
@@ -144,8 +132,9 @@ impl Server {
         let parts = path.split('/').filter(|part| !part.is_empty());
         let parts: Vec<Cow<str>> = parts.map(|part| percent_decode_str(part).decode_utf8_lossy()).collect();
         let result = self
-            .data()
-            .query(&parts, input, ANSWER_PER_BYTE * self.limits.bytes.max(SMALL))
+            .data
+            .root
+            .query(&parts, input, self.question, ANSWER_PER_BYTE * self.limits.bytes.max(SMALL))
             .map_err(|unanswered| match unanswered {
                 Unanswered::Input(error) => malformed(error),
                 Unanswered::TooLarge => {

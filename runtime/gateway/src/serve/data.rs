@@ -9,13 +9,18 @@ use gatewright_eval::json::{Document, Json};
 use gatewright_mcp::json::Object;
 
 use super::adapters::Adapter;
-use super::metrics::Metrics;
-use super::package::{Loaded, Package};
+use super::package::{Package, Packages, Question};
+use crate::observe::{Effects, Telemetry};
+
+pub struct Data {
+    pub root: Node,
+    pub revision: String,
+}
 
 #[derive(Default)]
-pub struct Data {
+pub struct Node {
     own: Option<Answerer>,
-    children: BTreeMap<String, Data>,
+    children: BTreeMap<String, Node>,
 }
 
 enum Answerer {
@@ -35,22 +40,23 @@ impl From<InputError> for Unanswered {
 }
 
 impl Data {
-    pub fn new(loaded: Loaded, metrics: &Metrics) -> Self {
-        let (mut root, mut asked) = (Self::default(), Vec::new());
+    pub fn new(loaded: Packages, revision: String, telemetry: &Telemetry) -> Self {
+        let (mut root, mut asked) = (Node::default(), Vec::new());
         for interpreter in loaded.policies {
-            let package = Arc::new(Package { tally: metrics.tally(interpreter.policy().id()), interpreter });
-            asked.extend(
-                loaded.for_adapters.contains(&package.interpreter.policy().id()).then(|| package.clone()),
-            );
+            let id = interpreter.policy().id();
+            let package = Arc::new(Package { tally: telemetry.metrics.tally(&id), id, interpreter });
+            asked.extend(loaded.for_adapters.contains(&package.id).then(|| package.clone()));
             let path = package.interpreter.policy().package.clone();
             root.node(path).own = Some(Answerer::Policy(package));
         }
         for (path, adapter) in Adapter::all(&asked, loaded.consumer_tags, &loaded.gaps) {
             root.node(path).own = Some(Answerer::Adapter(adapter));
         }
-        root
+        Self { root, revision }
     }
+}
 
+impl Node {
     fn node(&mut self, path: Vec<String>) -> &mut Self {
         path.into_iter().fold(self, |node, part| node.children.entry(part).or_default())
     }
@@ -61,12 +67,13 @@ impl Data {
         &self,
         path: &[Cow<str>],
         input: Option<Json>,
+        question: Question,
         mut room: usize,
     ) -> Result<Option<String>, Unanswered> {
         if let Some(child) = path.first().and_then(|first| self.children.get(&**first)) {
-            return child.query(&path[1..], input, room);
+            return child.query(&path[1..], input, question, room);
         }
-        let own = self.own.as_ref().map(|own| own.answer(input)).transpose()?;
+        let own = self.own.as_ref().map(|own| own.answer(input, question)).transpose()?;
         if path.is_empty() && self.children.is_empty() {
             return Ok(own);
         }
@@ -79,7 +86,7 @@ impl Data {
             if room == 0 {
                 return Err(Unanswered::TooLarge);
             }
-            let document = child.query(&[], input, room)?.unwrap_or_default();
+            let document = child.query(&[], input, question, room)?.unwrap_or_default();
             room = room.saturating_sub(document.len());
             all.push(name, document);
         }
@@ -88,16 +95,21 @@ impl Data {
 }
 
 impl Answerer {
-    fn answer(&self, input: Option<Json>) -> Result<String, InputError> {
-        let decision = match (self, input) {
-            (Self::Adapter(adapter), _) => return adapter.answer(input),
-            // The evaluator would unwrap this once more, and Rego would not.
-            (Self::Policy(package), Some(input)) if input.get("input").is_some() => {
-                package.judge(&Object::of(input).without("input").text())
-            }
-            (Self::Policy(package), _) => package.judge(input.map_or("null", Json::raw)),
+    fn answer(&self, input: Option<Json>, question: Question) -> Result<String, InputError> {
+        let package = match self {
+            Self::Adapter(adapter) => return adapter.answer(input, question),
+            Self::Policy(package) => package,
         };
-        Ok(decision?.into_json())
+        let effects = Effects::default();
+        let judgement = match input {
+            // The evaluator would unwrap this once more, and Rego would not.
+            Some(input) if input.get("input").is_some() => {
+                package.judge(&Object::of(input).without("input").text(), &effects)
+            }
+            _ => package.judge(input.map_or("null", Json::raw), &effects),
+        }?;
+        question.report(&package.id, input, judgement.decision.is_allowed(), &effects);
+        Ok(judgement.into_json())
     }
 }
 

@@ -1,97 +1,131 @@
-//! A decision server that answers as OPA's Data API would with the generated Rego loaded.
+//! A decision server. It answers each host in its own protocol, and OPA's Data API as the generated Rego would.
 
 mod adapters;
+mod agentgateway;
 mod api;
+mod by_status;
 mod data;
+mod envoy;
+mod gate;
+mod grpc;
+mod host;
+mod identity;
+mod inflate;
 mod mcp;
-mod metrics;
 mod package;
+mod request_ids;
+mod routes;
+mod transit;
 
-use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use gatewright_audit::merkle::sha256;
+use tokio::runtime::{Handle, Runtime};
 
+use crate::enforce::Compiled;
+use crate::observe::{self, Telemetry};
+use crate::reload::Specs;
+use crate::state::Memory;
 use crate::{Limits, http, locked, note, stop_signal};
-use api::Server;
 use data::Data;
-use metrics::Metrics;
-pub use package::Loaded;
+pub use gate::{Asked, Gate, Unfit};
+pub use host::Host;
+pub use hyper::header::HeaderName;
+pub use identity::{Identity, Source};
+pub use package::Packages;
+use routes::Server;
 
 pub const TOKEN_VARIABLE: &str = "GATEWRIGHT_SERVE_TOKEN";
-const RELOAD_POLL: Duration = Duration::from_millis(250);
 
 pub struct Settings {
     pub address: String,
     pub token: Option<String>,
+    pub identities: Source,
     pub tls: Option<http::Tls>,
+    pub memory: Memory,
+    pub observe: observe::Settings,
     pub limits: Limits,
 }
 
-/// Where the policies come from.
-pub trait Specs: Send + 'static {
-    /// A value that changes whenever [`load`](Self::load) might give something else.
-    fn fingerprint(&self) -> u64;
-    fn load(&self) -> Result<Loaded>;
+/// A set of policies to serve.
+pub struct Loaded {
+    pub packages: Packages,
+    /// As one chain, for the hosts that ask in their own protocol.
+    pub for_hosts: Compiled,
+    pub unfit: Unfit,
 }
 
-/// Serves `loaded`, which `specs` gave at `fingerprint`, until SIGTERM or SIGINT.
-pub fn run(settings: Settings, loaded: Loaded, specs: impl Specs, fingerprint: u64) -> Result<()> {
-    let Settings { address, token, tls, limits } = settings;
-    ensure!(token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the bearer token is empty");
-    let (metrics, count) = (Metrics::default(), loaded.policies.len());
-    let data = Mutex::new(Arc::new(Data::new(loaded, &metrics)));
-    let token = token.map(|token| sha256(&[token.trim().as_bytes()]));
-    let server = Arc::new(Server { data, token, limits: limits.clone(), metrics });
-    tokio::runtime::Runtime::new()?.block_on(async {
-        let (stop, (listener, is_loopback)) = (stop_signal()?, http::bind(&address).await?);
-        ensure!(
-            is_loopback || token.is_some() || tls.as_ref().is_some_and(http::Tls::verifies_clients),
-            "{address} is open to other machines, so it needs a bearer token: set {TOKEN_VARIABLE}"
-        );
-        let listener = listener.secured(tls).with_http2();
-        note(format_args!("listening on {} (policies: {count})", listener.url()?));
-        let watched = Arc::downgrade(&server);
-        std::thread::spawn(move || watch(&watched, &specs, fingerprint));
-        let answer = move |request| {
-            let server = server.clone();
-            async move {
-                let start = Instant::now();
-                let response = server.answer(request).await;
-                server.metrics.count_request(response.status(), start.elapsed());
-                response
-            }
-        };
-        http::serve(listener, &limits, stop, answer).await;
-        Ok(())
-    })
+/// Serves `loaded`, and then what `specs` change to, until SIGTERM or SIGINT.
+pub fn run(mut settings: Settings, loaded: Loaded, specs: Specs<Loaded>) -> Result<()> {
+    ensure!(
+        settings.token.as_ref().is_none_or(|token| !token.trim().is_empty()),
+        "the bearer token is empty"
+    );
+    let telemetry = Telemetry::start(std::mem::take(&mut settings.observe))?;
+    let served = Runtime::new()?.block_on(serve(settings, loaded, specs, telemetry.clone()));
+    telemetry.flush();
+    served
 }
 
-/// Swaps in the whole set once its files have changed and come to rest.
-fn watch(server: &Weak<Server>, specs: &impl Specs, mut tried: u64) {
-    let mut seen = tried;
-    while let Some(server) = server.upgrade() {
-        std::thread::sleep(RELOAD_POLL);
-        let before = std::mem::replace(&mut seen, specs.fingerprint());
-        if seen == tried || seen != before {
-            continue;
+async fn serve(
+    settings: Settings,
+    loaded: Loaded,
+    specs: Specs<Loaded>,
+    telemetry: Arc<Telemetry>,
+) -> Result<()> {
+    let Settings { address, token, identities, tls, memory, limits, .. } = settings;
+    let (stop, (listener, is_loopback)) = (stop_signal()?, http::bind(&address).await?);
+    ensure!(
+        is_loopback || token.is_some() || tls.as_ref().is_some_and(http::Tls::verifies_clients),
+        "{address} is open to other machines, so it needs a bearer token: set {TOKEN_VARIABLE}"
+    );
+    let Loaded { packages, for_hosts, unfit } = loaded;
+    let count = packages.policies.len();
+    memory.prepare(for_hosts.interpreter.policy()).await?;
+    let server = Arc::new(Server {
+        data: Mutex::new(Arc::new(Data::new(packages, for_hosts.revision.clone(), &telemetry))),
+        gate: Gate::shared(for_hosts, unfit, memory.clone(), identities.open().await?, telemetry.clone())?,
+        token: token.map(|token| sha256(&[token.trim().as_bytes()])),
+        limits: limits.clone(),
+        memory: memory.clone(),
+        telemetry: telemetry.clone(),
+    });
+    let store = memory.clone();
+    telemetry.require("state", move || {
+        let store = store.clone();
+        async move { store.check().await }
+    });
+    telemetry.listen(&limits).await?;
+    let (reloaded, runtime) = (server.clone(), Handle::current());
+    specs.watch(telemetry, move |loaded| reload(&reloaded, &runtime, loaded))?;
+
+    let listener = listener.secured(tls).with_http2();
+    note(format_args!("listening on {} (policies: {count})", listener.url()?));
+    let answer = move |request| {
+        let server = server.clone();
+        async move {
+            let arrived = Instant::now();
+            let response = server.answer(request, arrived).await;
+            server.telemetry.metrics.count_request(response.status(), arrived.elapsed());
+            response
         }
-        let loaded = specs.load();
-        if specs.fingerprint() != seen {
-            continue;
-        }
-        tried = seen;
-        let has_failed = loaded.is_err();
-        match loaded {
-            Ok(loaded) => {
-                let count = loaded.policies.len();
-                let data = Arc::new(Data::new(loaded, &server.metrics));
-                let _old = std::mem::replace(&mut *locked(&server.data), data);
-                note(format_args!("reloaded (policies: {count})"));
-            }
-            Err(error) => note(format_args!("keeping the last good policies: {error:#}")),
-        }
-        server.metrics.count_reload(has_failed);
-    }
+    };
+    http::serve(listener, &limits, stop, answer).await;
+    memory.flush().await;
+    Ok(())
+}
+
+fn reload(
+    server: &Server,
+    runtime: &Handle,
+    Loaded { packages, for_hosts, unfit }: Loaded,
+) -> Result<String> {
+    let count = packages.policies.len();
+    runtime.block_on(server.memory.prepare(for_hosts.interpreter.policy()))?;
+    let data = Arc::new(Data::new(packages, for_hosts.revision.clone(), &server.telemetry));
+    server.gate.swap(for_hosts, unfit)?;
+    let _old = std::mem::replace(&mut *locked(&server.data), data);
+    Ok(format!("policies: {count}"))
 }

@@ -1,15 +1,17 @@
-//! The policies that are served.
+//! The policies that the Data API serves.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::time::Instant;
 
+use gatewright_audit::Outcome;
 use gatewright_eval::interpreter::Interpreter;
+use gatewright_eval::json::Json;
 use gatewright_eval::{InputError, Judgement};
+use gatewright_mcp::json::text_at;
 
-use super::metrics::Tally;
+use crate::observe::{Decided, Effects, Tally, Telemetry};
 
-/// A set of policies to serve.
-pub struct Loaded {
+pub struct Packages {
     pub policies: Vec<Interpreter>,
     /// The ids of those that the gateways' entry points ask.
     pub for_adapters: BTreeSet<String>,
@@ -20,17 +22,45 @@ pub struct Loaded {
 }
 
 pub struct Package {
+    pub id: String,
     pub interpreter: Interpreter,
-    pub tally: Arc<Tally>,
+    pub tally: Tally,
 }
 
 impl Package {
-    pub fn judge(&self, input: &str) -> Result<Judgement, InputError> {
-        let judgement = self.interpreter.judge(input.as_bytes())?;
+    pub fn judge(&self, input: &str, effects: &Effects) -> Result<Judgement, InputError> {
+        let (judgement, findings) = self.interpreter.decide(input.as_bytes())?;
         self.tally.count(&judgement.decision);
-        let monitored = judgement.monitored.as_deref().unwrap_or_default();
-        let effects = monitored.iter().map(|one| ((&one.rule, one.would.name()), one));
-        BTreeMap::from_iter(effects).into_values().for_each(crate::note_monitored);
+        effects.add(findings, judgement.monitored.clone().unwrap_or_default());
         Ok(judgement)
+    }
+}
+
+/// One question to the Data API, as the operator is told of it.
+#[derive(Clone, Copy)]
+pub struct Question<'q> {
+    pub telemetry: &'q Telemetry,
+    pub revision: &'q str,
+    pub arrived: Instant,
+}
+
+impl Question<'_> {
+    /// `call` is a policy's input.
+    pub fn report(self, source: &str, call: Option<Json>, is_allowed: bool, effects: &Effects) {
+        let tool = text_at(call, &["resource", "name"]).or_else(|| text_at(call, &["payload", "name"]));
+        let caller =
+            text_at(call, &["subject", "claims", "sub"]).or_else(|| text_at(call, &["subject", "sub"]));
+        self.telemetry.decided(&Decided {
+            source,
+            server: None,
+            method: None,
+            tool: tool.as_deref(),
+            caller: caller.as_deref(),
+            outcome: if is_allowed { Outcome::Allowed } else { Outcome::Denied },
+            effects,
+            revision: Some(self.revision),
+            trace_id: None,
+            took: self.arrived.elapsed(),
+        });
     }
 }

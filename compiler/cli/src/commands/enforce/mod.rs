@@ -2,6 +2,7 @@
 
 mod approvals;
 mod audit;
+mod hosts;
 mod log;
 mod observe;
 mod policies;

@@ -1,53 +1,166 @@
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use gatewright_analysis::fit::{Gateway, Target};
-use gatewright_core::Project;
-use gatewright_gateway::serve::{self, Loaded, Settings, Specs, TOKEN_VARIABLE};
-use walkdir::WalkDir;
+use anyhow::{Context, Result};
+use clap::builder::NonEmptyStringValueParser;
+use gatewright_analysis::fit::{Abilities, Demands, Gateway, Target};
+use gatewright_analysis::stateless;
+use gatewright_core::{CompiledPolicy, Diagnostic};
+use gatewright_gateway::proxy::Issuer;
+use gatewright_gateway::serve::{self, HeaderName, Host, Loaded, Packages, Settings, Source, TOKEN_VARIABLE};
 
+use super::hosts::{self, Told};
+use super::observe::ObserveArguments;
+use super::state::StateArguments;
 use super::tls::TlsArguments;
 use super::{LimitArguments, Status, policies};
 use crate::{report, workspace};
 
 #[derive(clap::Args)]
-#[command(after_help = format!("Any address but loopback needs a bearer token, in {TOKEN_VARIABLE} or a file, or else --tls-client-ca."))]
+#[command(after_help = format!(
+    "Any address but loopback needs a bearer token, in {TOKEN_VARIABLE} or a file, or else --tls-client-ca."
+))]
 pub struct Arguments {
-    /// A spec, or a folder of them. Changes are picked up
-    #[arg(default_value = workspace::DEFAULT_SPECS)]
-    path: PathBuf,
-    /// Where to listen
+    #[command(flatten)]
+    served: Served,
+    /// Where to listen, for HTTP and gRPC alike
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8181")]
     addr: String,
     /// A file with the bearer token that requests must carry
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
-    /// Have the gateways' entry points ask only the policies of this pipeline
+    #[command(flatten)]
+    callers: Callers,
+    #[command(flatten)]
+    tls: TlsArguments,
+    #[command(flatten)]
+    state: StateArguments,
+    #[command(flatten)]
+    observe: ObserveArguments,
+    #[command(flatten)]
+    limits: LimitArguments,
+}
+
+#[derive(clap::Args)]
+struct Served {
+    /// A spec, or a folder of them. Changes are picked up
+    #[arg(default_value = workspace::DEFAULT_SPECS)]
+    path: PathBuf,
+    /// Do not start unless this host can enforce every rule. Repeat it for more
+    #[arg(long = "for", value_enum, value_name = "HOST", value_delimiter = ',')]
+    hosts: Vec<For>,
+    /// What to do about a rule that rewrites, where such a host cannot [default: fail]
+    #[arg(long, value_enum, value_name = "WHAT", requires = "hosts")]
+    on_transform: Option<OnTransform>,
+    /// Give hosts only the policies of this pipeline
     #[arg(long, value_name = "NAME")]
     pipeline: Option<String>,
     /// For Kong: take the authenticated consumer's tags for its groups
     #[arg(long)]
     consumer_tags: bool,
-    #[command(flatten)]
-    tls: TlsArguments,
-    #[command(flatten)]
-    limits: LimitArguments,
 }
 
-struct OnDisk {
-    path: PathBuf,
-    pipeline: Option<String>,
-    consumer_tags: bool,
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum OnTransform {
+    /// Do not start
+    Fail,
+    /// Deny each call that the rule would rewrite
+    Deny,
 }
 
-impl OnDisk {
-    fn prepare(&self, project: Project) -> Result<Loaded> {
-        let wanted = self.pipeline.as_deref().map(policies::pipeline_id);
-        let chosen = policies::select(&project, wanted.as_deref())?;
-        let asked: Vec<_> =
-            chosen.iter().flat_map(|policy| policy.spec_ids()).filter_map(|id| project.policy(id)).collect();
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum For {
+    /// Envoy's ext_proc
+    Envoy,
+    /// Envoy's ext_authz over gRPC
+    EnvoyAuthz,
+    /// Envoy's ext_authz over HTTP
+    EnvoyHttpAuthz,
+    Agentgateway,
+    Nginx,
+    Traefik,
+    /// Kong's `opa` plugin
+    Kong,
+    Contextforge,
+    Litellm,
+    ClaudeCode,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The caller, where the host verifies no token")]
+struct Callers {
+    /// The public keys that sign callers' tokens
+    #[arg(long, value_name = "FILE|URL", requires_all = ["issuer", "audience"])]
+    jwks: Option<String>,
+    /// The `iss` that a token must have
+    #[arg(long, requires = "jwks")]
+    issuer: Option<String>,
+    /// The `aud` that a token must have. Repeat it to accept several
+    #[arg(long, requires = "jwks", value_parser = NonEmptyStringValueParser::new())]
+    audience: Vec<String>,
+    /// The header in which the host names the caller. The host must overwrite a caller's own
+    #[arg(long, value_name = "NAME", conflicts_with = "jwks")]
+    user_header: Option<HeaderName>,
+    /// The header in which it lists the caller's groups, with commas
+    #[arg(long, value_name = "NAME", requires = "user_header")]
+    groups_header: Option<HeaderName>,
+}
+
+impl Callers {
+    fn source(self) -> (Source, Told) {
+        match (self.jwks.zip(self.issuer), self.user_header) {
+            (Some((jwks, issuer)), _) => {
+                (Source::Token(Issuer { jwks, issuer, audiences: self.audience }), Told::Claims)
+            }
+            (None, Some(user)) => {
+                let told = if self.groups_header.is_some() { Told::UserAndGroups } else { Told::User };
+                (Source::Headers { user, groups: self.groups_header }, told)
+            }
+            (None, None) => (Source::Nowhere, Told::Nothing),
+        }
+    }
+}
+
+impl Served {
+    /// What the hosts of `--for` cannot enforce, or can only in part.
+    fn check(&self, policies: &[&CompiledPolicy], demands: &Demands, told: Told) -> Vec<Diagnostic> {
+        let denies_rewrites = self.on_transform == Some(OnTransform::Deny);
+        let own = |host| hosts::abilities(host, told);
+        let by_status = |name| Abilities { name, ..own(Host::ByStatus) };
+        let fit = |host: &For| {
+            let abilities = match host {
+                For::Envoy => own(Host::Envoy),
+                For::EnvoyAuthz => own(Host::EnvoyAuthz),
+                For::EnvoyHttpAuthz => by_status("Envoy's ext_authz over HTTP"),
+                For::Agentgateway => own(Host::Agentgateway),
+                For::Nginx => by_status("nginx"),
+                For::Traefik => by_status("Traefik"),
+                For::Contextforge => own(Host::ContextForge),
+                For::Litellm => own(Host::LiteLlm),
+                For::ClaudeCode => own(Host::ClaudeCode),
+                For::Kong => {
+                    let gateway = Gateway::Kong { consumer_tags: self.consumer_tags };
+                    return [Target { gateway, denies_rewrites }.fit_to(demands), stateless::unfit(policies)]
+                        .concat();
+                }
+            };
+            abilities.fit(demands, denies_rewrites)
+        };
+        self.hosts.iter().flat_map(fit).collect()
+    }
+
+    /// The policies, and the warnings about the hosts of `--for`.
+    fn load(&self, told: Told) -> policies::Loaded<(Loaded, Vec<Diagnostic>)> {
+        let chosen = match policies::choose(std::slice::from_ref(&self.path), self.pipeline.as_deref())? {
+            Ok(chosen) => chosen,
+            Err(diagnostics) => return Ok(Err(diagnostics)),
+        };
+        let project = &chosen.projects[0];
+        let asked: Vec<_> = chosen.policy.spec_ids().filter_map(|id| project.policy(id)).collect();
+        let demands = Demands::of(&asked);
+        let diagnostics = self.check(&asked, &demands, told);
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            return Ok(Err(diagnostics));
+        }
         let consumer_tags = self.consumer_tags;
         let gateways = [
             Gateway::Envoy,
@@ -56,77 +169,59 @@ impl OnDisk {
             Gateway::ContextForgeFilter,
         ];
         let gaps = gateways.map(|gateway| {
-            let gaps = Target { gateway, denies_rewrites: true }.fit(&asked);
+            let gaps = Target { gateway, denies_rewrites: true }.fit_to(&demands);
             (gateway.entry_points()[0].to_owned(), gaps.into_iter().map(|gap| gap.message).collect())
         });
-        Ok(Loaded {
-            policies: project
-                .policies
-                .iter()
-                .flat_map(|policy| policy.with_companion())
-                .map(|policy| policy.interpreter().clone())
-                .collect(),
+        let unfit = Host::ALL.into_iter().filter_map(|host| {
+            let gaps = hosts::abilities(host, told).fit(&demands, true);
+            Some((host, gaps.into_iter().find(Diagnostic::is_error)?.message))
+        });
+        let all = project.policies.iter().flat_map(|policy| policy.with_companion());
+        let packages = Packages {
+            policies: all.map(|policy| policy.interpreter().clone()).collect(),
             for_adapters: asked
                 .iter()
                 .flat_map(|policy| policy.with_companion())
-                .map(|policy| policy.id())
+                .map(|own| own.id())
                 .collect(),
             consumer_tags,
             gaps: gaps.into(),
-        })
+        };
+        let loaded = Loaded { packages, for_hosts: chosen.stated()?.policy, unfit: unfit.collect() };
+        Ok(Ok((loaded, diagnostics)))
     }
 }
 
-impl Specs for OnDisk {
-    fn fingerprint(&self) -> u64 {
-        let entries = WalkDir::new(&self.path).follow_links(true).sort_by_file_name().into_iter();
-        let entries = entries.filter_entry(|entry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        });
-        let files = entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| {
-            *path == self.path
-                || path.extension().is_some_and(|ending| {
-                    ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")
-                })
-        });
-        let mut hasher = DefaultHasher::new();
-        for path in files.chain(workspace::inputs(&self.path).unwrap_or_default()) {
-            let file = path.metadata().ok().filter(std::fs::Metadata::is_file);
-            // Unlike the time of modification, that of the last change cannot be set back.
-            (path, file.map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
-                .hash(&mut hasher);
-        }
-        hasher.finish()
-    }
-
-    fn load(&self) -> Result<Loaded> {
-        let project = workspace::load(&self.path)?;
-        if project.has_errors() {
-            report::diagnostics(&project.diagnostics)?;
-        }
-        ensure!(!project.has_errors(), "the specs have {}", report::tally(&project.diagnostics));
-        self.prepare(project)
-    }
-}
-
-pub fn run(arguments: Arguments) -> Result<Status> {
-    let token = match &arguments.token_file {
+pub fn run(
+    Arguments { served, addr, token_file, callers, tls, state, observe, limits }: Arguments,
+) -> Result<Status> {
+    let token = match &token_file {
         Some(file) => {
             Some(std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?)
         }
         None => std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().into_owned()),
     };
-    let specs =
-        OnDisk { path: arguments.path, pipeline: arguments.pipeline, consumer_tags: arguments.consumer_tags };
-    let (fingerprint, project) = (specs.fingerprint(), workspace::load(&specs.path)?);
-    if project.has_errors() {
-        return report::errors(&project.diagnostics, report::Format::Text);
-    }
-    let settings = Settings {
-        address: arguments.addr,
-        token,
-        tls: arguments.tls.load()?,
-        limits: arguments.limits.for_serve()?,
+    let ((identities, told), paths) = (callers.source(), [served.path.clone()]);
+    let load = move || {
+        let loaded = served.load(told)?;
+        loaded.map_or_else(
+            |errors| Ok(Err(errors)),
+            |(loaded, warnings)| report::diagnostics(&warnings).map(|()| Ok(loaded)),
+        )
     };
-    serve::run(settings, specs.prepare(project)?, specs, fingerprint).map(|()| Status::Fine)
+    let (loaded, specs) = match policies::watched(&paths, load)? {
+        Ok(watched) => watched,
+        Err(diagnostics) => return report::errors(&diagnostics, report::Format::Text),
+    };
+    let (tls, limits) = (tls.load()?, limits.for_serve()?);
+    let settings = Settings {
+        address: addr,
+        token,
+        identities,
+        tls,
+        memory: state.memory()?,
+        observe: observe.settings(),
+        limits,
+    };
+    serve::run(settings, loaded, specs).map(|()| Status::Fine)
 }
