@@ -113,7 +113,7 @@ scenario({
   filtersLists: true,
   specs: {
     "wiki.yaml": `{version: 1, app: wiki, name: quiet, direction: ingress,
-      tiers: [{name: status, tools: {server: [wiki], exact: [get_status]}, deny: The wiki has no status.}], otherwise: allow}`,
+      tiers: [{name: status, tools: {server: [wiki], exact: [get_status]}, allow: nobody, reason: The wiki has no status.}], otherwise: allow}`,
     "photos.yaml": `{version: 1, app: crm, name: lists, direction: egress,
       rules: [{name: listed, tools: {exact: [list_records]}, redact: {classes: [word]}}], classes: {word: {pattern: 'Listed|well'}}}`,
   },

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { mcpAgent } from "./harness/agent.js";
@@ -22,7 +23,8 @@ async function runNginx(scope: Scope, port: number, http: string): Promise<strin
   const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (kind) => `${kind}_temp_path ${kind};`,
   );
-  const main = `daemon off; master_process off; pid pid; events {} http { access_log off; ${folders.join(" ")}\n${http}}`;
+  // Root's nginx would run as another user, who cannot read the scratch folder.
+  const main = `user ${userInfo().username}; daemon off; master_process off; pid pid; events {} http { access_log off; ${folders.join(" ")}\n${http}}`;
   const nginx = new Script(
     scope,
     scratch({ "nginx.conf": main }),

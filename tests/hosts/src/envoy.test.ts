@@ -19,7 +19,7 @@ for (const replies of ["events", "json"] as const)
     responses: "rewritten",
     filtersLists: true,
     replies,
-    decider: printedServe("envoy.md", "--for envoy "),
+    decider: printedServe("envoy.md", "specs --for envoy "),
     start: start(),
     async more(t, { gateway }) {
       await t.test("a caller with no token gets Envoy's own 401", async () => {
