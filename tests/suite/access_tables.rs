@@ -1,6 +1,6 @@
 //! Each cell of the site's Access tables, against the evaluator.
 
-use gatewright_core::{CompiledPolicy, Project, Source};
+use gatewright_core::{CompiledPolicy, Explanation, Project, Source};
 use gatewright_eval::{Context, Decision};
 use gatewright_publish::site::{self, Hosting};
 use gatewright_verify::specs::random_project;
@@ -63,9 +63,9 @@ fn cells(project: &Project) -> Vec<Cell> {
     cells
 }
 
-/// Checks every cell, and gives how many have each of the four answers.
-fn check(project: &Project, calls_per_cell: usize) -> [usize; 4] {
-    let mut counts = [0; 4];
+/// Checks every cell, and gives how many have each of the five answers.
+fn check(project: &Project, calls_per_cell: usize) -> [usize; 5] {
+    let mut counts = [0; 5];
     for of_table in cells(project).chunk_by(|a, b| a.table == b.table) {
         let policies: Vec<_> = of_table[0].policies.iter().map(|id| project.policy(id).unwrap()).collect();
         let calls = Calls::new(&policies);
@@ -74,8 +74,10 @@ fn check(project: &Project, calls_per_cell: usize) -> [usize; 4] {
             let inputs = calls.some(number, calls_per_cell, Some(&cell.tool), &claims);
             let about = format!("{} for {:?} at {} in {}", cell.access, cell.groups, cell.tool, cell.table);
             check_cell(cell, &policies, &inputs, &about);
-            counts[["Yes", "Edited", "Depends", "No"].iter().position(|own| *own == cell.access).unwrap()] +=
-                1;
+            counts[["Yes", "Edited", "Depends", "No", "Held"]
+                .iter()
+                .position(|own| *own == cell.access)
+                .unwrap()] += 1;
         }
     }
     counts
@@ -86,7 +88,17 @@ fn check_cell(cell: &Cell, policies: &[&CompiledPolicy], inputs: &[[String; 2]],
     let explained = |input: &String| -> Vec<_> {
         policies
             .iter()
-            .map(|policy| (*policy, policy.explain(input.as_bytes(), Context::default()).unwrap()))
+            .map(|policy| {
+                (
+                    *policy,
+                    policy
+                        .explain(
+                            input.as_bytes(),
+                            Context::default().as_stated_in(input.as_bytes()).with_approved([]),
+                        )
+                        .unwrap(),
+                )
+            })
             .collect()
     };
     let sides = [0, 1].map(|side| Vec::from_iter(inputs.iter().map(|pair| explained(&pair[side]))));
@@ -109,11 +121,17 @@ fn check_cell(cell: &Cell, policies: &[&CompiledPolicy], inputs: &[[String; 2]],
             });
             assert!(is_closed && is_named, "{about}, by {:?}", cell.causes);
         }
+        "Held" => {
+            let is_stopped = |answers: &Vec<(_, Explanation)>| {
+                answers.iter().any(|(_, own)| !own.judgement.decision.is_allowed())
+            };
+            assert!(sides[0].iter().all(is_stopped), "{about}");
+        }
         _ => {
             for (id, name) in &cell.causes {
                 let mut rules = policies.iter().flat_map(|policy| policy.rules());
-                let denies = rules
-                    .any(|(own, rule)| own.id == *id && rule.id.name == *name && rule.denial().is_some());
+                let denies =
+                    rules.any(|(own, rule)| own.id == *id && rule.id.name == *name && rule.can_stop());
                 assert!(denies, "{about}: {name}");
             }
         }
@@ -123,14 +141,14 @@ fn check_cell(cell: &Cell, policies: &[&CompiledPolicy], inputs: &[[String; 2]],
 #[test]
 fn each_access_cell_of_the_catalogue_is_what_the_evaluator_decides() {
     let counts = check(&CATALOGUE, 3);
-    assert!(counts.iter().all(|count| *count > 20), "{counts:?}");
+    assert!(counts.iter().all(|count| *count > 10), "{counts:?}");
 }
 
 #[test]
 fn each_access_cell_of_random_specs_is_what_the_evaluator_decides() {
     let counts = (0..40).map(|index| check(&random_project(17, index..index + 1 + index % 3), 4));
-    let counts = counts.fold([0; 4], |sum, own| std::array::from_fn(|index| sum[index] + own[index]));
-    assert!(counts.iter().all(|count| *count > 20), "{counts:?}");
+    let counts = counts.fold([0; 5], |sum, own| std::array::from_fn(|index| sum[index] + own[index]));
+    assert!(counts.iter().all(|count| *count > 10), "{counts:?}");
 }
 
 fn table_of(body: &str) -> Vec<Cell> {

@@ -6,7 +6,7 @@ use crate::support::{compiled, diagnostics, spec};
 
 /// Asserts the first diagnostic: what it underlines, and words of its message and hint.
 #[track_caller]
-fn reports(text: &str, underlined: &str, words: &str) {
+pub fn reports(text: &str, underlined: &str, words: &str) {
     let found = diagnostics(text);
     let first = found.first().unwrap_or_else(|| panic!("accepted: {text}"));
     assert_eq!(&text[first.place.span.clone()], underlined, "{first}");

@@ -32,7 +32,7 @@ impl Calls {
             let mut payload = own["payload"].clone();
             payload["name"] = tool.map_or(own["resource"]["name"].clone(), Value::from);
             ["tool_pre_invoke", "tool_post_invoke"].map(|action| {
-                json!({"action": action, "subject": {"claims": claims}, "payload": payload}).to_string()
+                json!({"action": action, "subject": {"sub": own["subject"]["sub"].as_str(), "claims": claims}, "payload": payload, "context": own["context"]}).to_string()
             })
         };
         self.0.iter().cycle().skip(turn * count % self.0.len()).take(count).map(pair).collect()

@@ -104,9 +104,10 @@ fn every_link_leads_somewhere() {
 
 #[test]
 fn the_reference_names_every_key() {
-    let reference = ["spec.md", "redaction.md", "custom-classes.md", "lists.md", "time.md", "sql.md"]
-        .map(|page| std::fs::read_to_string(root().join("docs").join(page)).unwrap())
-        .concat();
+    let reference =
+        ["spec.md", "redaction.md", "custom-classes.md", "lists.md", "limits.md", "time.md", "sql.md"]
+            .map(|page| std::fs::read_to_string(root().join("docs").join(page)).unwrap())
+            .concat();
     for schema in [&*gatewright_core::SPEC_SCHEMA, &*gatewright_core::CONFIG_SCHEMA] {
         let types = schema["definitions"].as_object().unwrap().values().chain([schema]);
         for key in types

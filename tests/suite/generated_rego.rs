@@ -124,7 +124,10 @@ fn a_whole_package_holds_only_the_contract_and_constants() {
             let mut own =
                 policy.package.iter().fold(&all, |parent, key| &parent[key]).as_object().unwrap().clone();
             assert!(own.contains_key("allow"));
-            own.retain(|name, _| !["allow", "reason", "reasons", "transform"].contains(&name.as_str()));
+            own.retain(|name, _| {
+                !["allow", "reason", "reasons", "transform", "approval", "session_writes"]
+                    .contains(&name.as_str())
+            });
             own
         };
         CATALOGUE.policies.iter().flat_map(|policy| policy.with_companion()).map(document).collect::<Vec<_>>()

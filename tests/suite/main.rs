@@ -2,6 +2,7 @@
 
 mod access_tables;
 mod agreement;
+mod approvals;
 mod architecture;
 mod bad_specs;
 mod blobs;
@@ -19,6 +20,7 @@ mod generated_rego;
 mod json;
 mod language;
 mod lists;
+mod memory;
 mod monitoring;
 mod patterns;
 mod pitfalls;

@@ -14,8 +14,7 @@ pub fn unfit(policies: &[&CompiledPolicy]) -> Vec<Diagnostic> {
     {
         for parts in member.all_enforced().rules.chunk_by(|a, b| a.id == b.id) {
             let (name, is_enforced) = (&parts[0].id.name, parts[0].mode == Mode::Enforce);
-            let kind =
-                if member.first_match.iter().any(|tier| tier.id == parts[0].id) { "tier" } else { "rule" };
+            let kind = if member.is_of_tier(&parts[0]) { "tier" } else { "rule" };
             let (place, subject) =
                 (policy.place_of(name), format!("the {kind} {} of {}", quoted(name), member.id));
             let cause = "the gateway gives OPA no state, and stores none";

@@ -30,6 +30,8 @@ pub struct Assertion {
 #[derive(Debug, Clone)]
 pub enum Promise {
     Denied,
+    /// None passes without an approval.
+    Held,
     Allowed,
     /// If the call is allowed, this does not hold of it after its edits.
     Never(Condition),

@@ -130,7 +130,11 @@ impl Observer for Notes<'_> {
             Event::FirstMatch { rule, tool } => {
                 ("tier", rule.map_or(OTHERWISE, |rule| &rule.id.name), self.about_tier(member, rule, tool))
             }
-            Event::Rule { rule, result } => ("rule", &*rule.id.name, self.about_rule(member, rule, result)),
+            Event::Rule { rule, result } => (
+                if member.is_of_tier(rule) { "tier" } else { "rule" },
+                &*rule.id.name,
+                self.about_rule(member, rule, result),
+            ),
         };
         self.remarks.borrow_mut().push(Remark {
             policy: member.id.clone(),

@@ -66,7 +66,8 @@ impl Summaries {
         let whole =
             WholeRule::of_part(rule, member, self.0.get(&member.id).map_or(&nothing, |own| &own.written));
         let article = if rule.mode == Mode::Monitor { "The monitored" } else { "The" };
-        let subject = format!("{article} rule {}", describe::code(&rule.id.name).plain());
+        let noun = if member.is_of_tier(rule) { "tier" } else { "rule" };
+        let subject = format!("{article} {noun} {}", describe::code(&rule.id.name).plain());
         let coverage = names_tools.then(|| whole.coverage());
         let mut text = String::new();
         for sentence in whole.effects(subject.into()).into_iter().chain(coverage).chain(whole.guard()) {

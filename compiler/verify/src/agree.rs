@@ -9,10 +9,11 @@ use gatewright_eval::Judgement;
 
 use crate::compiled::Compiled;
 use crate::coverage::{Coverage, Part, Trace};
+use crate::dice::Dice;
 use crate::inputs::Inputs;
 use crate::opa::{self, Rego};
 use crate::shrink::shrink;
-use crate::{Answer, clock, properties, redaction_laws};
+use crate::{Answer, clock, properties, redaction_laws, sequences};
 
 /// Inputs to one OPA process.
 const BATCH: usize = 500;
@@ -109,7 +110,10 @@ fn check_batch(
     options: &Options,
 ) -> Result<(Coverage, Option<Failure>)> {
     let (generator, rego) = (Inputs::new(&[policy]), Rego::new(code, true)?);
-    let inputs: Vec<_> = cases.clone().map(|case| generator.input(options.seed, case)).collect();
+    let mut inputs: Vec<_> = cases.clone().map(|case| generator.input(options.seed, case)).collect();
+    let sequence =
+        sequences::of(policy, &generator, &inputs, &Dice::new(options.seed.rotate_left(8), cases.start));
+    inputs.extend(sequence.inputs);
     let all_answers = |inputs: &[String]| -> Result<Vec<Vec<(&'static str, Answer)>>> {
         let mut compiled = options
             .compiled
@@ -131,7 +135,7 @@ fn check_batch(
             && answers[1].1 != Answer::Failed(opa::UNTRIED.to_owned())
     };
     let mut coverage = Coverage::default();
-    let mut broken = None;
+    let mut broken = sequence.broken;
     // What a redaction masks depends on the keys and words round it, so other copies may rightly keep it.
     let edits = || policy.rules().filter_map(|(_, rule)| rule.edit());
     let edits_results = edits().any(|edit| matches!(edit.site, gatewright_policy::Site::Results(_)))

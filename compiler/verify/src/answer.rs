@@ -16,6 +16,10 @@ pub enum Answer {
         payload: Option<String>,
         /// Canonical JSON. None if no monitored rule would act.
         monitored: Option<String>,
+        /// As the engine spelt it, since a later call reads that. None if nothing is written.
+        writes: Option<String>,
+        /// Canonical JSON.
+        approval: Option<String>,
     },
     Failed(String),
 }
@@ -39,6 +43,10 @@ impl Answer {
                 .and_then(|transform| transform.get("transformed_payload"))
                 .map(Json::canonical),
             monitored: field("monitored").map(Json::canonical).filter(|list| list != "[]"),
+            writes: field("session_writes")
+                .map(|writes| writes.raw().to_owned())
+                .filter(|writes| writes != "{}"),
+            approval: field("approval").map(Json::canonical),
         }
     }
 
@@ -53,6 +61,15 @@ impl Answer {
 
     pub fn is_allowed(&self) -> bool {
         matches!(self, Self::Decided { allow: Some(true), .. })
+    }
+
+    /// The approvals that a held call needs.
+    pub fn approval(&self) -> Option<&str> {
+        if let Self::Decided { approval, .. } = self { approval.as_deref() } else { None }
+    }
+
+    pub fn writes(&self) -> Option<&str> {
+        if let Self::Decided { writes, .. } = self { writes.as_deref() } else { None }
     }
 
     pub fn payload(&self) -> Option<&str> {
@@ -71,12 +88,14 @@ impl From<Result<Decision, gatewright_eval::InputError>> for Answer {
 
 impl std::fmt::Display for Answer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self::Decided { allow, reason, reasons, payload, monitored } = self else {
+        let Self::Decided { allow, reason, reasons, payload, monitored, writes, approval } = self else {
             return write!(f, "an error: {}", if let Self::Failed(error) = self { error } else { "" });
         };
-        f.write_str(
-            allow.map_or("leaves `allow` undefined", |allow| if allow { "allows" } else { "denies" }),
-        )?;
+        f.write_str(allow.map_or("leaves `allow` undefined", |allow| match (allow, approval) {
+            (true, _) => "allows",
+            (false, None) => "denies",
+            (false, Some(_)) => "holds for approval",
+        }))?;
         match (reason, payload) {
             (Some(reason), _) if *reason == reasons.join("; ") || reasons.is_empty() => {
                 write!(f, ": {reason:?}")?
@@ -86,6 +105,8 @@ impl std::fmt::Display for Answer {
             _ => write!(f, ": reason {reason:?}, reasons {reasons:?}")?,
         }
         payload.iter().try_for_each(|payload| write!(f, ", as {payload}"))?;
+        approval.iter().try_for_each(|approval| write!(f, ", as {approval}"))?;
+        writes.iter().try_for_each(|writes| write!(f, ", and writes {writes}"))?;
         monitored.iter().try_for_each(|monitored| write!(f, ", and reports {monitored}"))
     }
 }

@@ -8,6 +8,7 @@ use gatewright_eval::Decision;
 use gatewright_eval::interpreter::{Event, Observer, RuleResult};
 use gatewright_policy::{Direction, Member, Millis, ToolList};
 
+use crate::fate::{self, Fate};
 use crate::inputs::Inputs;
 use crate::opa::{self, Rego};
 use crate::shrink::shrink;
@@ -33,17 +34,25 @@ pub enum Side<'s> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     NewlyAllowed,
+    /// It was denied, and now waits for approval.
+    NewlyApprovable,
+    NoLongerHeld,
     NoLongerRedacted,
     NoLongerRewritten,
+    NoLongerRemembered,
+    HeldDifferently,
+    RememberedDifferently,
     RewrittenDifferently,
     NewlyDenied,
+    NewlyHeld,
     NewlyRedacted,
     NewlyRewritten,
+    NewlyRemembered,
 }
 
 impl Change {
     pub fn is_looser(self) -> bool {
-        self < Self::RewrittenDifferently
+        self < Self::HeldDifferently
     }
 
     pub fn is_stricter(self) -> bool {
@@ -220,8 +229,13 @@ fn difference(
     members: &[&Member],
 ) -> Option<Difference> {
     let [old, new] = answers;
+    let fates = [&old, &new].map(Fate::of);
+    // Hand-written Rego stands beside a spec, whose monitored rules it may share.
+    let spec =
+        |side: usize| if let Side::Rego(_) = sides[side] { sides[1 - side] } else { sides[side] }.policy();
+    let [old_writes, new_writes] = [fate::writes(&old, spec(0)), fate::writes(&new, spec(1))];
     if old == Answer::Failed(opa::UNTRIED.to_owned())
-        || (old.is_allowed(), old.payload()) == (new.is_allowed(), new.payload())
+        || (&fates[0], old.payload(), &old_writes) == (&fates[1], new.payload(), &new_writes)
     {
         return None;
     }
@@ -236,23 +250,38 @@ fn difference(
         ],
         (old, new) => [new.is_none(), old.is_none()],
     };
-    let change = match (old.is_allowed(), new.is_allowed(), is_redaction) {
-        (false, ..) => Change::NewlyAllowed,
-        (_, false, _) => Change::NewlyDenied,
+    let has_more =
+        |a: &serde_json::Map<_, _>, b: &serde_json::Map<_, _>| a.keys().any(|key| !b.contains_key(key));
+    let is_same_json = old.payload() == new.payload();
+    let change = match (&fates[0], &fates[1], is_redaction) {
+        (Fate::Denied, Fate::Allowed, _) => Change::NewlyAllowed,
+        (Fate::Denied, ..) => Change::NewlyApprovable,
+        (_, Fate::Denied, _) => Change::NewlyDenied,
+        (Fate::Held(_), Fate::Allowed, _) => Change::NoLongerHeld,
+        (Fate::Held(_), ..) => Change::HeldDifferently,
+        (_, Fate::Held(_), _) => Change::NewlyHeld,
+        _ if has_more(&old_writes, &new_writes) => Change::NoLongerRemembered,
+        _ if is_same_json && has_more(&new_writes, &old_writes) => Change::NewlyRemembered,
+        _ if is_same_json => Change::RememberedDifferently,
         (.., true) if old_hides => Change::NoLongerRedacted,
         (.., false) if old_hides => Change::NoLongerRewritten,
         (.., true) if new_hides => Change::NewlyRedacted,
         (.., false) if new_hides => Change::NewlyRewritten,
         _ => Change::RewrittenDifferently,
     };
-    let (acting, other) =
-        if change.is_looser() { (old_acts.names, new_acts.names) } else { (new_acts.names, old_acts.names) };
+    let is_of_records = matches!(
+        change,
+        Change::NoLongerRemembered | Change::RememberedDifferently | Change::NewlyRemembered
+    );
+    let [old_names, new_names] =
+        [old_acts, new_acts].map(|acts| if is_of_records { acts.recorders } else { acts.names });
+    let (acting, other) = if change.is_looser() { (old_names, new_names) } else { (new_names, old_names) };
     let only: BTreeSet<_> = acting.difference(&other).cloned().collect();
     let causes = if only.is_empty() { acting } else { only };
     let now = members
         .iter()
         .flat_map(|member| member.all_rules())
-        .any(|rule| rule.reads_clock())
+        .any(|rule| rule.reads_clock() || rule.needs_state())
         .then(|| clock::of(input));
     Some(Difference {
         change,
@@ -322,6 +351,8 @@ fn plain_text(json: &str) -> String {
 #[derive(Default)]
 struct Acts {
     names: BTreeSet<Cause>,
+    /// The rules that mark or count.
+    recorders: BTreeSet<Cause>,
     redacts: bool,
     rewrites: bool,
 }
@@ -367,7 +398,7 @@ impl Witness<'_> {
 }
 
 impl Observer for Witness<'_> {
-    fn observe(&self, _: &Member, event: Event) {
+    fn observe(&self, member: &Member, event: Event) {
         let mut acts = self.acts.borrow_mut();
         let (name, list) = match event {
             Event::FirstMatch { rule: Some(rule), .. } if rule.denial().is_some() => match rule.scope.tools()
@@ -383,7 +414,14 @@ impl Observer for Witness<'_> {
                     None => (format!("class {name}"), None),
                 }
             }
-            Event::Rule { rule, result: RuleResult::Denied | RuleResult::Changed } => {
+            Event::Rule { rule, result: RuleResult::Held } if member.is_of_tier(rule) => {
+                (format!("tier {}", rule.id.name), rule.scope.tools())
+            }
+            Event::Rule { rule, result: RuleResult::Recorded } => {
+                acts.recorders.insert(Cause { name: format!("rule {}", rule.id.name), entry: None });
+                return;
+            }
+            Event::Rule { rule, result: RuleResult::Denied | RuleResult::Changed | RuleResult::Held } => {
                 if !rule.redacted_classes().is_empty() {
                     return;
                 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use gatewright_core::describe;
 use gatewright_eval::interpreter::{Event, Observer, RuleResult};
-use gatewright_policy::{Member, Policy, Rule};
+use gatewright_policy::{Member, Policy, Rule, Scope};
 
 /// A rule by its address in the IR, and a part of it.
 type Key = (usize, Detail);
@@ -60,7 +60,13 @@ impl Observer for Trace {
             }
             Event::Class { rule, name } => seen.push((class_key(rule, name), true)),
             Event::Rule { rule, result } => {
-                seen.push((key(rule), matches!(result, RuleResult::Denied | RuleResult::Changed)));
+                seen.push((
+                    key(rule),
+                    matches!(
+                        result,
+                        RuleResult::Denied | RuleResult::Changed | RuleResult::Held | RuleResult::Recorded
+                    ),
+                ));
                 // Arguments that are damaged rightly hold no token any more.
                 deny(result == RuleResult::Denied && rule.denial().is_some() && !member.is_companion());
                 if !rule.redacted_classes().is_empty()
@@ -120,7 +126,10 @@ impl Coverage {
             tiers(member).for_each(|tier| add("tier", tier.id.name.clone(), key(tier)));
             for rule in &member.rules {
                 let name = &rule.id.name;
-                add("rule", name.clone(), key(rule));
+                // A record has no condition of its own, so for a rule that covers every call it cannot rest.
+                if rule.record().is_none() || rule.scope != Scope::Everything || !rule.when.is_always() {
+                    add("rule", name.clone(), key(rule));
+                }
                 for (index, test) in
                     rule.conditions().into_iter().enumerate().filter(|(_, test)| test.is_leaf())
                 {

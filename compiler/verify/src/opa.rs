@@ -26,6 +26,10 @@ answer["transform"] := POLICY.transform
 
 answer["monitored"] := POLICY.monitored
 
+answer["session_writes"] := POLICY.session_writes
+
+answer["approval"] := POLICY.approval
+
 answers := concat("\n", [json.marshal(one) |
 	some [now, call] in input
 	one := answer with input as call with time.now_ns as now

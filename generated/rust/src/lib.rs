@@ -3,8 +3,15 @@
 //! Evaluators for these policies. Each module has `evaluate`: JSON bytes in, a decision out.
 
 pub use gatewright_eval::{
-    Approval, Approver, Context, Decision, InputError, Judgement, Monitored, Would, Write,
+    Approval, Approver, Context, Decision, InputError, Judgement, Memory, Monitored,
+    Would, Write,
 };
+
+pub mod agent {
+    pub mod approve_deletes_and_merges;
+    pub mod limit_sending;
+    pub mod no_sending_after_untrusted_reads;
+}
 
 pub mod airtable {
     pub mod cap_bulk_record_reads;
@@ -106,6 +113,12 @@ pub type Evaluator = fn(&[u8]) -> Result<Decision, InputError>;
 
 /// Every policy, by its `app/name`.
 pub const POLICIES: &[(&str, Evaluator)] = &[
+    ("agent/approve-deletes-and-merges", agent::approve_deletes_and_merges::evaluate),
+    ("agent/limit-sending", agent::limit_sending::evaluate),
+    (
+        "agent/no-sending-after-untrusted-reads",
+        agent::no_sending_after_untrusted_reads::evaluate,
+    ),
     ("airtable/cap-bulk-record-reads", airtable::cap_bulk_record_reads::evaluate),
     ("common/redact-pii", common::redact_pii::evaluate),
     ("common/redact-pii/companion", common::redact_pii::companion::evaluate),
@@ -178,6 +191,9 @@ pub type Judge = fn(&[u8], Context) -> Result<Judgement, InputError>;
 /// The judge of the policy with this `app/name`.
 pub fn find_judge(id: &str) -> Option<Judge> {
     const JUDGES: &[Judge] = &[
+        agent::approve_deletes_and_merges::judge,
+        agent::limit_sending::judge,
+        agent::no_sending_after_untrusted_reads::judge,
         airtable::cap_bulk_record_reads::judge,
         common::redact_pii::judge,
         common::redact_pii::companion::judge,

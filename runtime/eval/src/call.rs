@@ -13,7 +13,7 @@ use crate::json::{Json, Kind};
 use crate::response::Response;
 use crate::value::convert::WORD_SEPARATORS;
 use crate::value::{Datum, Item, Operands, Selection, Split, Step, pieces};
-use crate::{Context, Pattern, ToolMatcher, text, time};
+use crate::{Context, Pattern, text, time};
 
 const UNNAMED_TOOL: &str = "(unnamed tool)";
 
@@ -141,12 +141,6 @@ impl<'a> Call<'a> {
             tools.push(Tool::new(Cow::Borrowed("")));
         }
         tools
-    }
-
-    /// Whether the call is to a tool, and each of its names is certainly in the list.
-    pub fn is_to(&self, list: &ToolMatcher) -> bool {
-        let tools = self.tools();
-        !tools.is_empty() && tools.iter().all(|tool| list.covers(tool))
     }
 
     /// What `{tool}` stands for in a rule's reason: the first readable name.

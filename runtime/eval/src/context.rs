@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use gatewright_policy::Millis;
 
-use crate::Call;
-use crate::json::{Document, Json};
+use crate::json::Document;
 use crate::state::State;
 
 /// No part of an input can change it. A clone is cheap.
@@ -35,22 +34,5 @@ impl Context {
     #[must_use]
     pub fn with_approved(self, rules: impl IntoIterator<Item = String>) -> Self {
         Self { approved: Some(rules.into_iter().collect()), ..self }
-    }
-
-    /// With the state and the approvals that the Rego would read from the `context` of `input`. It is for trying a
-    /// policy, and never for an input that a caller can write.
-    #[must_use]
-    pub fn as_stated_in(self, input: &[u8]) -> Self {
-        let Ok(document) = Document::parse(input) else { return self };
-        let stated = Call::new(document.root()).input.get("context");
-        let writers = stated
-            .and_then(|stated| stated.get("session")?.get("policies"))
-            .filter(|all| all.raw().starts_with('{'));
-        let state = writers.and_then(|all| State::of(all.members().into_iter().map(|(_, writer)| writer)));
-        let approved = stated.and_then(|stated| stated.get("approved")).into_iter().flat_map(Json::items);
-        Self {
-            state: state.map(Arc::new),
-            ..self.with_approved(approved.filter_map(Json::as_str).map(String::from))
-        }
     }
 }

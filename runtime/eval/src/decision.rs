@@ -129,8 +129,7 @@ impl Judgement {
             add(r#","monitored":["#, monitored.iter().map(Monitored::to_json).collect(), "]");
         }
         if !self.writes.is_empty() {
-            let member = |write: &Write| format!("{}:{}", json::quote(&write.key), write.value);
-            add(r#","session_writes":{"#, self.writes.iter().map(member).collect(), "}");
+            add(r#","session_writes":{"#, self.writes.iter().map(Write::to_member).collect(), "}");
         }
         if !self.approvals.is_empty() {
             add(r#","approval":{"required":["#, self.approvals.iter().map(Approval::to_json).collect(), "]}");

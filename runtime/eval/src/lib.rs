@@ -40,7 +40,7 @@ pub use linear::is_linear;
 pub use monitor::Monitor;
 pub use pattern::Pattern;
 pub use report::{Monitored, Would};
-pub use state::{SLOTS, Write};
+pub use state::{Memory, SLOTS, Write};
 pub use tools::ToolMatcher;
 
 /// This crate's source, which the compiler copies into each generated crate.

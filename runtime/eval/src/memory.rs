@@ -1,10 +1,31 @@
 //! What a policy may ask and say about the caller's state.
 
+use std::sync::Arc;
+
 use gatewright_policy::{Millis, Window};
 
-use crate::json::Json;
+use crate::json::{Document, Json};
 use crate::state::{State, Write, wait_text};
-use crate::{Call, Verdict};
+use crate::{Call, Context, Verdict};
+
+impl Context {
+    /// With the state and the approvals that the Rego would read from the `context` of `input`. It is for trying a
+    /// policy, and never for an input that a caller can write.
+    #[must_use]
+    pub fn as_stated_in(self, input: &[u8]) -> Self {
+        let Ok(document) = Document::parse(input) else { return self };
+        let stated = Call::new(document.root()).input.get("context");
+        let writers = stated
+            .and_then(|stated| stated.get("session")?.get("policies"))
+            .filter(|all| all.raw().starts_with('{'));
+        let state = writers.and_then(|all| State::of(all.members().into_iter().map(|(_, writer)| writer)));
+        let approved = stated.and_then(|stated| stated.get("approved")).into_iter().flat_map(Json::items);
+        Self {
+            state: state.map(Arc::new),
+            ..self.with_approved(approved.filter_map(Json::as_str).map(String::from))
+        }
+    }
+}
 
 impl<'a> Call<'a> {
     /// Whom the state belongs to: `subject.sub`, or else the claim of that name.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gatewright_policy::{Millis, Window};
 
-use crate::json::{Json, Kind};
+use crate::json::{Json, Kind, quote};
 use crate::time::{MINUTE, SECOND};
 
 /// A window is cut into this many slots, which bounds what is stored however many calls it counts.
@@ -23,6 +23,31 @@ pub struct Write {
     pub value: String,
     /// From this time on the value has no effect, and may be deleted.
     pub expires: Millis,
+}
+
+/// One caller's state, for a host that keeps it in its own memory.
+#[derive(Debug, Clone, Default)]
+pub struct Memory(BTreeMap<String, Write>);
+
+impl Memory {
+    pub fn store(&mut self, writes: impl IntoIterator<Item = Write>) {
+        self.0.extend(writes.into_iter().map(|write| (write.key.clone(), write)));
+    }
+
+    pub fn forget_expired(&mut self, now: Millis) {
+        self.0.retain(|_, write| now < write.expires);
+    }
+
+    /// What [`Context::with_state`](crate::Context::with_state) takes.
+    pub fn to_json(&self) -> String {
+        format!("{{{}}}", Vec::from_iter(self.0.values().map(Write::to_member)).join(","))
+    }
+}
+
+impl Write {
+    pub(crate) fn to_member(&self) -> String {
+        format!("{}:{}", quote(&self.key), self.value)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use gatewright_policy::re2::{Node, escape};
 use gatewright_policy::{NameKind, SEPARATORS, ToolList};
 
-use crate::{Pattern, Tool};
+use crate::{Call, Pattern, Tool};
 
 const SEPARATOR: &str = "[-_./:]";
 
@@ -23,6 +23,14 @@ struct Patterns {
     name: Option<Pattern>,
     /// For the name with `_` between its camelCase words.
     words: Option<Pattern>,
+}
+
+impl Call<'_> {
+    /// Whether the call is to a tool, and each of its names is certainly in the list.
+    pub fn is_to(&self, list: &ToolMatcher) -> bool {
+        let tools = self.tools();
+        !tools.is_empty() && tools.iter().all(|tool| list.covers(tool))
+    }
 }
 
 impl ToolMatcher {

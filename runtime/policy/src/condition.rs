@@ -1,6 +1,8 @@
 //! Conditions on the caller and on a call's values.
 
-use crate::{Conversion, Limit, Millis, Path, Regex, Root, Schedule, Select, StateTest, Test, ToolList};
+use crate::{
+    Conversion, Limit, Millis, Path, Regex, Root, Schedule, Select, Source, StateTest, Test, ToolList,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -191,4 +193,17 @@ pub struct Values {
     pub conversions: Vec<Conversion>,
     pub tests: Vec<Test>,
     pub reading: Reading,
+}
+
+impl Limit {
+    /// There are amounts, none is negative or unreadable, and an empty window has room for their sum.
+    pub fn takes_amount(&self) -> Condition {
+        let every = |Source { select, conversions }, test| {
+            Condition::Values(Values { select, conversions, tests: vec![test], reading: Reading::Every })
+        };
+        let each = self.amounts.clone().map(|amounts| every(amounts, Test::AtLeast("0".to_owned())));
+        Condition::all(
+            each.into_iter().chain(self.total().map(|total| every(total, Test::AtMost(self.max())))),
+        )
+    }
 }

@@ -53,6 +53,19 @@ impl Policy {
         self.members.iter().flat_map(|member| &member.all_enforced().rules).filter_map(Rule::record)
     }
 
+    /// Whether a rule that is only monitored writes this key, which no rule in force reads.
+    pub fn monitors_key(&self, key: &str) -> bool {
+        let rules = self
+            .members
+            .iter()
+            .filter_map(|member| member.if_enforced.as_ref())
+            .flat_map(|whole| &whole.rules);
+        rules
+            .filter(|rule| rule.mode == Mode::Monitor)
+            .filter_map(Rule::record)
+            .any(|record| record.key() == key)
+    }
+
     pub fn edits(&self) -> impl Iterator<Item = &Edit> {
         self.rules().filter_map(|(_, rule)| rule.edit())
     }
@@ -124,6 +137,11 @@ impl Member {
     pub fn deciding_rules(&self) -> &[Rule] {
         let last = self.first_match.iter().rposition(|rule| rule.action != Action::Admit);
         &self.first_match[..last.map_or(0, |index| index + 1)]
+    }
+
+    /// Whether one of [`rules`](Self::rules) is the approval of a tier.
+    pub fn is_of_tier(&self, rule: &Rule) -> bool {
+        rule.hold().is_some() && self.first_match.iter().any(|tier| tier.id == rule.id)
     }
 
     /// The rule that denies the tools which no tier decides.

@@ -1,6 +1,6 @@
 //! What a policy remembers of a caller: marks, and what its limits have counted.
 
-use crate::{Condition, Conversion, Millis, Reading, Source, Test, Values};
+use crate::{Conversion, Millis, Source};
 
 /// Sums are counted in these parts of one.
 pub const MILLIONTHS: i64 = 1_000_000;
@@ -94,16 +94,5 @@ impl Limit {
     pub fn total(&self) -> Option<Source> {
         let Source { select, conversions } = self.amounts.clone()?;
         Some(Source { select, conversions: [conversions, vec![Conversion::Sum]].concat() })
-    }
-
-    /// There are amounts, none is negative or unreadable, and an empty window has room for their sum.
-    pub fn takes_amount(&self) -> Condition {
-        let every = |Source { select, conversions }, test| {
-            Condition::Values(Values { select, conversions, tests: vec![test], reading: Reading::Every })
-        };
-        let each = self.amounts.clone().map(|amounts| every(amounts, Test::AtLeast("0".to_owned())));
-        Condition::all(
-            each.into_iter().chain(self.total().map(|total| every(total, Test::AtMost(self.max())))),
-        )
     }
 }

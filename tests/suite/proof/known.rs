@@ -146,3 +146,39 @@ fn a_long_list_is_not_judged_by_its_first_members() {
     });
     assert!(!diff::compare(Some(&old), Some(&new)).is_same());
 }
+
+#[test]
+fn approvals_limits_and_marks_are_part_of_an_outcome() {
+    let rule = |effect: &str| format!("{{name: r, tools: {{exact: a}}, {effect}}}");
+    let other = "forbid: {arg: never, present: true}}, {name: s, tools: {exact: a}, ";
+    let (calls, sum) = (
+        |n, per| format!("limit: {{calls: {n}, per: {per}}}"),
+        |max| format!("limit: {{sum: {{arg: n}}, max: {max}, per: 1d}}"),
+    );
+    let (mark, ask) =
+        (|name, length| format!("mark: {{name: {name}, for: {length}}}"), "approve: {by: caller}".to_owned());
+    let pairs = [
+        (calls(20, "1h"), calls(20, "60m") + ", reason: Later.", "same"),
+        (calls(20, "1h"), calls(10, "1h"), "stricter"),
+        (calls(20, "1h"), calls(21, "1h"), "changed"),
+        (calls(20, "1h"), calls(20, "2h"), "stricter"),
+        (calls(20, "1h"), calls(20, "59m"), "changed"),
+        (calls(20, "1h"), calls(20, "1h") + ", mode: monitor", "changed"),
+        (calls(20, "1h") + ", mode: monitor", calls(5, "1h") + ", mode: monitor", "same"),
+        (sum(100), sum(99), "stricter"),
+        (sum(100), sum(101), "changed"),
+        (sum(100), sum(100).replace("arg: n", "arg: m"), "changed"),
+        (mark("a", "1h"), mark("a", "59m"), "changed"),
+        (mark("a", "1h"), mark("b", "1h"), "changed"),
+        ("forbid: {marked: a}".to_owned(), "require: {not: {marked: a}}".to_owned(), "same"),
+        ("forbid: {marked: a}".to_owned(), "forbid: {marked: [a, b]}".to_owned(), "stricter"),
+        ("forbid: {marked: a}".to_owned(), "forbid: {marked: b}".to_owned(), "changed"),
+        (ask.clone(), ask.clone() + ", reason: Ask.", "same"),
+        (ask.clone(), ask.replace("caller", "{groups: hr}"), "changed"),
+        (ask.clone(), ask.replace("caller", "caller, expires: 1d"), "changed"),
+        (ask.clone(), ask.clone() + ", unless: {groups: hr}", "changed"),
+        (ask.clone() + ", unless: {groups: hr}", ask.clone(), "stricter"),
+        (other.to_owned() + &ask, other.to_owned() + "forbid: {arg: never, present: true}", "changed"),
+    ];
+    pairs.iter().for_each(|(old, new, verdict)| assert_verdicts(&[(&rule(old), &rule(new), verdict)]));
+}

@@ -63,7 +63,13 @@ impl Tally {
             let inputs = Inputs::new(&[old, new]);
             let differs = |input: &String| {
                 let [old, new] = [old, new].map(|policy| Answer::native(policy, input));
-                (old.is_allowed(), old.payload()) != (new.is_allowed(), new.payload())
+                let outcome = |own: &Answer| {
+                    (
+                        own.is_allowed(),
+                        [own.payload(), own.approval(), own.writes()].map(|json| json.map(str::to_owned)),
+                    )
+                };
+                outcome(&old) != outcome(&new)
             };
             let calls = (0..cases).map(|case| inputs.input(self.times.len() as u64, case)).filter(differs);
             let calls: Vec<_> = calls.take(MAX_DIFFERENCES).map(|input| (input, None)).collect();

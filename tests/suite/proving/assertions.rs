@@ -227,3 +227,29 @@ fn the_starter_and_the_catalogue_prove_their_assertions() {
         scratch.gatewright(&[command, "--strict", catalogue.to_str().unwrap()]).succeeded();
     }
 }
+
+#[test]
+fn a_promise_holds_after_any_approval_and_any_earlier_calls() {
+    let rules = "rules:
+  - {name: ask, tools: {word: refund}, unless: {arg: amount, max: 500}, approve: {by: caller}}
+  - {name: budget, tools: {word: pay}, limit: {sum: {arg: amount}, max: 5000, per: 1d}}
+  - {name: read, tools: {exact: read}, mark: {name: untrusted, for: 1h}}
+  - {name: closed, tools: {exact: post}, forbid: {marked: untrusted}}";
+    verdicts(
+        "ingress",
+        rules,
+        &[
+            ("tools: {exact: refund}, unless: {arg: amount, max: 500}, expect: approval", "proved"),
+            ("tools: {exact: refund}, expect: approval", "refuted"),
+            ("tools: {exact: refund}, unless: {arg: amount, max: 500}, expect: deny", "refuted"),
+            ("tools: {exact: refund}, require: {arg: amount, max: 500}", "refuted"),
+            ("tools: {exact: refund}, expect: allow", "refuted"),
+            ("tools: {exact: refund}, when: {arg: amount, max: 500}, expect: allow", "proved"),
+            ("tools: {exact: pay}, require: {arg: amount, as: number, min: 0}", "proved"),
+            ("tools: {exact: pay}, when: {arg: amount, equals: 1}, expect: allow", "refuted"),
+            ("tools: {exact: post}, when: {marked: untrusted}, expect: deny", "proved"),
+            ("tools: {exact: post}, expect: deny", "refuted"),
+            ("tools: {exact: post}, expect: allow", "refuted"),
+        ],
+    );
+}

@@ -81,11 +81,10 @@ fn member_changes(old: &Member, new: &Member) -> Vec<SpecChange> {
 
 fn named(member: &Member) -> Named<'_> {
     let mut named = Named::new();
-    let rules = member
-        .first_match
-        .iter()
-        .map(|rule| ("tier", rule))
-        .chain(member.rules.iter().map(|rule| ("rule", rule)));
+    let rules =
+        member.first_match.iter().map(|rule| ("tier", rule)).chain(
+            member.rules.iter().map(|rule| (if member.is_of_tier(rule) { "tier" } else { "rule" }, rule)),
+        );
     for (kind, rule) in rules {
         let subject =
             if rule.id.name == OTHERWISE { OTHERWISE.to_owned() } else { format!("{kind} {}", rule.id.name) };
@@ -121,7 +120,10 @@ fn aspects<'r>(old: &[&'r Rule], new: &[&'r Rule]) -> Vec<&'static str> {
         Action::Deny { reason, .. } => Some(reason.template()),
         Action::Edit { refusal, .. } => Some(refusal.clone()),
     };
-    let effect = |rule: &'r Rule| Some((rule.denial().map(|(condition, _)| condition), rule.edit()));
+    let effect = |rule: &'r Rule| {
+        let approval = rule.hold().map(|hold| (&hold.by, hold.expires_in));
+        Some((rule.denial().map(|(condition, _)| condition), rule.edit(), approval, rule.record()))
+    };
     let aspects = [
         ("tools", differ(old, new, |rule| Some(&rule.scope))),
         ("who or when", differ(old, new, |rule| Some(&rule.when))),

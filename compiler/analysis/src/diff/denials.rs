@@ -12,7 +12,7 @@ const MAX_QUESTIONS: usize = 32;
 /// How many changed tiers, or changed entries of lists of tools, get a witness of their own.
 const MAX_FOCUSES: usize = 16;
 
-/// A denial rule, or all the tiers of a member.
+/// A denial rule, a hold, or all the tiers of a member.
 struct Denial<'p> {
     formula: Formula,
     member: &'p Member,
@@ -67,7 +67,7 @@ fn denials<'p>(model: &mut Model, policy: &'p Policy) -> Vec<Denial<'p>> {
     let mut all = Vec::new();
     for member in &policy.members {
         all.push(Denial { formula: model.tiers_deny(member), member, rule: None });
-        let rules = member.rules.iter().filter(|rule| rule.denial().is_some());
+        let rules = member.rules.iter().filter(|rule| rule.can_stop());
         all.extend(rules.map(|rule| Denial { formula: model.fires(member, rule), member, rule: Some(rule) }));
     }
     all.retain(|denial| denial.formula != Formula::FALSE);

@@ -1,16 +1,18 @@
 //! Proves that two versions of a policy decide alike, or finds calls on which they do not.
 //!
-//! Two outcomes are the same if both deny, or if both pass the same JSON on. The wording of reasons is no part of one.
+//! Two outcomes are the same if both deny, if both ask for the same approvals, or if both pass the same JSON on and
+//! remember the same. The wording of reasons is no part of one.
 
 mod changes;
 mod denials;
 mod edits;
 mod probes;
 mod question;
+mod records;
 
 use gatewright_core::CompiledPolicy;
-use gatewright_eval::Decision;
 use gatewright_eval::json::Document;
+use gatewright_eval::{Approval, Judgement, Write};
 use gatewright_policy::{Policy, RuleId};
 
 use crate::engine::{Answer, Model, Why, Witness};
@@ -60,14 +62,13 @@ pub fn compare_in(
     let nothing =
         Policy { app: String::new(), name: String::new(), package: Vec::new(), members: Vec::new() };
     let policies = [old, new].map(|side| side.map_or(&nothing, |policy| &*policy.ir));
-    let shows = |witness: &Witness| match [old, new]
-        .map(|side| side.map_or(Some(Decision::Allow), |policy| witness.replay(policy)))
-    {
-        [Some(old), Some(new)] => outcome(&old) != outcome(&new),
+    let shows = |witness: &Witness| match [old, new].map(|side| Outcome::of(side, witness)) {
+        [Some(old), Some(new)] => old != new,
         _ => false,
     };
     let mut questions = denials::questions(&mut model, policies);
     questions.extend(edits::questions(&mut model, policies));
+    questions.extend(records::questions(&mut model, policies));
     let mut comparison = Comparison { is_never_looser: true, ..Comparison::default() };
     let mut over_budget = 0;
     for question in questions {
@@ -102,11 +103,35 @@ pub fn compare_in(
     comparison
 }
 
-/// Whether the call passes, and with what JSON if that is new.
-fn outcome(decision: &Decision) -> (bool, Option<String>) {
-    let canonical = |json: &str| {
-        Document::parse(json.as_bytes())
-            .map_or_else(|_| json.to_owned(), |document| document.root().canonical())
-    };
-    (decision.is_allowed(), decision.payload().map(canonical))
+#[derive(Default, PartialEq)]
+struct Outcome {
+    is_denied: bool,
+    /// Canonical JSON, if that is new.
+    payload: Option<String>,
+    /// Without their reasons.
+    approvals: Vec<Approval>,
+    /// Those of the rules in force.
+    writes: Vec<Write>,
+}
+
+impl Outcome {
+    /// None if the call is beyond the limits of an input.
+    fn of(policy: Option<&CompiledPolicy>, witness: &Witness) -> Option<Self> {
+        let Some(policy) = policy else { return Some(Self::default()) };
+        let interpreter = policy.interpreter().in_context(witness.context());
+        let Judgement { decision, mut approvals, mut writes, .. } =
+            interpreter.judge(witness.input.as_bytes()).ok()?;
+        approvals.iter_mut().for_each(|approval| approval.reason.clear());
+        writes.retain(|write| !policy.monitors_key(&write.key));
+        let canonical = |json: &str| {
+            Document::parse(json.as_bytes())
+                .map_or_else(|_| json.to_owned(), |document| document.root().canonical())
+        };
+        Some(Self {
+            is_denied: !decision.is_allowed(),
+            payload: decision.payload().map(canonical),
+            approvals,
+            writes,
+        })
+    }
 }

@@ -34,13 +34,23 @@ pub fn one(assertion: &Assertion) -> Proof<'_> {
         Promise::Allowed => {
             with_members(assertion, |member| (!member.is_companion()).then(|| member.clone()))
         }
-        Promise::Denied | Promise::Never(_) | Promise::Masks(_) => assertion.policy.ir.clone(),
+        Promise::Denied | Promise::Held | Promise::Never(_) | Promise::Masks(_) => {
+            assertion.policy.ir.clone()
+        }
     };
     let mut question = Question::new(assertion, policy, assertion.direction);
     let verdict = match &assertion.promise {
         Promise::Denied => {
             let allows = question.model.allows(&question.policy);
             question.refute(allows, &as_it_is, &|_, decision| decision.is_allowed())
+        }
+        Promise::Held => {
+            let Question { model, policy, .. } = &mut question;
+            let holds = policy.rules().filter_map(|(_, rule)| Some((rule, rule.hold()?)));
+            let mut parts = Vec::from_iter(holds.map(|(rule, hold)| !model.is_approved(rule, hold)));
+            parts.push(model.allows(policy));
+            let passes_unasked = model.all(parts);
+            question.refute(passes_unasked, &as_it_is, &|_, decision| decision.is_allowed())
         }
         Promise::Allowed if assertion.direction == Direction::Ingress => allowed(&mut question).and(|| {
             allowed(&mut Question::new(
@@ -148,7 +158,7 @@ fn emptiness(question: &mut Question) -> Option<(&'static str, &'static str)> {
                 return Some(("holds of any policy", "no call can break its condition: check the tests"));
             }
         }
-        Promise::Masks(_) => {}
+        Promise::Held | Promise::Masks(_) => {}
     }
     let (allows, hint) = (question.model.allows(&question.policy), "if that is meant, write `expect: deny`");
     match question.refute(allows, &as_it_is, &|_, decision| decision.is_allowed()) {

@@ -11,6 +11,13 @@ use crate::report::count;
 pub fn names(change: Change) -> [&'static str; 2] {
     match change {
         Change::NewlyAllowed => ["newly allowed", "only the Rego denies"],
+        Change::NewlyApprovable => ["newly allowed with an approval", "the Rego denies what the spec holds"],
+        Change::NoLongerHeld => ["no longer held for approval", "only the Rego asks for approval"],
+        Change::NoLongerRemembered => ["no longer counted or marked", "only the Rego writes state"],
+        Change::HeldDifferently => ["held for other approvals", "the approvals differ"],
+        Change::RememberedDifferently => ["counted or marked differently", "the writes differ"],
+        Change::NewlyHeld => ["newly held for approval", "only the spec asks for approval"],
+        Change::NewlyRemembered => ["newly counted or marked", "only the spec writes state"],
         Change::NoLongerRedacted => ["no longer redacted", "only the Rego redacts"],
         Change::NoLongerRewritten => ["no longer rewritten", "only the Rego rewrites"],
         Change::RewrittenDifferently => ["rewritten differently", "the results differ"],
@@ -47,7 +54,8 @@ pub fn against_text(found: &[Difference]) -> String {
         }
         change if change.is_looser() => "The spec is looser",
         change if change.is_stricter() => "The spec is stricter",
-        _ => "Both rewrite the call, differently",
+        Change::RewrittenDifferently => "Both rewrite the call, differently",
+        _ => "Both hold or remember the call, differently",
     };
     let mut sorted: Vec<_> = found.iter().collect();
     sorted.sort_by_key(|one| {

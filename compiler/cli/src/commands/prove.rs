@@ -144,6 +144,7 @@ fn fault(assertion: &Assertion, call: &Counterexample) -> String {
     let by = if rules.is_empty() { String::new() } else { format!(" by {}", rules.join(", ")) };
     match assertion.promise {
         Promise::Denied => "a call is allowed".to_owned(),
+        Promise::Held => "a call is allowed with no approval".to_owned(),
         Promise::Allowed => format!("a call is denied{by}"),
         Promise::Never(_) => "an allowed call breaks its condition".to_owned(),
         Promise::Masks(_) => "a value is not masked as it says".to_owned(),

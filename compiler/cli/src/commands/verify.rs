@@ -150,7 +150,7 @@ fn as_text(policy: &CompiledPolicy, outcome: &Outcome, is_random: bool) -> Strin
 /// What makes `eval` judge as this run did.
 fn replay_options(policy: &CompiledPolicy, input: &str) -> String {
     let Choices { environment, monitors } = workspace::choices();
-    let reads_clock = policy.all_enforced().rules().any(|(_, rule)| rule.reads_clock());
+    let reads_clock = policy.all_enforced().rules().any(|(_, rule)| rule.reads_clock() || rule.needs_state());
     let options = [
         reads_clock.then(|| format!(" --now {}", time::text(Moment::At(clock::of(input))))),
         environment.as_ref().map(|name| format!(" --env {name}")),

@@ -20,6 +20,7 @@ pub fn assertion(assertion: &Assertion) -> Vec<Clause> {
     let covered = assertion.tools.as_ref().map_or("every tool, prompt and resource".into(), tools);
     let promise = match &assertion.promise {
         Promise::Denied => phrase!["Each such ", noun, " is denied"].into(),
+        Promise::Held => phrase!["No such ", noun, " passes without an approval"].into(),
         Promise::Allowed => {
             phrase!["Each such ", noun, " is allowed, unless a companion finds a token in it"].into()
         }

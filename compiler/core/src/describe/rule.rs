@@ -113,7 +113,10 @@ impl<'r> WholeRule<'r> {
     /// Those sentences of the [guard](Self::guard) that ask for more than the caller's groups.
     pub fn guard_beyond_groups(&self) -> Vec<Clause> {
         let asks_more = |part: &&Condition| {
-            part.and_descendants().iter().any(|own| own.is_leaf() && own.groups().is_empty())
+            let is_of_tiers = |own: &Condition| matches!(own, Condition::InTier { .. });
+            part.and_descendants()
+                .iter()
+                .any(|own| own.is_leaf() && own.groups().is_empty() && !is_of_tiers(own))
         };
         let name = phrase!["The rule ", code(&self.main().id.name)];
         self.guards().iter().filter(asks_more).map(|part| guard(part, name.clone(), self.written)).collect()

@@ -16,7 +16,7 @@ use crate::class::Library;
 use crate::compiled::{CompiledPolicy, Outline};
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::shape;
-use crate::spec::{self, Answer};
+use crate::spec::{self, Fate};
 use crate::yaml::Node;
 
 const PROMISES: [&str; 4] = ["expect", "require", "forbid", "masks"];
@@ -131,7 +131,7 @@ impl Lowering<'_> {
         policy: &Arc<CompiledPolicy>,
     ) -> Option<Assertion> {
         // A promise to refuse covers the doubtful calls too. A promise to allow covers only the certain ones.
-        let stance = Stance { restricts: spec.expect != Some(Answer::Allow), ..RESTRICTS };
+        let stance = Stance { restricts: spec.expect != Some(Fate::Allow), ..RESTRICTS };
         let tools = spec.tools.as_ref().map(|tools| self.tools(tools, node.at("tools"), stance.restricts));
         let when = spec.when.as_ref().map(|when| self.condition(when, node.at("when"), stance));
         let unless =
@@ -164,8 +164,12 @@ impl Lowering<'_> {
                 "add `masks`, or remove `keep`",
             );
         }
-        if let Some(answer) = spec.expect {
-            Some(if answer == Answer::Allow { Promise::Allowed } else { Promise::Denied })
+        if let Some(fate) = spec.expect {
+            Some(match fate {
+                Fate::Allow => Promise::Allowed,
+                Fate::Deny => Promise::Denied,
+                Fate::Approval => Promise::Held,
+            })
         } else if let Some(require) = &spec.require {
             Some(Promise::Never(self.condition(require, node.at("require"), RESTRICTS.opposite()).negated()))
         } else if let Some(forbid) = &spec.forbid {

@@ -219,17 +219,17 @@ impl Lowering<'_> {
         for (start, _) in text.match_indices('{').filter(|(start, _)| !text[..*start].ends_with('{')) {
             let name = text[start + 1..].split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
             let span = start..start + name.len() + 2;
-            let meant = nearest(
-                name,
-                ["tool", "value", "group"].into_iter().chain(placeholders.has_retry.then_some("retry")),
-            );
+            // Outside a limit, what only looks like `{retry}` is text.
+            let retry = (placeholders.has_retry || name == "retry").then_some("retry");
+            let meant = nearest(name, ["tool", "value", "group"].into_iter().chain(retry));
             let Some(meant) = meant.filter(|_| text[start + 1 + name.len()..].starts_with('}')) else {
                 continue;
             };
             let part = match meant {
                 _ if meant != name => Err(format!("did you mean `{{{meant}}}`?")),
                 "tool" => placeholders.tool.map_or(Ok(Part::Tool), |why| Err(why.to_owned())),
-                "retry" => Ok(Part::Retry),
+                "retry" if placeholders.has_retry => Ok(Part::Retry),
+                "retry" => Err("only a `limit` knows when to retry".to_owned()),
                 "value" => placeholders.value.map_or(Ok(Part::Value), |why| Err(why.to_owned())),
                 _ => placeholders
                     .group

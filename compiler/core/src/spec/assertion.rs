@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Answer, Condition, Direction, Identity, Keep, OneOrMany, Tools};
+use super::{Condition, Direction, Identity, Keep, OneOrMany, Tools};
 
 /// What must be true of some policies for every call. `gatewright prove` checks it.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -43,8 +43,8 @@ pub struct Assertion {
     pub when: Option<Condition>,
     /// It does not cover the calls that meet this condition as they arrive.
     pub unless: Option<Condition>,
-    /// Every call that it covers is denied, or every one is allowed.
-    pub expect: Option<Answer>,
+    /// Every call that it covers is denied, is allowed, or cannot pass without an approval.
+    pub expect: Option<Fate>,
     /// Every call that is allowed meets this condition, after its edits.
     pub require: Option<Condition>,
     /// No call that is allowed meets this condition, after its edits.
@@ -53,4 +53,15 @@ pub struct Assertion {
     pub masks: Option<OneOrMany<String>>,
     /// With `masks`, how many letters and digits a mask may leave.
     pub keep: Option<Keep>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    /// It needs no approval, and no limit or mark can stop it.
+    Allow,
+    /// Not even an approval lets it pass.
+    Deny,
+    /// It does not pass without an approval. It may be denied.
+    Approval,
 }

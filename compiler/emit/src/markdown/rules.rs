@@ -73,12 +73,12 @@ pub(super) fn member(policy: &CompiledPolicy, member: &Member, link: &str, links
         "tiers": policy.tiers(member).into_iter().map(tier).collect::<Vec<_>>(),
         "otherwise": member.otherwise().and_then(Rule::denial).map(|(_, reason)| text(&reason.template())),
         "is_otherwise_monitored": member.otherwise().is_some_and(|rule| rule.mode == Mode::Monitor),
-        "rules": describe::whole_rules(member, written).map(|whole| rule(&whole, links)).collect::<Vec<_>>(),
+        "rules": describe::whole_rules(member, written).map(|whole| rule(&whole, member.is_of_tier(whole.main()), links)).collect::<Vec<_>>(),
         "sensitivity": sensitivity.collect::<Vec<_>>(),
     })
 }
 
-fn rule(rule: &WholeRule, links: Links) -> Value {
+fn rule(rule: &WholeRule, is_of_tier: bool, links: Links) -> Value {
     let reasons = rule.reasons();
     let sentences = [
         vec![rule.coverage()],
@@ -90,6 +90,7 @@ fn rule(rule: &WholeRule, links: Links) -> Value {
     json!({
         "name": code(&rule.main().id.name),
         "is_monitored": rule.main().mode == Mode::Monitor,
+        "noun": if is_of_tier { "approval in the tier" } else { "rule" },
         "is_held": rule.main().hold().is_some(),
         "paragraphs": paragraphs(rule.description()),
         "sentences": links.list(&sentences.concat()),

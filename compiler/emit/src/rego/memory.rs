@@ -150,7 +150,11 @@ impl Writer {
         let about = "What the gateway must store for the caller before the call goes on. A denied call writes nothing.";
         let writes = format!("writes := union({})", tall(self.writes.clone()));
         (!self.writes.is_empty()).then(|| {
-            comment(about) + &rule("session_writes := longest_lasting(writes)", &["allow".to_owned(), writes])
+            comment(about)
+                + &rule(
+                    "session_writes := longest_lasting(writes)",
+                    &["allow".to_owned(), writes, "count(writes) > 0".to_owned()],
+                )
         })
     }
 }

@@ -57,7 +57,7 @@ fn library(policies: &[CompiledPolicy]) -> String {
     });
     let (paths, ids): (Vec<_>, Vec<_>) = paths.unzip();
     let items = quote! {
-        pub use gatewright_eval::{Approval, Approver, Context, Decision, InputError, Judgement, Monitored, Would, Write};
+        pub use gatewright_eval::{Approval, Approver, Context, Decision, InputError, Judgement, Memory, Monitored, Would, Write};
 
         #(#modules)*
 

@@ -1,7 +1,8 @@
 //! Builds arguments, claims and results that come close to a rule's conditions and edits.
 
 use gatewright_policy::{
-    Condition, Direction, Edit, Millis, Moment, Operation, Root, Select, Site, Source, Step, Test, Values,
+    Condition, Direction, Edit, Millis, Moment, Operation, Root, Select, Site, Source, StateTest, Step, Test,
+    Values,
 };
 
 use super::Inputs;
@@ -159,7 +160,10 @@ impl Inputs<'_> {
                 let text = format!("{}{mask}{}", dice.pick(&["", "a=", "x"]), dice.pick(&["", "\n", "y"]));
                 put(dice, roots.args.entry("saved"), &path, &|| text.clone().into());
             }
-            Condition::State(_)
+            Condition::State(StateTest::Exceeds(limit)) => {
+                self.generate_for_condition(dice, roots, member, &limit.takes_amount(), true)
+            }
+            Condition::State(StateTest::Known | StateTest::Marked { .. })
             | Condition::InTier { .. }
             | Condition::Groups { .. }
             | Condition::Before(_)

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod conversions;
+mod memory;
 mod named;
 mod names;
 mod sql;
@@ -63,6 +64,13 @@ impl<'p> Inputs<'p> {
             .filter(|_| dice.percent(6))
             .cloned()
             .unwrap_or_else(|| self.call(dice, now.unwrap_or(clock::USUAL)));
+        if let Value::Object(_) = input {
+            self.add_context(
+                &Dice::new(seed.rotate_left(16) ^ 2, case),
+                &mut input,
+                now.unwrap_or(clock::USUAL),
+            );
+        }
         while dice.percent(22) {
             self.corrupt(dice, &mut input, 0);
         }

@@ -11,7 +11,7 @@ use crate::value::Value;
 impl Inputs<'_> {
     /// A time for the call, if a rule reads the clock.
     pub(super) fn clock(&self, dice: &Dice) -> Option<Millis> {
-        let rules = || self.members.iter().flat_map(|member| &member.rules);
+        let rules = || self.rules();
         let bounds = rules().flat_map(Rule::conditions).filter_map(|condition| match condition {
             Condition::Before(time) => Some(*time),
             Condition::During { schedule, .. } => {
@@ -24,7 +24,9 @@ impl Inputs<'_> {
             _ => None,
         });
         let bound = dice.choose(&Vec::from_iter(bounds)).copied().unwrap_or(USUAL);
-        rules().any(Rule::reads_clock).then(|| near(dice, bound, dice.pick(&[-1, 0, 1])))
+        rules()
+            .any(|rule| rule.reads_clock() || rule.needs_state())
+            .then(|| near(dice, bound, dice.pick(&[-1, 0, 1])))
     }
 }
 

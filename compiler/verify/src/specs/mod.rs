@@ -2,6 +2,7 @@
 
 mod context;
 mod lists;
+mod memory;
 mod pattern;
 
 use gatewright_core::{Project, Source};
@@ -44,11 +45,18 @@ const TOKENS: &[&str] =
 /// Spec number `index` of `seed`, as JSON, which is YAML too. It has no error.
 pub fn random_spec(seed: u64, index: usize) -> String {
     let dice = Dice::new(seed ^ 0x5bec, index);
+    let spec = first_valid(|| Author { dice: &dice, is_egress: dice.percent(45) }.spec(index));
+    let author = Author { dice: &dice, is_egress: spec["direction"] == "egress" };
+    let spec = if dice.percent(25) { first_valid(|| author.with_memory(spec.clone())) } else { spec };
+    format!("{spec:#}\n")
+}
+
+/// Some random patterns are rightly refused.
+fn first_valid(make: impl Fn() -> Value) -> Value {
     loop {
-        let text = format!("{:#}\n", Author { dice: &dice, is_egress: dice.percent(45) }.spec(index));
-        // Some random patterns are rightly refused.
-        if !Project::compile(None, &[Source::new("random.yaml", &text)]).has_errors() {
-            return text;
+        let spec = make();
+        if !Project::compile(None, &[Source::new("random.yaml", &format!("{spec:#}\n"))]).has_errors() {
+            return spec;
         }
     }
 }

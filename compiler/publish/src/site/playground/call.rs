@@ -114,9 +114,15 @@ impl Checked<'_> {
         let objects = self.claims.iter().chain(&groups);
         let claims: Vec<_> =
             objects.filter_map(|object| object.strip_prefix('{')?.strip_suffix('}')).collect();
-        let subject = match &*claims {
-            [] => String::new(),
-            claims => format!(r#""subject":{{"claims":{{{}}}}},"#, claims.join(",")),
+        let claims = (!claims.is_empty()).then(|| format!(r#""claims":{{{}}}"#, claims.join(",")));
+        let subject = match (policy.rule_needing_state(), claims) {
+            (None, None) => String::new(),
+            (None, Some(claims)) => format!(r#""subject":{{{claims}}},"#),
+            // A caller who has made no call yet.
+            (Some(_), claims) => format!(
+                r#""subject":{{"sub":"user-1"{}}},"context":{{"session":{{"policies":{{"gatewright":{{}}}}}}}},"#,
+                claims.map(|claims| format!(",{claims}")).unwrap_or_default()
+            ),
         };
         format!(
             r#"{{"action":"{action}","resource":{{"name":{name}}},{subject}"payload":{{"name":{name},{content}}}}}"#

@@ -15,6 +15,13 @@ pub(super) fn entry(call: &Checked, explanation: &Explanation) -> String {
             let by_rule = report.map(|remark| format!("{{monitored: {}}}", scalar(&remark.name)));
             ("passes", by_rule.unwrap_or("allow".to_owned()))
         }
+        Decision::Deny(_) if !explanation.judgement.approvals.is_empty() => {
+            let holder = explanation.remarks.iter().find(|remark| remark.result == "held");
+            (
+                "waits for approval",
+                format!("{{approval: {}}}", scalar(holder.map_or("", |remark| &remark.name))),
+            )
+        }
         Decision::Deny(_) => {
             let by_rule = explanation.deniers().next().map(|name| format!("{{deny: {}}}", scalar(name)));
             ("is denied", by_rule.unwrap_or("deny".to_owned()))

@@ -31,11 +31,13 @@ impl Observer for Masks {
 /// The error says what is wrong with the call.
 pub(super) fn context(policy: &CompiledPolicy, call: &Call) -> Result<Value, String> {
     let call = call.check(policy)?;
-    let (input, context, masks) = (call.input(policy), Context::at(call.now), Masks::default());
+    let (input, masks) = (call.input(policy), Masks::default());
+    let context = Context::at(call.now).as_stated_in(input.as_bytes());
     let refused = |error| format!("The input is refused: {error}.");
     let explanation = policy.explain(input.as_bytes(), context.clone()).map_err(refused)?;
     let (tone, verdict) = match explanation.judgement.decision {
         Decision::Allow => ("Yes", "Allowed"),
+        Decision::Deny(_) if !explanation.judgement.approvals.is_empty() => ("Held", "Held for approval"),
         Decision::Deny(_) => ("No", "Denied"),
         Decision::Transform(_) => {
             _ = policy
