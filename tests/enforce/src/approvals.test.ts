@@ -32,7 +32,20 @@ import {
   stateFile,
   waiting,
 } from "./support/state.js";
-import { json, notification, Peer, post, request, scriptedServer, specs, start } from "./support/wire.js";
+import {
+  answer,
+  json,
+  notification,
+  Peer,
+  post,
+  proxyPeer,
+  request,
+  scripted,
+  scriptedServer,
+  specs,
+  start,
+  textResult,
+} from "./support/wire.js";
 
 const RULES = `rules:
   - name: refunds
@@ -163,6 +176,91 @@ test("a waiting call ends when it expires or is cancelled, and meets the marks m
     server.received().map(({ message }) => message.params.name ?? message.method),
     ["ping", "read_email"],
   );
+});
+
+test("an answer counts only for the approvers whom the rule names now, and can be taken back", async (t) => {
+  const [state, server] = [stateFile(), await scriptedServer(t, "stdio")];
+  const open = (by: string): Peer => {
+    const policy = specs([
+      "ingress",
+      `tiers: [{name: risky, tools: {exact: [wipe]}, allow: everyone, approve: {by: ${by}}}]\notherwise: allow`,
+    ]);
+    return proxyPeer(t, [
+      policy,
+      "--subject",
+      "ana",
+      "--state",
+      state,
+      "--approval-timeout",
+      "0",
+      ...server.upstream,
+    ]);
+  };
+  const [before, after] = [open("caller"), open("{groups: [finance]}")];
+  await before.call("wipe");
+  const [{ id }] = queue(state);
+  assert.match(
+    gatewright(["approvals", "approve", id, "--state", state, ...AS_FINANCE]).text,
+    /only the caller/,
+  );
+  approve(state, id, ["--subject", "ana"]);
+  assert.match(said(await after.call("wipe")), /waits for finance/);
+  succeeds(["approvals", "deny", id, "--state", state, "--subject", "ana"]);
+  assert.match(
+    gatewright(["approvals", "approve", id, "--state", state, "--subject", "ana"]).text,
+    /already denied/,
+  );
+  assert.match(said(await before.call("wipe")), /denied by ana/);
+  assert.deepEqual(callsOf(server, "wipe"), []);
+});
+
+test("a resource that needs approval is listed, and is not read along with another", async (t) => {
+  const rule = "rules: [{name: hr, when: {arg: uri, starts_with: 'file:///hr'}, approve: {by: caller}}]";
+  const state = stateFile();
+  const [proxy] = await start(t, [specs(["ingress", rule]), "--subject", "ana", "--state", state]);
+  const [open, held] = ["file:///a", "file:///hr/pay"].map((uri) => ({ uri, name: "n", text: "t" }));
+  const listed = { resources: [open, held] };
+  assert.deepEqual((await proxy.ask("resources/list", scripted({}, answer(listed)))).result, listed);
+  const read = async (uri: string): Promise<Json> =>
+    (await proxy.ask("resources/read", scripted({ uri }, answer({ contents: [open, held] })))).result
+      .contents;
+  assert.deepEqual(await read("file:///"), [open]);
+  const reading = read(held.uri);
+  const { id, method, arguments: args } = await waiting(state);
+  assert.deepEqual([method, args], ["resources/read", { uri: held.uri }]);
+  approve(state, id, ["--subject", "ana"]);
+  assert.deepEqual(await reading, [open, held]);
+});
+
+test("nobody is shown the value behind a pseudonym", async (t) => {
+  const policy = specs(
+    ["ingress", "rules: [{name: sure, tools: {exact: [send]}, approve: {by: caller}}]"],
+    [
+      "egress",
+      "rules: [{name: mask, redact: {classes: [email], pseudonym: true, restore: {tools: {exact: [send]}, arg: to}}}]",
+    ],
+  );
+  const [state, server] = [stateFile(), await scriptedServer(t, "stdio")];
+  const proxy = new Peer(
+    t,
+    [BINARY, "proxy", policy, "--subject", "ana", "--state", state, ...server.upstream],
+    {
+      GATEWRIGHT_PSEUDONYM_KEY: TOKEN,
+    },
+  );
+  await proxy.ask("initialize", {
+    protocolVersion: "2025-11-25",
+    capabilities: { elicitation: { form: {} } },
+  });
+  const to = said(await proxy.call("read", {}, answer(textResult("kim@example.org"))));
+  const call = proxy.call("send", { to });
+  const { id, arguments: args, masked } = await waiting(state);
+  assert.deepEqual([args, masked], [{ to }, true]);
+  approve(state, id, ["--subject", "ana"]);
+  await call;
+  assert.deepEqual(callsOf(server, "send")[0].arguments, { to: "kim@example.org" });
+  assert.ok(proxy.heard("elicitation/create")[0].params.message.includes(to));
+  assertLacks([proxy.lines, proxy.stderr], ["kim@"]);
 });
 
 test("identical calls that wait together share one approval, which runs one of them", async (t) => {

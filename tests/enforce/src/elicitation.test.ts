@@ -42,7 +42,7 @@ const POLICY = specs([
   - {name: sure, tools: {exact: [page, confirm, wire]}, approve: {by: caller}, reason: Are you sure?}
   - {name: cap, tools: {exact: [page]}, clamp: {arg: limit, max: 50}}
   - {name: once, tools: {exact: [confirm]}, limit: {calls: 1, per: 1h}}
-  - {name: key, tools: {exact: [wire]}, set: {arg: api_key, value: sk-live-8f3a9c2b7d1e4f60}}
+  - {name: key, tools: {exact: [wire]}, set: {arg: api_key, to: sk-live-8f3a9c2b7d1e4f60}}
   - {name: large, tools: {exact: [wire]}, when: {arg: amount, min: 500}, approve: {by: {groups: [finance]}}}`,
 ]);
 const asAna = (state = stateFile()): string[] => [POLICY, "--subject", "ana", "--state", state];

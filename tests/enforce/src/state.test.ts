@@ -1,12 +1,14 @@
 // Limits and marks in the proxy, on the embedded store and on a real Valkey.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
   assertLacks,
   BINARY,
+  events,
   eventually,
   gatewright,
   type Json,
@@ -37,6 +39,7 @@ const limited = (calls: number): string =>
   ]);
 const asAna = (policy: string, state: string): string[] => [policy, "--subject", "ana", "--state", state];
 
+const EMAIL = "kim@example.org";
 const MAIL = specs([
   "ingress",
   "rules: [{name: read-mail, tools: {exact: [read_email]}, mark: {name: untrusted, for: 1h}}]",
@@ -121,7 +124,7 @@ test("a result or a notification marks its caller before it is released", async 
   const state = stateFile();
   const marking = specs([
     "egress",
-    "rules: [{name: saw-card, when: {result: '**', contains_class: payment_card}, mark: {name: untrusted, for: 1h}}]",
+    "rules: [{name: saw-card, when: {result: '**', class: payment_card}, mark: {name: untrusted, for: 1h}}]",
   ]);
   const [[reader], [chat]] = [await start(t, asAna(marking, state)), await start(t, asAna(CHAT, state))];
   const card = JSON.stringify({ card: "4111 1111 1111 1111" });
@@ -134,6 +137,58 @@ test("a result or a notification marks its caller before it is released", async 
   void reader.call("read", {}, notification("notifications/message", { level: "info", data: card }));
   await eventually(() => reader.heard("notifications/message").length);
   assert.equal(said(await chat.call("post")), "Not after mail.");
+});
+
+test("a response is masked or withheld by its caller's marks, and in doubt", async (t) => {
+  const rules = `rules:
+  - {name: hide, tools: {exact: [read]}, when: {marked: untrusted}, redact: {classes: [email]}}
+  - {name: shut, tools: {exact: [dump]}, forbid: {marked: untrusted}, reason: Not after mail.}`;
+  const [state, policy] = [stateFile(), specs(["egress", rules])];
+  const [[mail], [proxy]] = [await start(t, asAna(MAIL, state)), await start(t, asAna(policy, state))];
+  const seen = (peer: Peer): Promise<string[]> =>
+    Promise.all(
+      ["read", "dump", "other"].map((tool) => peer.call(tool, {}, answer(textResult(EMAIL))).then(said)),
+    );
+  assert.deepEqual(await seen(proxy), [EMAIL, EMAIL, EMAIL]);
+  await mail.call("read_email");
+  assert.deepEqual(await seen(proxy), ["[REDACTED-EMAIL]", "Not after mail.", EMAIL]);
+  const [read, dump, other] = await seen((await start(t, [policy, "--state", state]))[0]);
+  assert.ok(read && dump && other === EMAIL, JSON.stringify([read, dump, other]));
+  assertLacks([read, dump], [EMAIL]);
+});
+
+test("a monitored limit counts and reports, and denies nothing even with no store", async (t) => {
+  const [valkey, log] = [await Valkey.start(t), join(scratch(), "log")];
+  const [proxy] = await start(t, [...asAna(limited(1), valkey.url), "--monitor", "--audit", log]);
+  for (const tool of ["send", "send", "refund"]) assert.equal(said(await proxy.call(tool)), "done");
+  assert.deepEqual(queue(valkey.url), []);
+  await valkey.stop();
+  assert.equal(said(await proxy.call("send")), "done");
+  await proxy.stop();
+  assert.deepEqual(
+    events(log).map(({ monitored = {} }) => Object.values(monitored).join()),
+    ["", "deny", "hold", "deny"],
+  );
+});
+
+test("Valkey over TLS needs a certificate that is trusted", async (t) => {
+  const [key, certificate] = ["key", "certificate"].map((name) => join(scratch(), name));
+  const subject = [
+    "-subj",
+    "/CN=valkey",
+    "-addext",
+    "subjectAltName=IP:127.0.0.1",
+    "-addext",
+    "basicConstraints=CA:FALSE",
+  ];
+  const files = ["-keyout", key, "-out", certificate];
+  execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", ...subject, ...files], {
+    stdio: "ignore",
+  });
+  const tls = ["--tls-key-file", key, "--tls-cert-file", certificate, "--tls-auth-clients", "no"];
+  const { url } = await Valkey.start(t, tls);
+  assert.match(gatewright(["approvals", "list", "--state", url]).text, /cannot use the state.*certificate/);
+  assert.equal(gatewright(["approvals", "list", "--state", url], { SSL_CERT_FILE: certificate }).status, 0);
 });
 
 test("a limit that is used up hides no resource, and a completion does not count", async (t) => {
@@ -192,7 +247,7 @@ test("a wrong password, or a server that evicts keys, is reported without the pa
     valkey.url.replace(PASSWORD, "hunter2"),
   ]);
   assert.equal(status, 2);
-  assert.match(text, /cannot use the state in 127\.0\.0\.1.*authentication/i);
+  assert.match(text, /cannot use the state in 127\.0\.0\.1.*WRONGPASS/);
   assertLacks(text, ["hunter2"]);
   assert.match(succeeds(["approvals", "list", "--state", valkey.url]), /maxmemory-policy to noeviction/);
 });
@@ -202,6 +257,7 @@ test("a caller with no name is denied only by the rules that need one", async (t
   assert.ok((await proxy.call("send")).result.isError);
   assert.match(said(await proxy.call("refund")), /--subject/);
   assert.equal(said(await proxy.call("other")), "done");
+  await eventually(() => /warning: .*--subject/.test(proxy.stderr));
 });
 
 test("the default is a private file in the data folder, made only if a rule needs it", async (t) => {

@@ -1,7 +1,7 @@
 //! Takes a request through the rules that remember, and has it wait for the people whom they name.
 
 use std::pin::Pin;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use gatewright_audit::Outcome;
@@ -19,6 +19,7 @@ use super::conversation::Conversation;
 use super::exchange::Exchange;
 use super::showing::Showing;
 use crate::approvals::{approvers, timestamp};
+use crate::note;
 use crate::state::{Memory, Record, Ticket};
 
 /// How often a waiting call looks for its answer, which any process may have taken.
@@ -137,6 +138,10 @@ impl Exchange {
                 policy.memory.update(claim.caller, |record, now| settle(record, now, true)).await
         {
             return step;
+        }
+        if claim.caller.is_empty() {
+            static WARNED: Once = Once::new();
+            WARNED.call_once(|| note("warning: limits, marks and approvals deny a caller with no `sub` claim or --subject"));
         }
         let cause = if claim.caller.is_empty() { NO_CALLER } else { NO_STORE };
         match settle(&mut Record::default(), system_clock(), false) {

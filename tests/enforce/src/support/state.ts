@@ -29,12 +29,17 @@ export class Valkey {
     return valkey;
   }
 
+  private get isSecure(): boolean {
+    return this.options.includes("--tls-cert-file");
+  }
+
   get url(): string {
-    return `redis://:${PASSWORD}@127.0.0.1:${this.port}`;
+    return `${this.isSecure ? "rediss" : "redis"}://:${PASSWORD}@127.0.0.1:${this.port}`;
   }
 
   async restart(): Promise<void> {
-    const settings = `--bind 127.0.0.1 --port ${this.port} --requirepass ${PASSWORD} --appendonly yes`;
+    const port = `--port ${this.isSecure ? "0 --tls-port " : ""}${this.port}`;
+    const settings = `--bind 127.0.0.1 ${port} --requirepass ${PASSWORD} --appendonly yes`;
     const command = ["valkey-server", "--dir", this.folder, ...settings.split(" "), ...this.options];
     const running = new Running(this.scope, command);
     this.running = running;
