@@ -42,14 +42,15 @@ fn question<'a>(around: Object<'a>, message: &str) -> Object<'a> {
     around.with("method", quote("elicitation/create")).with("params", params.text())
 }
 
-/// The id for a [`request`], as JSON text. The server must not be able to guess `secret`.
-pub fn request_id(secret: &str) -> String {
-    quote(&format!("{OWN}-{secret}"))
+/// The id for a [`request`] in a session, as JSON text. The server must not be able to guess it.
+pub fn request_id(session: &str, number: u64) -> String {
+    quote(&format!("{OWN}-{session}-{number}"))
 }
 
-/// Whether a response with this id answers a [`request`], and so is not for the server.
-pub fn is_own_id(id: Json) -> bool {
-    id.as_str().is_some_and(|id| id.starts_with(OWN))
+/// Whether a response with this id answers a [`request`] of this session's. The server may be a host that asks too.
+pub fn is_own_id(session: &str, id: Json) -> bool {
+    id.as_str()
+        .is_some_and(|id| id.strip_prefix(OWN).and_then(|rest| rest.split('-').nth(1)) == Some(session))
 }
 
 pub fn request(id: &str, message: &str) -> String {
@@ -60,7 +61,7 @@ pub fn request(id: &str, message: &str) -> String {
 pub fn interruption(secret: &str, message: &str) -> String {
     let requests = Object::default().with(OWN, question(Object::default(), message).text());
     let result = Object::default().with("resultType", quote("input_required"));
-    result.with("inputRequests", requests.text()).with(STATE, request_id(secret)).text()
+    result.with("inputRequests", requests.text()).with(STATE, quote(&format!("{OWN}-{secret}"))).text()
 }
 
 /// Whether the user accepted. None if the client gave no answer of theirs.

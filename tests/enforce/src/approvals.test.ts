@@ -214,6 +214,26 @@ test("an answer counts only for the approvers whom the rule names now, and can b
   assert.deepEqual(callsOf(server, "wipe"), []);
 });
 
+test("an approval is for the edits that were shown, though they may write a later time", async (t) => {
+  const [state, server] = [stateFile(), await scriptedServer(t, "stdio")];
+  const open = (max: number): Peer => {
+    const rules = `${RULES}
+  - {name: cap, clamp: {arg: amount, max: ${max}}}
+  - {name: recent, clamp: {arg: since, as: time, earliest: now-7d}}`;
+    const args = ["--subject", "ana", "--state", state, "--approval-timeout", "0", ...server.upstream];
+    return proxyPeer(t, [specs(["ingress", rules]), ...args]);
+  };
+  const [before, after, refund] = [open(600), open(800), { amount: 900, since: "2020-01-01T00:00:00.000Z" }];
+  await before.call("refund", refund);
+  const [{ id, arguments: shown }] = queue(state);
+  assert.equal(shown.amount, 600);
+  approve(state, id);
+  assert.match(said(await after.call("refund", refund)), /waits for finance/);
+  await sleep(1100);
+  assert.equal(said(await before.call("refund", refund)), "done");
+  assert.ok(callsOf(server, "refund")[0].arguments.since > shown.since);
+});
+
 test("a resource that needs approval is listed, and is not read along with another", async (t) => {
   const rule = "rules: [{name: hr, when: {arg: uri, starts_with: 'file:///hr'}, approve: {by: caller}}]";
   const state = stateFile();

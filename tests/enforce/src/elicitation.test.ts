@@ -13,6 +13,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import {
   assertLacks,
+  BINARY,
   events,
   eventually,
   type Json,
@@ -171,6 +172,15 @@ test("a client that hangs, fails or has no forms leaves the queue as a second wa
     assert.equal(said(await call), "done");
     assert.equal(proxy.heard("elicitation/create").length, "url" in (elicitation as object) ? 0 : 1);
   }
+});
+
+test("a proxy behind another gets the answer to its own question", async (t) => {
+  const inner = [BINARY, "proxy", ...asAna(), ...(await scriptedServer(t, "stdio")).upstream];
+  const proxy = proxyPeer(t, [...asAna(), "--", ...inner]);
+  await proxy.ask("initialize", { protocolVersion: "2025-06-18", capabilities: { elicitation: {} } });
+  const call = proxy.call("page", { limit: 5 });
+  for (const index of [0, 1]) accept(proxy, await asked(proxy, index));
+  assert.equal(said(await call), "done");
 });
 
 test("cancelling a call takes its question back", async (t) => {

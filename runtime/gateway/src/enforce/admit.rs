@@ -10,12 +10,12 @@ use gatewright_mcp::{echo, trace};
 use hyper::{HeaderMap, StatusCode};
 
 use super::answer::Answer;
-use super::consent::{Asking, Petition};
 use super::conversation::Conversation;
 use super::exchange::Exchange;
 use super::files::Usage;
 use super::recall::Recall;
 use super::rules::RuleSets;
+use super::waiting::{Asking, Petition};
 
 const NO_REWRITING: &str = "The policy would rewrite this call, and the gateway cannot.";
 

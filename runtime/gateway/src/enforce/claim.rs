@@ -7,9 +7,10 @@ use gatewright_audit::merkle::sha256;
 use gatewright_eval::json::quote;
 use gatewright_eval::{Approval, Approver, Context, Write};
 use gatewright_mcp::approval::Reply;
-use gatewright_mcp::call::Call;
+use gatewright_mcp::call::{Call, Request};
 use gatewright_mcp::json::array;
 use gatewright_mcp::message::{Denial, reread};
+use gatewright_mcp::method::{Method, Purpose};
 use gatewright_policy::Millis;
 
 use super::recall::Recall;
@@ -34,10 +35,8 @@ pub type Judging<'j> = &'j mut dyn FnMut(&Recall) -> Result<Option<String>, Deni
 pub struct Claim<'c> {
     pub caller: &'c str,
     pub server: &'c str,
-    pub method: &'c str,
+    pub method: &'static Method,
     pub calls: &'c [Call],
-    /// Whether it only looks ahead to a call, as a completion does. Then it is neither counted nor held.
-    pub is_preview: bool,
     /// Whether the host asks the caller itself, after this.
     pub has_host: bool,
     /// The answer of the caller's client.
@@ -154,19 +153,34 @@ pub fn logged(ticket: &Ticket, scrub: impl Fn(&str) -> String) -> gatewright_aud
 }
 
 impl Claim<'_> {
-    /// Equal for two requests only if their server, method, tool and arguments are. The order of keys is no part of it.
+    /// Whether it only looks ahead to a call. Then it is neither counted nor held.
+    fn is_preview(&self) -> bool {
+        self.method.purpose == Purpose::Completion
+    }
+
     pub fn digest(&self) -> &str {
-        self.digest.get_or_init(|| {
-            let calls = self.calls.iter().flat_map(|call| {
-                let arguments = reread(&call.arguments).map(|arguments| arguments.root().canonical());
-                [
-                    quote(call.topic.name().unwrap_or_default()),
-                    arguments.unwrap_or_else(|_| quote(&call.arguments)),
-                ]
-            });
-            let parts = [quote(self.server), quote(self.method)].into_iter().chain(calls);
-            hex::encode(sha256(&[array(parts).as_bytes()]))
-        })
+        self.digest.get_or_init(|| self.digest_of(self.calls))
+    }
+
+    /// Equal for two requests only if their server, method, tool and arguments are. The order of keys is no part of it.
+    fn digest_of(&self, calls: &[Call]) -> String {
+        let calls = calls.iter().flat_map(|call| {
+            let arguments = reread(&call.arguments).map(|arguments| arguments.root().canonical());
+            [
+                quote(call.topic.name().unwrap_or_default()),
+                arguments.unwrap_or_else(|_| quote(&call.arguments)),
+            ]
+        });
+        let parts = [quote(self.server), quote(self.method.name)].into_iter().chain(calls);
+        hex::encode(sha256(&[array(parts).as_bytes()]))
+    }
+
+    /// The digest of the request that the server gets, with these parameters if they are `edited`.
+    fn sent(&self, edited: Option<&str>) -> String {
+        let Some(Ok(params)) = edited.map(reread) else { return self.digest().to_owned() };
+        self.digest_of(
+            &Request { method: self.method, params: Some(params.root()) }.calls().unwrap_or_default(),
+        )
     }
 
     /// `has_state` is false if `record` is only a blank, since there is no store or no caller.
@@ -185,7 +199,7 @@ impl Claim<'_> {
         let round = self.returned_state.as_ref().map(|state| round(self.digest(), state));
         let pass = record.passes.iter().position(|pass| Some(&pass.round) == round.as_ref());
         let pass = pass.map(|index| record.passes.remove(index));
-        let is_counted = pass.is_none() && !self.is_preview;
+        let is_counted = pass.is_none() && !self.is_preview();
         let has_own_reply = pass.is_none() && self.take_reply(record);
 
         let mut context = Context::at(now);
@@ -199,7 +213,22 @@ impl Claim<'_> {
         };
         let (for_host, needs): (Vec<_>, Vec<_>) =
             needs.into_iter().partition(|need| self.has_host && need.by == Approver::Caller);
-        let tickets = Vec::from_iter(needs.iter().map(|need| self.ticket_for(record, need)));
+        // An edit can write the time, so one that differs now is made again as of the request for approval.
+        let mut is_as_shown = |ticket: &Ticket| {
+            let then = Context::at(ticket.created).with_state(record.state(is_mark));
+            ticket.sent == self.sent(edited.as_deref())
+                || Prospect::of(&then, approved.clone(), judge)
+                    .is_ok_and(|then| ticket.sent == self.sent(then.edited.as_deref()))
+        };
+        // An answer counts only for the rules, the approvers and the edits that it was asked of, which a reload can change.
+        let tickets = needs.iter().map(|need| {
+            let own =
+                record.tickets.iter().filter(|ticket| ticket.call == self.digest() && !self.is_preview());
+            own.filter(|ticket| ticket.by == need.by && ticket.rules == need.rules)
+                .find(|ticket| is_as_shown(ticket))
+                .cloned()
+        });
+        let tickets = Vec::from_iter(tickets);
         let ruling =
             |ticket: &Option<Ticket>| ticket.as_ref()?.ruling.as_ref().map(|ruling| ruling.is_approved);
         if tickets.iter().any(|ticket| ruling(ticket) != Some(true)) {
@@ -211,7 +240,7 @@ impl Claim<'_> {
                 let answered = tickets.into_iter().flatten().filter(|ticket| ticket.ruling.is_some());
                 return Step::Denied(Denial(format!("{reasons} {refusal}")), answered.collect());
             }
-            if self.is_preview {
+            if self.is_preview() {
                 return denied(reasons);
             }
             if self.reply.is_some() && pass.is_none() && !has_own_reply {
@@ -219,7 +248,7 @@ impl Claim<'_> {
             }
             let open =
                 needs.into_iter().zip(tickets).filter(|(_, ticket)| ruling(ticket).is_none()).collect();
-            return match self.open(record, now, open) {
+            return match self.open(record, now, open, edited.as_deref()) {
                 Ok(open) => Step::Held(Held { edited, denial: Denial(reasons), open, has_own_reply }),
                 Err(cause) => denied(format!("{reasons} {cause}")),
             };
@@ -227,7 +256,7 @@ impl Claim<'_> {
 
         let used = Vec::from_iter(tickets.into_iter().flatten());
         record.tickets.retain(|ticket| used.iter().all(|own| own.id != ticket.id));
-        writes.retain(|write| is_counted || (is_mark(&write.key) && !self.is_preview));
+        writes.retain(|write| is_counted || (is_mark(&write.key) && !self.is_preview()));
         let is_paid = pass.is_some() || !used.is_empty() || writes.iter().any(|write| !is_mark(&write.key));
         record.write(writes);
         let question = for_host.first().map(|need| need.reasons.join("; "));
@@ -254,19 +283,12 @@ impl Claim<'_> {
         true
     }
 
-    /// An answer counts only for the rules and the approvers that it was asked of, which a reload can change.
-    fn ticket_for(&self, record: &Record, need: &Need) -> Option<Ticket> {
-        let fits = |ticket: &&Ticket| {
-            ticket.call == self.digest() && ticket.by == need.by && ticket.rules == need.rules
-        };
-        record.tickets.iter().find(fits).filter(|_| !self.is_preview).cloned()
-    }
-
     fn open(
         &self,
         record: &mut Record,
         now: Millis,
         mut needs: Vec<(Need, Option<Ticket>)>,
+        edited: Option<&str>,
     ) -> Result<Vec<(Ticket, Vec<String>)>, String> {
         if self.calls.iter().map(|call| call.arguments.len()).sum::<usize>() > MAX_SHOWN_BYTES {
             return Err(format!(
@@ -288,8 +310,18 @@ impl Claim<'_> {
             }
             let bytes = random::<22>().map_err(|error| format!("It cannot be asked for: {error}."))?;
             let (id, secret) = (hex::encode(&bytes[..6]), hex::encode(&bytes[6..]));
-            let call = self.digest().to_owned();
-            let ticket = Ticket { id, call, by, rules, expires: now + expires_in, secret, ruling: None };
+            let (call, sent) = (self.digest().to_owned(), self.sent(edited));
+            let ticket = Ticket {
+                id,
+                call,
+                sent,
+                by,
+                rules,
+                created: now,
+                expires: now + expires_in,
+                secret,
+                ruling: None,
+            };
             record.tickets.push(ticket.clone());
             Ok((ticket, reasons))
         };

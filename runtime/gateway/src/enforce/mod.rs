@@ -21,10 +21,10 @@ mod report;
 mod rules;
 mod scrub;
 mod showing;
+mod waiting;
 
 pub(crate) use answer::Answer;
 pub use caller::Caller;
-pub(crate) use consent::{Asking, Client, Question};
 pub(crate) use conversation::Conversation;
 pub(crate) use exchange::Exchange;
 pub use gatewright_mcp::call::Topic;
@@ -34,3 +34,4 @@ pub(crate) use policy::{Enforcer, Policy};
 pub(crate) use recent::Recent;
 pub(crate) use relay::Relay;
 pub use scrub::Scrubber;
+pub(crate) use waiting::{Asking, Client, Question};

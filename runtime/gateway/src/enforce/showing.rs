@@ -1,7 +1,6 @@
 //! A held call as each of its readers may see it.
 
 use gatewright_eval::json::Json;
-use gatewright_eval::time::system_clock;
 use gatewright_mcp::call::Request;
 use gatewright_mcp::echo;
 use gatewright_mcp::json::{Object, array};
@@ -51,7 +50,7 @@ impl Showing {
             by: ticket.by.clone(),
             rules: ticket.rules.clone(),
             reasons: reasons.iter().map(|reason| hide(reason).unwrap_or_else(|| reason.clone())).collect(),
-            created: system_clock(),
+            created: ticket.created,
             expires: ticket.expires,
         };
         let request = approvals::Request { is_masked: hidden.is_some(), ..request };

@@ -155,7 +155,9 @@ impl Session {
                 };
                 (arrival.unjudged(&self.proxy, Some(root)), Answer::contradiction(&header))
             }
-            Ok(Message::Response { id: Some(id), part, body }) if approval::is_own_id(id) => {
+            Ok(Message::Response { id: Some(id), part, body })
+                if approval::is_own_id(&self.question_tag, id) =>
+            {
                 let question = self.state().questions.remove(&id.canonical());
                 question.map(|question| question.send(approval::is_accepted(part, body)));
                 return Accepted::Noted;

@@ -43,6 +43,7 @@ pub struct State {
     pub takes_questions: bool,
     /// Where each answer to such a question goes, by the question's id.
     pub questions: HashMap<String, oneshot::Sender<Option<bool>>>,
+    pub questions_asked: u64,
     /// Whether the revision that was agreed has batches.
     pub has_batches: bool,
     /// With the newest claims.
@@ -105,6 +106,8 @@ fn is_faithful(id: Json) -> bool {
 pub struct Session {
     pub proxy: Arc<Proxy>,
     pub id: String,
+    /// In the ids of its own questions to the client. Unlike `id`, it gives no access, so a client may log it.
+    pub question_tag: String,
     pub conversation: Conversation,
     pub link: Link,
     pub backlog: Backlog,
@@ -120,6 +123,7 @@ impl Session {
         let (link, process) = Link::open(&proxy.upstream, &proxy.limits, proxy.call_time)?;
         let session = Arc::new(Self {
             id,
+            question_tag: hex::encode(random::<16>()?),
             conversation: Conversation::new(stream.is_none()),
             link,
             backlog,
@@ -129,6 +133,7 @@ impl Session {
                 held: HashMap::new(),
                 takes_questions: false,
                 questions: HashMap::new(),
+                questions_asked: 0,
                 has_batches: false,
                 open: HashSet::new(),
                 caller,

@@ -35,8 +35,11 @@ pub struct Ticket {
     pub id: String,
     /// A digest of the server, the tool and the arguments.
     pub call: String,
+    /// The same, once the policy has edited the arguments: what the approver is shown.
+    pub sent: String,
     pub by: Approver,
     pub rules: Vec<String>,
+    pub created: Millis,
     pub expires: Millis,
     /// What the caller's client must send back with its user's answer.
     pub secret: String,

@@ -6,9 +6,9 @@ use gatewright_mcp::{approval, routing};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::enforce::{Client, Question};
+use crate::locked;
 use crate::proxy::call::{Outgoing, Sink};
 use crate::proxy::session::Session;
-use crate::{locked, random};
 
 pub struct Waiter<'w> {
     session: &'w Session,
@@ -58,8 +58,9 @@ impl Client for Waiter<'_> {
     }
 
     fn ask(&self, message: &str) -> Option<Question<'_>> {
-        let secret = random::<16>().ok().filter(|_| self.session.state().takes_questions)?;
-        let id = approval::request_id(&hex::encode(secret));
+        let mut state = Some(self.session.state()).filter(|state| state.takes_questions)?;
+        state.questions_asked += 1;
+        let id = approval::request_id(&self.session.question_tag, state.questions_asked);
         let request = self.outgoing(approval::request(&id, message));
         Some(Box::pin(async move {
             let (answering, answer) = oneshot::channel();
