@@ -13,7 +13,6 @@ pub mod state;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gatewright_eval::Monitored;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use allocator::restart_with_bounded_heap;
@@ -21,11 +20,6 @@ pub use budget::{Budget, SHARE_PER_BYTE};
 pub use http::Limits;
 pub(crate) use observe::note;
 pub use state::approvals;
-
-/// Tells the operator what a monitored rule would have done. Its reason is left out, since that may repeat a value.
-fn note_monitored(Monitored { would, rule }: &Monitored) {
-    note(format_args!("monitor: {} would {} this call", gatewright_eval::json::quote(rule), would.name()));
-}
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
