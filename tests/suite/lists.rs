@@ -158,11 +158,11 @@ fn an_environment_overrides_and_two_can_be_compared() {
 fn a_long_list_works_under_every_test_in_both_engines() {
     let members: String = (0..3000).map(|number| format!("host{number}.example.com\n")).collect();
     let scratch = project("{file: l.txt}", "l.txt", members);
-    let tests = ["in", "starts_with", "ends_with", "contains"].into_iter().flat_map(|test| {
+    let tests = ["in", "starts_with", "ends_with", "contains", "under"].into_iter().flat_map(|test| {
         ["forbid", "require"].map(|effect| format!("  - {{name: {effect}-{test}, tools: {{exact: {effect}_{test}}}, {effect}: {{arg: v, {test}: {{list: ok}}}}}}\n"))
     });
     scratch.write("specs/a.yaml", spec("ingress", &format!("rules:\n{}", String::from_iter(tests))));
-    scratch.gatewright(&["verify", "--cases", "60", "--seed", "1"]).succeeded().said("8/8 rules");
+    scratch.gatewright(&["verify", "--cases", "60", "--seed", "1"]).succeeded().said("10/10 rules");
     scratch.gatewright(&["build"]).succeeded();
     let page = scratch.read("generated/docs/app/sample.md");
     assert!(page.split("## Rego").next().unwrap().len() < 20_000 && page.contains("3000"));

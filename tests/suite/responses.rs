@@ -92,6 +92,23 @@ fn a_copy_that_cannot_be_edited_is_withheld() {
 }
 
 #[test]
+fn a_wrapped_copy_is_withheld_though_the_removed_words_stay_elsewhere() {
+    let (data, left) = (json!({"salary": 5000, "budget": 5000}), json!({"budget": 5000}));
+    let beside = |data: &Value, page| json!({"text": [data.to_string()], "structuredContent": {"ok": true, "page": page}});
+    let alone = |data: &Value| json!({"text": [data.to_string()]});
+    let cases = [
+        (beside(&data, data.clone()), alone(&left)),
+        (beside(&data, json!({"salary": 5000, "rank": 2})), alone(&left)),
+        (beside(&data, json!(2)), beside(&left, json!(2))),
+    ];
+    edits("remove: {result: salary}", &cases);
+    let (data, left) = (json!([data]), json!([left]));
+    let paged =
+        json!({"text": [data.to_string()], "structuredContent": {"meta": {}, "page": {"items": data}}});
+    edits("remove: {result: '[*].salary'}", &[(paged, alone(&left))]);
+}
+
+#[test]
 fn blocks_that_each_hold_a_member_are_one_list() {
     let (open, secret) = (json!({"label": "public"}), json!({"label": "secret"}));
     let listed =

@@ -74,6 +74,13 @@ fn lost_words(copies: &[Edited], is_structured: bool) -> Words {
     side().flat_map(|copy| words(&copy.data.json.canonical())).filter(|word| !kept.contains(word)).collect()
 }
 
+/// Whether `content` has, at some depth, the data of a changed copy as it was before.
+fn holds_unedited_copy(content: Json, copies: &[Edited]) -> bool {
+    let whole = content.canonical();
+    let before = copies.iter().filter(|copy| copy.after.is_some()).map(|copy| copy.data.json.canonical());
+    before.filter(|data| !matches!(&**data, "{}" | "[]")).any(|data| whole.contains(&data))
+}
+
 impl<'a> Target<'a> {
     /// Edits each copy of the payload's data. `path` is the one that `edit` follows.
     pub fn each_result<S: AsRef<str>>(self, path: &[Step<S>], edit: Edit<'_, 'a>) -> Outcome {
@@ -193,8 +200,13 @@ impl<'a> Response<'a> {
                 let edited = structured.as_ref().map(|text| in_form_of(content, text));
                 let after =
                     edited.as_ref().and_then(|text| Json::edited(text, self.arena)).unwrap_or(content);
+                // A value can be lost in one place while its words stay in another.
+                let may_be_missed = || {
+                    ((self.is_error() || text_changed) && starts.are_named_in(content))
+                        || (text_changed && holds_unedited_copy(content, copies))
+                };
                 let is_stale = repeats(after, &(&*from_text - &*from_structured))
-                    || (self.is_error() && edited.is_none() && starts.are_named_in(content));
+                    || (edited.is_none() && may_be_missed());
                 if is_stale { Outcome::Removed } else { edited.map_or(Outcome::Unchanged, Outcome::Replaced) }
             }
             _ if OWN_KEYS.contains(&key) => Outcome::Unchanged,

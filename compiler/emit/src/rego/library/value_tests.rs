@@ -100,6 +100,14 @@ endings_of(text, endings) := {ending | some ending in endings; endswith(text, en
 	count(endings) <= count(text)
 } else := {ending | some from in numbers.range(0, count(text)); ending := substring(text, from, -1); ending in endings}
 
+# As `starts_of`, for the members that the text contains.
+parts_of(text, parts) := {part | some part in parts; contains(text, part)} if {
+	count(parts) <= count(text) * count(text)
+} else := {part |
+	some from in numbers.range(0, count(text))
+	some part in starts_of(substring(text, from, -1), parts)
+}
+
 # Whether the value's text starts with one of `starts`.
 starts_with(value, starts) := answer(count(starts_of(text_of(value), starts)) > 0) if {
 	is_value(value)
@@ -129,8 +137,8 @@ has_part(text, group) if {
 has_part(text, group) if contains_one(text, group.parts) == "yes"
 
 # Whether the value's text contains one of `parts`.
-contains_one(value, parts) := answer(true in {contains(text, part) | some part in parts}) if {
-	text := text_of(value)
+contains_one(value, parts) := answer(count(parts_of(text_of(value), parts)) > 0) if {
+	is_value(value)
 } else := "unreadable"
 
 # Whether the value is one of the domains, or a name below one. A leading dot admits only the names below.
@@ -151,9 +159,10 @@ is_under(value, folders) := "no" if {
 
 # As `is_under`, for a restriction, which finds a relative folder at any depth.
 may_be_under(value, folders) := "yes" if {
-	some folder in folders
+	path := concat("", ["/", text_of(value), "/"])
+	some folder in parts_of(path, folders)
 	not startswith(folder, "/")
-	contains(concat("", ["/", text_of(value), "/"]), concat("", ["/", folder]))
+	contains(path, concat("", ["/", folder]))
 } else := is_under(value, folders)
 
 # Whether one of the patterns matches somewhere in the value's text.

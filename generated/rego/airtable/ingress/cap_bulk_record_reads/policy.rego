@@ -430,6 +430,9 @@ word_separators := ["_", "-", ".", "/", ":", " "]
 
 # == JSON values ==
 
+# Whether there is a value. No JSON value is a set, so sets mark what is not one, such as {"unreadable"}.
+is_value(value) if not type_name(value) in {"null", "set"}
+
 # Whether the value is a list or an object.
 is_container(value) if type_name(value) in {"array", "object"}
 
@@ -671,9 +674,22 @@ answer(true) := "yes"
 
 answer(false) := "no"
 
+# The members of `starts` that the text starts with. It tries the members or the text's starts, whichever are fewer.
+starts_of(text, starts) := {start | some start in starts; startswith(text, start)} if {
+	count(starts) <= count(text)
+} else := {start | some length in numbers.range(0, count(text)); start := substring(text, 0, length); start in starts}
+
+# As `starts_of`, for the members that the text contains.
+parts_of(text, parts) := {part | some part in parts; contains(text, part)} if {
+	count(parts) <= count(text) * count(text)
+} else := {part |
+	some from in numbers.range(0, count(text))
+	some part in starts_of(substring(text, from, -1), parts)
+}
+
 # Whether the value's text contains one of `parts`.
-contains_one(value, parts) := answer(true in {contains(text, part) | some part in parts}) if {
-	text := text_of(value)
+contains_one(value, parts) := answer(count(parts_of(text_of(value), parts)) > 0) if {
+	is_value(value)
 } else := "unreadable"
 
 # == Edits ==

@@ -731,9 +731,22 @@ answer(true) := "yes"
 
 answer(false) := "no"
 
+# The members of `starts` that the text starts with. It tries the members or the text's starts, whichever are fewer.
+starts_of(text, starts) := {start | some start in starts; startswith(text, start)} if {
+	count(starts) <= count(text)
+} else := {start | some length in numbers.range(0, count(text)); start := substring(text, 0, length); start in starts}
+
+# As `starts_of`, for the members that the text contains.
+parts_of(text, parts) := {part | some part in parts; contains(text, part)} if {
+	count(parts) <= count(text) * count(text)
+} else := {part |
+	some from in numbers.range(0, count(text))
+	some part in starts_of(substring(text, from, -1), parts)
+}
+
 # Whether the value's text contains one of `parts`.
-contains_one(value, parts) := answer(true in {contains(text, part) | some part in parts}) if {
-	text := text_of(value)
+contains_one(value, parts) := answer(count(parts_of(text_of(value), parts)) > 0) if {
+	is_value(value)
 } else := "unreadable"
 
 # Whether the value is a number that is not above `bound`.
@@ -1280,9 +1293,15 @@ rewrapped(copy) := copy.after if {
 edited_structured(content, changed, loss) := {"removed"} if {
 	repeats(structured_after(content, changed), loss.words_of_text_alone)
 } else := {"removed"} if {
-	loss.failed
+	# A value can be lost in one place while its words stay in another.
+	true in {loss.failed, "text" in loss.sides}
 	not changed.structuredContent
 	mentions_key(content, loss.starts)
+} else := {"removed"} if {
+	not changed.structuredContent
+	some copy in changed
+	count(copy.data) > 0
+	contains(json.marshal(content), json.marshal(copy.data))
 } else := structured_after(content, changed)
 
 # The structured content with its own changes, if it has any.

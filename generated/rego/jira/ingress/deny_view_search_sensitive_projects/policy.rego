@@ -799,14 +799,22 @@ starts_of(text, starts) := {start | some start in starts; startswith(text, start
 	count(starts) <= count(text)
 } else := {start | some length in numbers.range(0, count(text)); start := substring(text, 0, length); start in starts}
 
+# As `starts_of`, for the members that the text contains.
+parts_of(text, parts) := {part | some part in parts; contains(text, part)} if {
+	count(parts) <= count(text) * count(text)
+} else := {part |
+	some from in numbers.range(0, count(text))
+	some part in starts_of(substring(text, from, -1), parts)
+}
+
 # Whether the value's text starts with one of `starts`.
 starts_with(value, starts) := answer(count(starts_of(text_of(value), starts)) > 0) if {
 	is_value(value)
 } else := "unreadable"
 
 # Whether the value's text contains one of `parts`.
-contains_one(value, parts) := answer(true in {contains(text, part) | some part in parts}) if {
-	text := text_of(value)
+contains_one(value, parts) := answer(count(parts_of(text_of(value), parts)) > 0) if {
+	is_value(value)
 } else := "unreadable"
 
 # Whether one of the patterns matches somewhere in the value's text.
