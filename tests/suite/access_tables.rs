@@ -1,5 +1,8 @@
 //! Each cell of the site's Access tables, against the evaluator.
 
+use std::collections::HashSet;
+
+use gatewright_analysis::access::Judge;
 use gatewright_core::{CompiledPolicy, Explanation, Project, Source};
 use gatewright_eval::{Context, Decision};
 use gatewright_publish::site::{self, Hosting};
@@ -151,11 +154,47 @@ fn each_access_cell_of_random_specs_is_what_the_evaluator_decides() {
     assert!(counts.iter().all(|count| *count > 10), "{counts:?}");
 }
 
-fn table_of(body: &str) -> Vec<Cell> {
+fn project_of(body: &str) -> Project {
     let spec = format!("version: 1\napp: shop\nname: own\ndirection: ingress\n{body}");
-    let project = Project::compile(None, &[Source::new("own.yaml", &spec)]);
+    Project::compile(None, &[Source::new("own.yaml", &spec)])
+}
+
+fn table_of(body: &str) -> Vec<Cell> {
+    let project = project_of(body);
     check(&project, 4);
     cells(&project)
+}
+
+#[test]
+fn every_name_meets_the_same_rules_as_some_row() {
+    let body = "tiers:
+  - {name: reads, tools: {prefix: get}, allow: everyone}
+  - {name: carts, tools: {suffix: old_cart}, allow: {groups: [hr]}}
+rules:
+  - {name: pay, tools: {word: pay}, forbid: {arg: a, equals: 1}}
+  - {name: bulk, tools: {word: bulk}, forbid: {arg: b, equals: 1}}";
+    let project = project_of(body);
+    let judge = Judge::new(&[&project.policies[0]]);
+    let rules_of =
+        |name: &str| Vec::from_iter(judge.tool(name).rules().map(|(_, rule)| std::ptr::from_ref(rule)));
+    let rows: HashSet<_> = table_of(body).iter().map(|cell| rules_of(&cell.tool)).collect();
+    let parts = [["", "shop-"], ["x", "get"], ["", "_pay"], ["", "_bulk"], ["", "_old_cart"]];
+    for choice in 0..1 << parts.len() {
+        let name: String = parts.iter().enumerate().map(|(index, part)| part[choice >> index & 1]).collect();
+        for name in [name.replace('_', "."), name] {
+            assert!(rows.contains(&rules_of(&name)), "{name} has no row");
+        }
+    }
+}
+
+#[test]
+fn a_table_that_cannot_show_every_set_says_so() {
+    let page = |lists: usize| {
+        let rule = |n| format!("{{name: r{n}, tools: {{word: w{n}}}, forbid: {{arg: a, equals: 1}}}}");
+        let project = project_of(&format!("rules: [{}]", Vec::from_iter((0..lists).map(rule)).join(",")));
+        site::files(&project.policies, &[], "Site", Hosting::Static)["access.html"].contains("too many lists")
+    };
+    assert_eq!([page(4), page(12)], [false, true]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::link;
 use super::matrix::{self, Row};
-use super::tool_sets::{ToolSet, tool_sets};
+use super::tool_sets::{Spelling, ToolSet, tool_sets};
 
 /// So many policies are analysed together. Beyond that, the strictest answer of each batch stands, which keeps the
 /// work in step with the number of policies.
@@ -93,8 +93,8 @@ fn row<'j>(judges: &'j [Judge], set: &ToolSet, all: &[CompiledPolicy]) -> Row<'j
     let entries = set.entries.iter().map(|(kind, name)| json!({"kind": kind.key(), "name": name}));
     let head = json!({
         "entries": Value::from_iter(entries),
-        "is_prefixed": set.is_prefixed,
-        "is_exact": !set.is_prefixed && matches!(set.entries[..], [(NameKind::Exact, _)]),
+        "spelling": format!("{:?}", set.spelling),
+        "is_exact": set.spelling == Spelling::AsListed && matches!(set.entries[..], [(NameKind::Exact, _)]),
         "sample": set.sample,
         "needs_several": needs_several,
         "anonymous": anonymous.context(),
@@ -119,8 +119,10 @@ fn section(name: &str, policies: &[&CompiledPolicy], all: &[CompiledPolicy]) -> 
         let says: Vec<_> = judges.iter().map(|judge| judge.tool(name)).collect();
         says.iter().flat_map(Say::rules).map(|(_, rule)| std::ptr::from_ref(rule).addr()).collect()
     };
-    let rows: Vec<_> = tool_sets(&lists, rules_of).iter().map(|set| row(&judges, set, all)).collect();
-    json!({"name": name, "policies": Value::from_iter(policies.iter().map(|policy| link(policy))), "tables": matrix::tables(&rows)})
+    let (sets, is_complete) = tool_sets(&lists, rules_of);
+    let rows: Vec<_> = sets.iter().map(|set| row(&judges, set, all)).collect();
+    let links = Value::from_iter(policies.iter().map(|policy| link(policy)));
+    json!({"name": name, "policies": links, "tables": matrix::tables(&rows), "is_complete": is_complete})
 }
 
 pub(super) fn context(all: &[CompiledPolicy]) -> Value {

@@ -1,20 +1,29 @@
 //! The sets of tools that some policies tell apart, each with one name that stands for it.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::iter::once;
 
 use gatewright_policy::{NameKind, SEPARATORS, ToolList};
 
 /// Words that no spec is likely to list, to complete a name with.
 const FILLERS: [&str; 4] = ["xyz", "qqq", "0", "zq9"];
-/// So many lists are tried in pairs, for the names that are in two.
-const MOST_PAIRED: usize = 24;
+/// Each list of words can double the number of sets, so only this many names are tried that are in several lists.
+const MOST_COMBINED: usize = 2000;
 
 pub(super) struct ToolSet {
     /// The entries of the lists that it is in. There is none for the tools that no list has.
     pub entries: Vec<(NameKind, String)>,
-    /// Whether it is only the names that have a server's prefix before such a name.
-    pub is_prefixed: bool,
+    pub spelling: Spelling,
     pub sample: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Spelling {
+    AsListed,
+    /// Only the names that have a server's prefix in front.
+    Prefixed,
+    /// Only the names with other separators, which meet a list's restrictions and miss its grants.
+    OtherSeparators,
 }
 
 struct Entry<'l> {
@@ -79,12 +88,16 @@ impl<F: Fn(&str) -> Vec<usize>> Sets<'_, F> {
         for prefix in self.prefixes.iter().filter(|_| takes_prefix) {
             let sample = format!("{prefix}-{sample}");
             if own.insert((self.rules_of)(&sample)) {
-                let set = ToolSet { entries: entries.clone(), is_prefixed: true, sample: sample.clone() };
+                let set = ToolSet {
+                    entries: entries.clone(),
+                    spelling: Spelling::Prefixed,
+                    sample: sample.clone(),
+                };
                 self.by_sample.entry(sample).or_insert(set);
             }
         }
         self.seen.extend(own);
-        self.by_sample.insert(sample.clone(), ToolSet { entries, is_prefixed: false, sample });
+        self.by_sample.insert(sample.clone(), ToolSet { entries, spelling: Spelling::AsListed, sample });
     }
 
     fn add_entry(&mut self, entry: &Entry, server: &str) {
@@ -103,19 +116,62 @@ impl<F: Fn(&str) -> Vec<usize>> Sets<'_, F> {
         );
     }
 
-    /// Adds the names that start as `first` and end as `last` does, if no other set meets the same rules.
-    fn add_pair(&mut self, first: &Entry, last: &Entry) {
-        let server = first.servers().into_iter().chain(last.servers()).max().unwrap_or_default();
-        let sample = format!("{server}{}_{}", first.sample(""), last.sample(""));
-        if !self.seen.contains(&(self.rules_of)(&sample)) {
-            self.add(vec![first.label(&server), last.label("")], sample, server.is_empty());
+    /// Adds the names that are in several lists, fewest first, where no other set meets the same rules. It tells
+    /// whether it tried them all.
+    fn add_combinations(&mut self, open: &[&Entry]) -> bool {
+        let mut starts =
+            VecDeque::from_iter(open.iter().filter(|first| first.can_start()).map(|first| vec![*first]));
+        let (mut extended, mut tried) = (HashSet::new(), 0);
+        while let Some(start) = starts.pop_front() {
+            let is_unused = |last: &Entry| !start.iter().any(|own| std::ptr::eq(*own, last));
+            for last in open.iter().filter(|last| last.can_end() && is_unused(last)) {
+                tried += 1;
+                if tried > MOST_COMBINED {
+                    return false;
+                }
+                let parts = [&start[..], &[last]].concat();
+                let server = parts.iter().flat_map(|part| part.servers()).max().unwrap_or_default();
+                let sample =
+                    server.clone() + &Vec::from_iter(parts.iter().map(|part| part.sample(""))).join("_");
+                let rules = (self.rules_of)(&sample);
+                if !self.seen.contains(&rules) {
+                    let labels = parts[1..].iter().map(|part| part.label(""));
+                    self.add(
+                        once(parts[0].label(&server)).chain(labels).collect(),
+                        sample,
+                        server.is_empty(),
+                    );
+                }
+                if last.can_start() && extended.insert(rules) {
+                    starts.push_back(parts);
+                }
+            }
         }
+        true
+    }
+
+    /// Adds each name with other separators, where no other set meets the same rules.
+    fn add_respellings(&mut self) {
+        let mut added = Vec::new();
+        for set in self.by_sample.values() {
+            for separator in ["-", "_", "."] {
+                let sample = set.sample.replace(SEPARATORS, separator);
+                if !self.by_sample.contains_key(&sample) && self.seen.insert((self.rules_of)(&sample)) {
+                    added.push(ToolSet {
+                        entries: set.entries.clone(),
+                        spelling: Spelling::OtherSeparators,
+                        sample,
+                    });
+                }
+            }
+        }
+        self.by_sample.extend(added.into_iter().map(|set| (set.sample.clone(), set)));
     }
 }
 
-/// A set for each listed name, for the names that two lists share, and for all other tools. `rules_of` tells which
-/// rules cover a name.
-pub(super) fn tool_sets(lists: &[&ToolList], rules_of: impl Fn(&str) -> Vec<usize>) -> Vec<ToolSet> {
+/// A set for each listed name, for the names that lists share, and for all other tools; and whether those are all.
+/// `rules_of` tells which rules cover a name.
+pub(super) fn tool_sets(lists: &[&ToolList], rules_of: impl Fn(&str) -> Vec<usize>) -> (Vec<ToolSet>, bool) {
     let entries =
         lists.iter().flat_map(|list| list.names.iter().map(|(kind, name)| Entry { list, kind: *kind, name }));
     let mut entries: Vec<_> = entries.collect();
@@ -137,20 +193,16 @@ pub(super) fn tool_sets(lists: &[&ToolList], rules_of: impl Fn(&str) -> Vec<usiz
     let open = entries.iter().filter(|entry| (entry.can_start() || entry.can_end()) && entry.name != "*");
     let open =
         open.filter(|entry| kinds.insert((entry.list, entry.kind, entry.can_start(), entry.can_end())));
-    let open: Vec<_> = open.take(MOST_PAIRED).collect();
-    for first in open.iter().filter(|entry| entry.can_start()) {
-        for last in open.iter().filter(|entry| entry.can_end() && !std::ptr::eq(**entry, *first)) {
-            sets.add_pair(first, last);
-        }
-    }
+    let is_complete = sets.add_combinations(&Vec::from_iter(open));
+    sets.add_respellings();
     let mut sets = Vec::from_iter(sets.by_sample.into_values());
     sets.sort_by_cached_key(|set| {
         (
             set.entries.is_empty(),
             set.entries.len(),
             set.entries.first().map(|(_, name)| name.trim_start_matches('*').to_owned()),
-            set.is_prefixed,
+            set.spelling,
         )
     });
-    sets
+    (sets, is_complete)
 }
