@@ -3,6 +3,9 @@
 mod pattern;
 mod prefilter;
 
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
 use gatewright_core::describe::one_line;
 use gatewright_eval::redact::patterns::{self, ClassPattern};
 use gatewright_policy::re2::print;
@@ -22,11 +25,29 @@ impl Writer {
         if self.is_new(INTRODUCTION) {
             self.rules.push(INTRODUCTION.trim_end().to_owned());
         }
-        let names =
-            classes.iter().map(|class| self.constant(&format!("class {}", class.name), constant(class)));
+        let names = classes
+            .iter()
+            .map(|class| self.constant(&format!("class {}", class.name), remembered_constant(class)));
         let names = tall_list(names.collect());
         self.constant(wanted, names)
     }
+}
+
+/// Choosing a class's prefilters is most of the work on a policy that redacts. Policies share classes, and so do the
+/// playground's drafts.
+fn remembered_constant(class: &Class) -> String {
+    const MOST_REMEMBERED: usize = 256;
+    static KNOWN: LazyLock<Mutex<HashMap<Class, String>>> = LazyLock::new(Mutex::default);
+    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(text) = known().get(class) {
+        return text.clone();
+    }
+    let (text, mut known) = (constant(class), known());
+    if known.len() >= MOST_REMEMBERED {
+        known.clear();
+    }
+    known.insert(class.clone(), text.clone());
+    text
 }
 
 fn constant(class: &Class) -> String {
