@@ -66,6 +66,12 @@ fn diff_finds_an_added_exempt_group() {
 }
 
 #[test]
+fn diff_finds_a_change_of_pseudonym_without_a_key() {
+    let new = SPEC.replace("us_ssn]}", "us_ssn], pseudonym: true}");
+    assert_eq!(diff(SPEC, &new, "json").exited(1).json()["verdict"], "changed");
+}
+
+#[test]
 fn diff_finds_a_narrowed_pattern() {
     assert_eq!(changes(&SPEC.replace("{4,6}", "{5,6}")), ["no longer redacted: class badge"]);
 }

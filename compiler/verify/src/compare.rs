@@ -1,12 +1,12 @@
 //! Searches for calls on which two policies differ: two versions of a spec, or a spec and Rego.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use gatewright_core::CompiledPolicy;
 use gatewright_eval::Decision;
 use gatewright_eval::interpreter::{Event, Observer, RuleResult};
-use gatewright_policy::{Direction, Member, Millis, ToolList};
+use gatewright_policy::{Class, Direction, Member, Millis, ToolList};
 
 use crate::fate::{self, Fate};
 use crate::inputs::Inputs;
@@ -240,8 +240,8 @@ fn difference(
         return None;
     }
     let [old_acts, new_acts] = [0, 1].map(|side| Acts::of(sides[side], sides[1 - side], input));
-    let is_redaction = old_acts.redacts
-        || new_acts.redacts
+    let is_redaction = !old_acts.classes.is_empty()
+        || !new_acts.classes.is_empty()
         || (!new_acts.rewrites && !old_acts.rewrites && members.iter().any(|member| redacts(member)));
     let [old_hides, new_hides] = match (old.payload(), new.payload()) {
         (Some(old), Some(new)) if is_redaction => [
@@ -319,8 +319,10 @@ fn masks_the_rest(first: Side, second: Side, input: &str, rest: &str) -> bool {
     let payload = call.entry("payload");
     *if is_ingress { payload.entry("args") } else { payload } = rest;
     let call = call.to_json();
-    let masks = |policy| Acts::of(Side::Spec(policy), Side::Nothing, &call).redacts;
-    masks(first) && !masks(second)
+    let found = |policy, call: &str| Acts::of(Side::Spec(policy), Side::Nothing, call).classes;
+    // Any other class has matched one of the tokens of `second`, which `first` takes for text.
+    let its_own = &found(first, input) - &found(second, input);
+    !found(first, &call).is_disjoint(&its_own) && found(second, &call).is_empty()
 }
 
 /// The words of a token such as `[REDACTED-SSN]` are not left over from the input.
@@ -353,7 +355,8 @@ struct Acts {
     names: BTreeSet<Cause>,
     /// The rules that mark or count.
     recorders: BTreeSet<Cause>,
-    redacts: bool,
+    /// Those that found something.
+    classes: HashSet<Class>,
     rewrites: bool,
 }
 
@@ -407,7 +410,7 @@ impl Observer for Witness<'_> {
                 list => (format!("tier {}", rule.id.name), list),
             },
             Event::Class { rule, name } => {
-                acts.redacts = true;
+                acts.classes.extend(rule.redacted_classes().iter().find(|own| own.name == name).cloned());
                 let entry = self.own_entry(rule.scope.tools());
                 match entry {
                     Some(_) => (format!("rule {}", rule.id.name), rule.scope.tools()),

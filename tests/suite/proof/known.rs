@@ -3,6 +3,7 @@
 use gatewright_analysis::diff::{self, Comparison};
 use gatewright_analysis::engine::{Model, Why};
 use gatewright_tests::cases;
+use gatewright_verify::compare::{self, Change, Side};
 use serde_json::{Value, json};
 
 use crate::policy;
@@ -84,6 +85,41 @@ fn more_redaction_is_stricter_unless_a_later_edit_depends_on_it() {
         (two, &format!("{one}, {{name: s, redact: {{classes: [us_ssn]}}}}"), "same"),
         (&format!("{one}, {cut}"), &format!("{two}, {cut}"), "changed"),
     ]);
+}
+
+#[test]
+fn another_spelling_of_an_edit_is_the_same() {
+    assert_verdicts(&[
+        (
+            "{name: r, wrap: {arg: q, with: '({value})'}}",
+            "{name: r, wrap: {arg: [q, q], with: '({value})'}}",
+            "same",
+        ),
+        (
+            "{name: r, redact: {classes: [email], except: {keys: [from]}}}",
+            "{name: r, redact: {classes: [email], except: {keys: [From, from]}}}",
+            "same",
+        ),
+    ]);
+    let labelled = |label: &str| {
+        policy(&format!(
+            "rules: [{{name: r, redact: {{classes: [c]}}}}]\nclasses: {{c: {{pattern: '\\d{{6}}', label: [{label}]}}}}"
+        ))
+    };
+    assert_eq!(verdict(&diff::compare(Some(&labelled("badge")), Some(&labelled("baDge")))), "same");
+}
+
+#[test]
+fn a_class_that_matches_the_other_sides_token_has_not_masked_more() {
+    let with = |classes: &str| {
+        policy(&format!(
+            "rules: [{{name: r, redact: {{classes: [{classes}]}}}}]\nclasses: {{c: {{pattern: 'x ?\\[', token: '#'}}}}"
+        ))
+    };
+    let (old, new) = (with("c"), with("c, email"));
+    let call = json!({"mode": "output", "payload": {"text": ["x[ and x ann@example.com"]}}).to_string();
+    let found = compare::differences_on(Side::Spec(&old), Side::Spec(&new), &[(call, None)]).unwrap();
+    assert_eq!(Vec::from_iter(found.iter().map(|one| one.change)), [Change::NewlyRedacted]);
 }
 
 #[test]

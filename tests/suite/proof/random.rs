@@ -1,6 +1,7 @@
 //! Specs and their mutants. The search must never contradict a proof, and few pairs may be left without a verdict.
 //!
-//! `PROOF_PAIRS` and `PROOF_SEED` set the size of a run, and `PROOF_CASES` the calls that test each proof.
+//! `PROOF_PAIRS` and `PROOF_SEED` set the size of a run, `PROOF_CASES` the calls that test each proof, and
+//! `PROOF_SEARCH` those that are searched where the analysis leaves a question open.
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -20,8 +21,6 @@ use crate::mutants::mutant;
 use crate::{compile, setting};
 
 const MUTANTS_A_SPEC: usize = 5;
-/// For a pair that the analysis leaves open. `diff` searches more.
-const FALLBACK_CASES: usize = 500;
 /// Of the calls that differ, so many are checked for being looser.
 const MAX_DIFFERENCES: usize = 30;
 
@@ -56,6 +55,7 @@ impl Tally {
     }
 
     fn add(&mut self, old: &CompiledPolicy, new: &CompiledPolicy, note: &str, spec: &Value) {
+        gatewright_verify::opa::pseudonym_key();
         let start = Instant::now();
         let comparison = diff::compare(Some(old), Some(new));
         self.times.push(start.elapsed());
@@ -84,7 +84,7 @@ impl Tally {
             true if comparison.is_same() => &mut self.same,
             false if comparison.is_never_looser => &mut self.only_stricter,
             false => &mut self.otherwise_changed,
-            true if !search(FALLBACK_CASES).is_empty() => &mut self.changed_by_search,
+            true if !search(setting("PROOF_SEARCH", 500)).is_empty() => &mut self.changed_by_search,
             true => {
                 println!("unknown: {note}\n  {:?}\n  in {spec}", comparison.open[0]);
                 &mut self.unknown

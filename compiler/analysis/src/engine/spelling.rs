@@ -79,7 +79,7 @@ pub fn site(edit: &Edit) -> Site {
     }
 }
 
-/// Each pattern and exception works alone, and keys are found in any case.
+/// Each pattern and exception works alone, and keys and labels are found in any case.
 pub fn class(class: &Class) -> Class {
     let patterns = |patterns: &[Regex]| {
         let mut patterns = patterns.to_vec();
@@ -92,9 +92,10 @@ pub fn class(class: &Class) -> Class {
         patterns: patterns(&class.patterns),
         except: patterns(&class.except),
         except_unquoted: patterns(&class.except_unquoted),
-        labels: words(class.labels.iter().cloned()),
+        labels: keys(&class.labels),
         keys: keys(&class.keys),
         not_keys: keys(&class.not_keys),
+        except_keys: keys(&class.except_keys),
         ..class.clone()
     }
 }

@@ -110,7 +110,11 @@ impl Lowering<'_> {
         {
             self.error(node.at(key).item(index), "this edit needs a key", "name the key to edit");
         }
-        self.paths_under(key, paths, node, Use::Edit).into_iter().map(|path| self.site(path)).collect()
+        // A path that is listed twice must not be wrapped twice.
+        let (mut paths, mut seen) =
+            (self.paths_under(key, paths, node, Use::Edit), std::collections::HashSet::new());
+        paths.retain(|path| seen.insert(path.clone()));
+        paths.into_iter().map(|path| self.site(path)).collect()
     }
 
     fn assignment(&mut self, assign: &spec::Assign, node: &Node, is_default: bool) -> Vec<Operation> {

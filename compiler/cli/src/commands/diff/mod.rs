@@ -64,6 +64,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     if old.has_errors() || new.has_errors() {
         return report::errors(&[old.diagnostics, new.diagnostics].concat(), format);
     }
+    // Without a key, no call could show a change of `pseudonym`.
+    gatewright_verify::opa::pseudonym_key();
     let pairs = pairs(&old, &new, old_path.is_file() && new_path.is_file());
     let review = Review::of(&pairs, arguments.cases as usize, arguments.seed)?;
     let is_fine = match arguments.fail_on {
