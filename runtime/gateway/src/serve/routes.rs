@@ -18,7 +18,7 @@ use super::gate::Gate;
 use super::grpc::{self, Messages, Steps};
 use super::host::Host;
 use super::package::Question;
-use super::{by_status, envoy};
+use super::{by_status, envoy, hooks};
 use crate::http;
 use crate::observe::{LIVENESS, READINESS, Telemetry};
 use crate::state::Memory;
@@ -105,6 +105,11 @@ impl Server {
         if approvals::is_endpoint(path) {
             let claims = self.gate.signed_claims(&head.headers).await;
             return self.memory.approvals().answer(head, body, claims.as_deref()).await;
+        }
+        if let Some(host) = hooks::host_at(path) {
+            return hooks::answer(self.gate.to(host), &self.limits, &head, body)
+                .await
+                .unwrap_or_else(api::refused);
         }
         self.telemetry.answer(&head.method, path).await.unwrap_or_else(not_found)
     }

@@ -56,7 +56,7 @@ export interface Host<G extends Gateway = Gateway> {
   /** Starts the gateway before the MCP server at `server`, to ask the decider at this loopback port. */
   start(scope: Scope, server: string, deciderPort: number, folder: string): Promise<G>;
   /** For a host that asks no server: ways to break it, each of which gives the means to mend it. */
-  faults?: Record<string, (stage: Stage<G>) => () => void>;
+  faults?: Record<string, (stage: Stage) => () => void>;
   /** More specs, by file name. */
   specs?: Record<string, string>;
   /** This host's own tests, which run while the gateway is up. */
@@ -208,7 +208,7 @@ export function scenario<G extends Gateway>(host: Host<G>): void {
     const misconfigured = async (): Promise<Decider> =>
       host.misconfigured?.(t, folder) ??
       host.decider(t, folder, { GATEWRIGHT_SERVE_TOKEN: "a-token-that-the-gateway-does-not-have" });
-    const faults = host.faults ?? {
+    const faults: NonNullable<Host["faults"]> = host.faults ?? {
       down: cutTo("down"),
       slow: cutTo("slow"),
       misconfigured: cutTo(await (await misconfigured()).url()),

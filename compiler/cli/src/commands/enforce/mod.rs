@@ -2,6 +2,7 @@
 
 mod approvals;
 mod audit;
+mod hook;
 mod hosts;
 mod log;
 mod observe;
@@ -26,6 +27,9 @@ pub enum Command {
     Serve(Box<serve::Arguments>),
     /// Stand before an MCP server and enforce policies on all that passes
     Proxy(Box<proxy::Arguments>),
+    /// Enforce policies as a hook of a coding agent
+    #[command(subcommand)]
+    Hook(Box<hook::Command>),
     /// List, approve and deny the calls that wait for approval
     #[command(subcommand)]
     Approvals(approvals::Command),
@@ -46,6 +50,7 @@ pub fn run(command: Command) -> Result<Status> {
     match command {
         Command::Serve(arguments) => serve::run(*arguments),
         Command::Proxy(arguments) => proxy::run(*arguments),
+        Command::Hook(command) => hook::run(*command),
         Command::Approvals(command) => approvals::run(command),
         Command::State(command) => state::run(command),
         Command::Audit(command) => audit::run(command),

@@ -1,0 +1,1 @@
+"""Plugins that make MCP gateways ask `gatewright serve`. They hold no policy."""
