@@ -13,9 +13,10 @@ use gatewright_eval::json::{Json, quote};
 use http::HeaderMap;
 
 use crate::headers::{METHOD, Mirrored, NAME, VERSION};
-use crate::json::text_at;
+use crate::json::{Object, text_at};
 use crate::message::{envelope, reread, stated_version};
 use crate::method::Method;
+use crate::shape::Shape;
 
 /// The two families of revisions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +41,11 @@ impl Era {
 pub fn message(id: Option<&str>, method: &str, params: &str) -> String {
     let envelope = id.into_iter().fold(envelope(), |envelope, id| envelope.with("id", id));
     envelope.with("method", quote(method)).with("params", params).text()
+}
+
+pub fn empty_result(era: Era) -> String {
+    let result = Object::default();
+    if era == Era::Modern { bridge::modern_result(Shape::Plain, result) } else { result }.text()
 }
 
 pub fn is_ping(request: &str) -> bool {

@@ -46,7 +46,7 @@ impl Call {
     pub async fn run(mut self) -> Result<Reply, String> {
         let member = self.member.clone();
         let turn = member.turn.lock().await;
-        let greeted = member.started().await?;
+        let greeted = member.started(&self.order.caller).await?;
         let (caller, method) = (self.order.caller.clone(), self.order.method);
         let params = greeted.params(self.order.era, std::mem::take(&mut self.params));
         let is_bridged = greeted.era != self.order.era;

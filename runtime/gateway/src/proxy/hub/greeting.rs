@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gatewright_mcp::changes::listening_to_all;
+use gatewright_mcp::changes::{List, listening_to_all};
 use gatewright_mcp::joint::handshake::{self, PING, SET_LEVEL};
 use gatewright_mcp::joint::names::Prefix;
 use gatewright_mcp::joint::{self, Era};
@@ -11,10 +11,11 @@ use gatewright_mcp::message::{Part, reread};
 use gatewright_mcp::method::{INITIALIZED, LISTEN};
 use hyper::StatusCode;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::client::{Client, Reply};
 use super::line::{Heard, Line};
+use super::pause::Pause;
 use crate::enforce::Caller;
 use crate::proxy::common::Proxy;
 
@@ -122,18 +123,39 @@ impl Greeted {
         }
     }
 
-    /// Waits until the session ends, and meanwhile hears of changes to the server's lists.
+    /// Waits until the session ends, and gives the cause.
     pub async fn attend(&self, caller: &Arc<Caller>) -> String {
-        if self.era == Era::Modern {
-            let params = self.params(Era::Sessions, listening_to_all());
-            let mut asked = self.line.ask(caller, LISTEN, &params, None).await;
-            if let Heard::Acknowledgement(_) = asked.next().await {
-                asked.reply().await;
-                // Over HTTP this is all that shows that a modern server has restarted, perhaps with other tools.
-                return "the server has stopped telling of changes".to_owned();
+        let session = &self.line.session;
+        let listening = async {
+            if self.era == Era::Modern {
+                self.hear_of_changes(caller).await;
             }
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = session.ended() => session.ending().unwrap_or_default(),
+            never = listening => never,
         }
-        self.line.session.ended().await;
-        self.line.session.ending().unwrap_or_default()
+    }
+
+    /// A modern server tells of changes to its lists only in a subscription, which a restart or a load balancer ends.
+    async fn hear_of_changes(&self, caller: &Arc<Caller>) {
+        let params = self.params(Era::Sessions, listening_to_all());
+        let (mut has_listened, mut pause) = (false, Pause::default());
+        loop {
+            let (mut asked, since) = (self.line.ask(caller, LISTEN, &params, None).await, Instant::now());
+            match asked.next().await {
+                Heard::Acknowledgement(_) => {
+                    if std::mem::replace(&mut has_listened, true) {
+                        self.line.client.changes.tell(&List::ALL);
+                    }
+                    asked.reply().await;
+                }
+                _ if has_listened => {}
+                _ => return,
+            }
+            pause.note_run(since);
+            pause.wait().await;
+        }
     }
 }

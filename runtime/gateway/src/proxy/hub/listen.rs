@@ -10,18 +10,19 @@ use gatewright_mcp::method::LISTEN;
 use gatewright_mcp::routing::{self, SUBSCRIPTION_ID};
 use gatewright_mcp::shape::Shape;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::client::Reply;
 use super::line::{Asked, Heard};
-use super::member::{FIRST_PAUSE, LONGEST_PAUSE, Member};
+use super::member::Member;
 use super::order::Order;
+use super::pause::Pause;
 
 /// `parts` are the members that the request names something of, each with its parameters. It never ends by itself.
 pub async fn listen(order: Order, members: Vec<Arc<Member>>, parts: Vec<(Arc<Member>, String)>) -> Reply {
     // A change that follows the acknowledgement must not go unheard.
     for member in members {
-        member.started_in_time().await;
+        member.started_in_time(&order.caller).await;
     }
     let mut opening = JoinSet::new();
     for (member, params) in parts {
@@ -42,7 +43,7 @@ pub async fn listen(order: Order, members: Vec<Arc<Member>>, parts: Vec<(Arc<Mem
 
 /// The subscription at one server, and what that has accepted of it.
 async fn open(order: &Order, member: &Member, params: &str) -> Option<(Asked, String)> {
-    let greeted = member.started_in_time().await.filter(|greeted| greeted.era == Era::Modern)?;
+    let greeted = member.started_in_time(&order.caller).await.filter(|greeted| greeted.era == Era::Modern)?;
     let opening = async {
         let mut asked = greeted.line.ask(&order.caller, LISTEN, params, None).await;
         if let Heard::Acknowledgement(accepted) = asked.next().await { Some((asked, accepted)) } else { None }
@@ -53,15 +54,15 @@ async fn open(order: &Order, member: &Member, params: &str) -> Option<(Asked, St
 /// Passes on one server's notifications, and subscribes again whenever that server stops.
 async fn follow(order: Order, member: Arc<Member>, params: String, mut asked: Asked) {
     let path = ["params", SUBSCRIPTION_ID[0], SUBSCRIPTION_ID[1]];
+    let (mut pause, mut since) = (Pause::default(), Instant::now());
     loop {
         match asked.next().await {
             Heard::Reply(_) | Heard::Notification(Shape::Cancellation, _) => {
-                let mut pause = FIRST_PAUSE;
-                asked = loop {
-                    sleep(pause).await;
-                    match open(&order, &member, &params).await {
-                        Some((asked, _)) => break asked,
-                        None => pause = (pause * 2).min(LONGEST_PAUSE),
+                pause.note_run(since);
+                (asked, since) = loop {
+                    pause.wait().await;
+                    if let Some((asked, _)) = open(&order, &member, &params).await {
+                        break (asked, Instant::now());
                     }
                 };
             }

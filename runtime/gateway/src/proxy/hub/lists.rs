@@ -6,12 +6,13 @@ use gatewright_mcp::joint::Era;
 use gatewright_mcp::joint::lists::Listing;
 use gatewright_mcp::message::{FAILED, Part, reread};
 use hyper::StatusCode;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::client::Reply;
 use super::greeting::Greeted;
-use super::member::{FIRST_PAUSE, LONGEST_PAUSE, Member};
+use super::member::Member;
 use super::order::Order;
+use super::pause::Pause;
 use crate::enforce::Caller;
 use crate::{locked, note};
 
@@ -35,7 +36,7 @@ pub async fn joined(order: Order, listing: Listing, asked: Vec<(Arc<Member>, Str
 }
 
 async fn page(order: &Order, listing: Listing, member: &Arc<Member>, params: String) -> Option<String> {
-    let Some(greeted) = member.started_in_time().await else {
+    let Some(greeted) = member.started_in_time(&order.caller).await else {
         member.note_missed();
         return None;
     };
@@ -75,15 +76,14 @@ fn has_failed(reply: &Reply) -> bool {
 /// Asks again until the server answers, and then tells the client.
 async fn await_recovery(member: Arc<Member>, greeted: Arc<Greeted>, caller: Arc<Caller>, listing: Listing) {
     let asking = async {
-        let mut pause = FIRST_PAUSE;
+        let mut pause = Pause::default();
         loop {
-            sleep(pause).await;
+            pause.wait().await;
             let reply = ask(&greeted, &caller, listing, greeted.params(Era::Sessions, "{}".to_owned())).await;
             if !has_failed(&reply) {
                 break;
             }
             greeted.check_session(&reply, &caller).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
         }
         locked(&member.lagging).retain(|method| *method != listing.method.name);
         greeted.line.client.changes.tell(listing.list.as_slice());

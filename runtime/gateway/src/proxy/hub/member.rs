@@ -2,16 +2,16 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use gatewright_mcp::changes::List;
 use gatewright_mcp::joint::names::Prefix;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use super::client::Client;
 use super::greeting::{Greeted, Greeting};
+use super::pause::Pause;
 use crate::enforce::Caller;
 use crate::proxy::common::Proxy;
 use crate::proxy::identity::{Identity, Values};
@@ -20,8 +20,6 @@ use crate::{locked, note};
 /// In KiB, for the requests that wait until the server's session takes them.
 pub const ROOM: u32 = 16 << 10;
 const MAX_WAITING_REPLIES: usize = 1024;
-pub const FIRST_PAUSE: Duration = Duration::from_millis(250);
-pub const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// A server of the servers file.
 pub struct Server {
@@ -130,7 +128,7 @@ impl Member {
             }
         };
         let greeting = Greeting { client: &self.client, proxy, prefix: &self.server.prefix, caller };
-        let (mut pause, mut last_cause) = (FIRST_PAUSE, None);
+        let (mut pause, mut last_cause) = (Pause::default(), None);
         loop {
             let (cause, was_up) = match greeting.exchange().await.map(Arc::new) {
                 Ok(greeted) => {
@@ -140,7 +138,7 @@ impl Member {
                     self.report(Status::Up(greeted.clone()));
                     self.announce_if_missed();
                     let cause = greeted.attend(caller).await;
-                    pause = if since.elapsed() > LONGEST_PAUSE { FIRST_PAUSE } else { pause };
+                    pause.note_run(since);
                     (cause, true)
                 }
                 Err(cause) => (cause, false),
@@ -149,14 +147,13 @@ impl Member {
                 note(format_args!("{} is not available, and will be tried again: {cause}", self.name()));
             }
             // Most servers that exit come back at once, so after a first failure requests wait for that.
-            if was_up && pause == FIRST_PAUSE {
+            if was_up && pause.is_first() {
                 self.is_missed.store(true, SeqCst);
                 self.report(Status::Starting(Instant::now() + self.client.list_time));
             } else {
                 self.report(Status::Down(cause));
             }
-            sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            pause.wait().await;
         }
     }
 
@@ -171,25 +168,31 @@ impl Member {
     }
 
     /// Waits while the server is starting. The error is why it is not available.
-    pub async fn started(&self) -> Result<Arc<Greeted>, String> {
+    pub async fn started(&self, caller: &Caller) -> Result<Arc<Greeted>, String> {
         let mut status = self.status.subscribe();
         let is_settled = |status: &Status| match status {
             Status::Starting(_) => false,
             Status::Up(greeted) => greeted.line.session.ending().is_none(),
             Status::Down(_) => true,
         };
-        match status.wait_for(is_settled).await.as_deref() {
-            Ok(Status::Up(greeted)) => Ok(greeted.clone()),
-            Ok(Status::Down(cause)) => Err(cause.clone()),
-            _ => Err("the proxy is stopping".to_owned()),
-        }
+        let greeted = match status.wait_for(is_settled).await.as_deref() {
+            Ok(Status::Up(greeted)) => greeted.clone(),
+            Ok(Status::Down(cause)) => return Err(cause.clone()),
+            _ => return Err("the proxy is stopping".to_owned()),
+        };
+        // A request with another token may have come meanwhile. One that comes later ends this session first.
+        let values = self.server.identity.of(caller);
+        let is_own = locked(&self.run).as_ref().is_some_and(|(running, _)| *running == values);
+        is_own
+            .then_some(greeted)
+            .ok_or_else(|| "it has started again for a token with other claims".to_owned())
     }
 
     /// As [`started`](Self::started), for what the other servers can do without it.
-    pub async fn started_in_time(&self) -> Option<Arc<Greeted>> {
+    pub async fn started_in_time(&self, caller: &Caller) -> Option<Arc<Greeted>> {
         let deadline =
             if let Status::Starting(deadline) = *self.status.borrow() { deadline } else { Instant::now() };
-        timeout_at(deadline, self.started()).await.ok()?.ok()
+        timeout_at(deadline, self.started(caller)).await.ok()?.ok()
     }
 
     /// Tells the client of new lists once the server is up.
