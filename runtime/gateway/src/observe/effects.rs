@@ -60,12 +60,8 @@ impl Effects {
 }
 
 impl Collected {
-    fn has(&self, wanted: Effect) -> bool {
+    pub fn has(&self, wanted: Effect) -> bool {
         self.in_force.iter().any(|(_, effect)| *effect == wanted)
-    }
-
-    pub fn has_changed(&self) -> bool {
-        self.has(Effect::Changed)
     }
 
     /// Those that denied the call, or else those that held it, or else the rest, in the words of a monitored effect.

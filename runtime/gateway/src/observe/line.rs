@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use gatewright_audit::Outcome;
+use gatewright_eval::interpreter::Effect;
 use gatewright_eval::json::{quote, write_escaped};
 use hyper::StatusCode;
 
@@ -40,9 +41,11 @@ impl Decided<'_> {
 
     /// What the policy made of the call, whatever the server then did.
     pub(super) fn decision(&self) -> &'static str {
+        let effects = self.effects.read();
         match self.outcome {
+            _ if effects.has(Effect::Held) && !effects.has(Effect::Denied) => "hold",
             Outcome::Denied | Outcome::Refused => "deny",
-            _ if self.effects.read().has_changed() => "transform",
+            _ if effects.has(Effect::Changed) => "transform",
             _ => "allow",
         }
     }

@@ -142,7 +142,7 @@ impl Connection {
         match &self.behind {
             Behind::One(session) => {
                 let state = session.state();
-                state.calls.is_empty().then(|| state.last_heard.elapsed())
+                (state.calls.is_empty() && state.held.is_empty()).then(|| state.last_heard.elapsed())
             }
             Behind::Several(hub) => hub.idle_time(),
         }

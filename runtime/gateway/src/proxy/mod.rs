@@ -17,17 +17,18 @@ mod refusal;
 mod session;
 mod upstream;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use crate::Limits;
 use crate::enforce::{Caller, Enforcer};
-use crate::observe::{self, Telemetry};
+use crate::observe::{self, Destination, Telemetry};
 use crate::reload::Specs;
 use crate::state::Memory;
 use common::Proxy;
@@ -81,6 +82,12 @@ pub fn run(mut settings: Settings) -> Result<()> {
     // Otherwise a server that runs as the same user could read the secret in /proc.
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    let is_on_stdout =
+        matches!(&settings.observe.decisions, Destination::File(path) if path == Path::new("/dev/stdout"));
+    ensure!(
+        !(is_on_stdout && matches!(settings.front, Front::Stdio(_))),
+        "standard output carries MCP, so decision lines cannot go there"
+    );
     let telemetry = Telemetry::start(std::mem::take(&mut settings.observe))?;
     let served = serve(settings, &telemetry);
     telemetry.flush();
@@ -98,7 +105,7 @@ fn serve(mut settings: Settings, telemetry: &Arc<Telemetry>) -> Result<()> {
         let (own, is_personal) = (proxy.clone(), !identity.0.is_empty());
         telemetry.require_any(&name, move || {
             let proxy = own.clone();
-            async move { proxy.upstream.probe(&proxy.limits, is_personal).await }
+            async move { proxy.upstream.probe(&proxy.limits, proxy.enforcer.policy(), is_personal).await }
         });
         members.extend(prefix.map(|prefix| Arc::new(hub::Server { prefix, proxy: proxy.clone(), identity })));
     }

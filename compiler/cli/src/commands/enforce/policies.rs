@@ -23,7 +23,6 @@ pub struct Chosen {
     pub policy: CompiledPolicy,
     pub revision: String,
     /// All that was loaded to find it.
-    #[allow(dead_code)]
     pub projects: Vec<Project>,
 }
 

@@ -16,6 +16,7 @@ use gatewright_policy::Class;
 use hyper::HeaderMap;
 use tokio::sync::watch;
 
+use crate::enforce::Policy;
 use crate::{Limits, locked};
 pub use listener::{Listener, Origin, Outbound};
 pub use process::Command;
@@ -62,9 +63,9 @@ impl Upstream {
     }
 
     /// Whether a call could reach it. A server that `is_personal` may refuse a probe, which has no caller.
-    pub(super) async fn probe(&self, limits: &Limits, is_personal: bool) -> Result<()> {
+    pub(super) async fn probe(&self, limits: &Limits, policy: Arc<Policy>, is_personal: bool) -> Result<()> {
         match self {
-            Self::Command(command) => trial::probe(command, limits, is_personal).await,
+            Self::Command(command) => trial::probe(command, limits, policy, is_personal).await,
             Self::Http(endpoint) => endpoint.probe(is_personal).await,
         }
     }

@@ -12,15 +12,25 @@ use tokio::time::timeout;
 use super::listener::{Listener, Origin};
 use super::process::{Command, Process};
 use crate::Limits;
+use crate::enforce::Policy;
 
 /// A launcher such as npx may first download the server.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Whether the server has answered, once that is known.
-struct Trial(watch::Sender<Option<bool>>);
+struct Trial {
+    /// None until that is known.
+    has_answered: watch::Sender<Option<bool>>,
+    /// It masks the server's standard error, which tells the operator why it fails.
+    policy: Arc<Policy>,
+}
 
 /// A server that `is_personal` may not work without a caller, so it only has to start.
-pub async fn probe(command: &Arc<Command>, limits: &Limits, is_personal: bool) -> Result<()> {
+pub async fn probe(
+    command: &Arc<Command>,
+    limits: &Limits,
+    policy: Arc<Policy>,
+    is_personal: bool,
+) -> Result<()> {
     let record = &command.record;
     if !record.has_failed.load(Relaxed)
         && (record.has_spoken.load(Relaxed) || record.running.load(Relaxed) > 0)
@@ -28,19 +38,19 @@ pub async fn probe(command: &Arc<Command>, limits: &Limits, is_personal: bool) -
         return Ok(());
     }
     let (input, process) = Process::start(command.clone(), limits.clone(), PATIENCE)?;
-    let trial = Arc::new(Trial(watch::Sender::new(None)));
+    let trial = Arc::new(Trial { has_answered: watch::Sender::new(None), policy });
     let attended = trial.clone();
     tokio::spawn(async move { process.attend(&attended).await });
     input.send(Inquiry::default().opening()).await;
     _ = timeout(PATIENCE, trial.done()).await;
     trial.end(false);
-    ensure!(is_personal || *trial.0.borrow() == Some(true), "its command gives no answer");
+    ensure!(is_personal || *trial.has_answered.borrow() == Some(true), "its command gives no answer");
     Ok(())
 }
 
 impl Trial {
     fn end(&self, has_answered: bool) {
-        self.0.send_modify(|known| _ = known.get_or_insert(has_answered));
+        self.has_answered.send_modify(|known| _ = known.get_or_insert(has_answered));
     }
 }
 
@@ -64,15 +74,14 @@ impl Listener for Trial {
     }
 
     async fn done(&self) {
-        _ = self.0.subscribe().wait_for(Option::is_some).await;
+        _ = self.has_answered.subscribe().wait_for(Option::is_some).await;
     }
 
     fn name(&self) -> Option<&str> {
-        None
+        Some("on trial")
     }
 
-    /// No policy is at hand to mask its standard error, so that is not printed.
-    fn mask(&self, _: &str) -> String {
-        String::new()
+    fn mask(&self, text: &str) -> String {
+        self.policy.scrubber.text(text)
     }
 }

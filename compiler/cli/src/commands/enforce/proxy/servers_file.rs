@@ -83,40 +83,29 @@ pub fn read(path: &Path) -> Result<Vec<Listed>> {
     let length = length.with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(length as u64 <= MAX_BYTES, "{} is larger than {MAX_BYTES} bytes", path.display());
     let source = Source::new(path.display().to_string(), &text);
-    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+    let folder = std::path::absolute(path)?.with_file_name(".").canonicalize()?;
     let workspace = folder.parent().filter(|_| folder.ends_with(".vscode") || folder.ends_with(".cursor"));
     let mut file = File {
         source: source.clone(),
         workspace: workspace.unwrap_or(&folder).into(),
         inputs: HashMap::new(),
     };
-
     let parsed = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default());
     let parsed = parsed
         .map_err(|error| anyhow!("{}: it is not JSON: {}", file.place(&error.range()), error.kind()))?;
-    let root = parsed.value.as_ref().and_then(Value::as_object);
-    // VS Code's settings have them one level down.
-    let tops = || root.into_iter().chain(root.and_then(|root| root.get_object("mcp")));
-    let inputs = tops().filter_map(|top| top.get_array("inputs")).flat_map(|inputs| &inputs.elements);
-    let text_of = |input: &Value, key| Some(input.as_object()?.get_string(key)?.value.to_string());
-    file.inputs = inputs.filter_map(|input| text_of(input, "id").zip(text_of(input, "default"))).collect();
-    let lists = tops()
-        .flat_map(|top| &top.properties)
-        .filter(|list| matches!(list.name.as_str(), "mcpServers" | "servers"));
 
     let (mut all, mut used) = (Vec::<Listed>::new(), Vec::new());
-    for list in lists {
-        for named in &file.object(list)?.properties {
-            let Some((listed, variables)) = file.server(named)? else { continue };
-            let mut earlier = all.iter().filter_map(|own| own.server.prefix.as_ref());
-            if let Some(other) =
-                earlier.find(|other| listed.server.prefix.iter().any(|own| own.clashes_with(other)))
-            {
-                bail!("{}: its prefix cannot be told from {}: rename one", file.place(named), other.name());
-            }
-            all.push(listed);
-            used.push(variables);
+    let root = parsed.value.as_ref().and_then(Value::as_object);
+    for named in root.map(|root| file.entries(root)).transpose()?.unwrap_or_default() {
+        let Some((listed, variables)) = file.server(named)? else { continue };
+        let mut earlier = all.iter().filter_map(|own| own.server.prefix.as_ref());
+        if let Some(other) =
+            earlier.find(|other| listed.server.prefix.iter().any(|own| own.clashes_with(other)))
+        {
+            bail!("{}: its prefix cannot be told from {}: rename one", file.place(named), other.name());
         }
+        all.push(listed);
+        used.push(variables);
     }
     ensure!(!all.is_empty(), "{} has no server to use, under `mcpServers` or `servers`", path.display());
     // One server's secret is none of another's business.
@@ -132,6 +121,11 @@ pub fn read(path: &Path) -> Result<Vec<Listed>> {
     Ok(all)
 }
 
+/// Where JSON has no comments, people write `"//": "…"` or `"_note": "…"`.
+fn is_comment(property: &ObjectProp) -> bool {
+    property.name.as_str().starts_with(['/', '_', '$', '#']) && property.value.as_object().is_none()
+}
+
 impl File {
     fn place(&self, value: &impl Ranged) -> Place {
         Place { source: self.source.clone(), span: value.start()..value.end() }
@@ -145,6 +139,49 @@ impl File {
         named.value.as_object().with_context(|| {
             format!("{}: {} must be an object", self.place(named), quoted(named.name.as_str()))
         })
+    }
+
+    /// The servers' entries, wherever a client keeps them. It also notes the project's folder and the inputs.
+    fn entries<'o>(&mut self, root: &'o Object<'o>) -> Result<Vec<&'o ObjectProp<'o>>> {
+        // VS Code's settings have them one level down.
+        let tops: Vec<_> = [root].into_iter().chain(root.get_object("mcp")).collect();
+        let inputs =
+            tops.iter().filter_map(|top| top.get_array("inputs")).flat_map(|inputs| &inputs.elements);
+        let text_of = |input: &Value, key| Some(input.as_object()?.get_string(key)?.value.to_string());
+        self.inputs =
+            inputs.filter_map(|input| text_of(input, "id").zip(text_of(input, "default"))).collect();
+        let mut entries = Vec::new();
+        for top in tops {
+            entries.extend(self.listed_in(top)?);
+        }
+        // Claude Code's own file has those of each project, which replace the user's or turn them off.
+        let Some(projects) = root.get_object("projects") else { return Ok(entries) };
+        self.workspace = std::env::current_dir()?;
+        let Some(project) = projects.get_object(&self.workspace.to_string_lossy()) else {
+            return Ok(entries);
+        };
+        let own = self.listed_in(project)?;
+        entries.retain(|entry| own.iter().all(|own| own.name.as_str() != entry.name.as_str()));
+        entries.extend(own);
+        for off in project
+            .get_array("disabledMcpServers")
+            .iter()
+            .flat_map(|off| &off.elements)
+            .filter_map(Value::as_string_lit)
+        {
+            entries.retain(|entry| entry.name.as_str() != off.value);
+        }
+        Ok(entries)
+    }
+
+    fn listed_in<'o>(&self, top: &'o Object<'o>) -> Result<Vec<&'o ObjectProp<'o>>> {
+        let mut entries = Vec::new();
+        for list in
+            top.properties.iter().filter(|list| matches!(list.name.as_str(), "mcpServers" | "servers"))
+        {
+            entries.extend(self.object(list)?.properties.iter().filter(|entry| !is_comment(entry)));
+        }
+        Ok(entries)
     }
 
     /// The server and the variables that it names, unless it is to be left out.
@@ -192,7 +229,7 @@ impl File {
 
     fn check_keys(&self, entry: &Object) -> Result<()> {
         let mut seen = BTreeSet::new();
-        for property in &entry.properties {
+        for property in entry.properties.iter().filter(|property| !is_comment(property)) {
             let (key, place) = (property.name.as_str(), || self.place(property));
             ensure!(seen.insert(key), "{}: {} stands here twice", place(), quoted(key));
             let is_like = |start| key.to_ascii_lowercase().starts_with(start);
