@@ -20,6 +20,8 @@ pub struct Storage {
     pub replica: Option<String>,
     /// A segment ends once its files hold this much.
     pub segment_bytes: u64,
+    /// It also ends at this many manifests, since a writer checks the signature of each as it starts.
+    pub segment_manifests: usize,
     /// A segment that holds a record ends at this age. With a retention, it is a day at most by default.
     pub segment_age: Option<Duration>,
     /// A segment is deleted this long after it ended.
@@ -41,6 +43,13 @@ impl Storage {
 
 impl Default for Storage {
     fn default() -> Self {
-        Self { replica: None, segment_bytes: 64 << 20, segment_age: None, retention: None, max_payload: None }
+        Self {
+            replica: None,
+            segment_bytes: 64 << 20,
+            segment_manifests: 10_000,
+            segment_age: None,
+            retention: None,
+            max_payload: None,
+        }
     }
 }

@@ -19,8 +19,6 @@ use crate::verify::{self, Head};
 use crate::{Manifest, Occasion, Settings, VERSION};
 
 const PRUNE_RETRY: Duration = Duration::from_secs(3600);
-/// A writer checks the signature of each manifest in the active segment as it starts.
-const MAX_SEGMENT_MANIFESTS: usize = 10_000;
 
 pub(crate) struct Writer {
     settings: Settings,
@@ -263,7 +261,7 @@ impl Writer {
             .longest_segment()
             .is_some_and(|limit| active.started.elapsed().is_ok_and(|age| age >= limit));
         if active.state.head.length > 0 && (is_large || is_old)
-            || active.manifest_count >= MAX_SEGMENT_MANIFESTS
+            || active.manifest_count >= storage.segment_manifests
         {
             self.sign(Occasion::SegmentEnd)?;
             self.active = None;

@@ -117,3 +117,15 @@ fn it_reads_old_pruned_and_unfinished_logs() {
         .said("1 of 5 calls")
         .said("does not say what they would do to 1 unfinished call");
 }
+
+#[test]
+fn a_tool_is_named_with_its_server() {
+    let folder = Scratch::default();
+    let log = open(&folder.path().join("log"));
+    for (server, method) in [("a", "tools/call"), ("b", "tools/call"), ("b", "prompts/get")] {
+        let request = Request { server: Some(server.into()), method: method.into(), ..request(1) };
+        let monitored = [("a/b:c".into(), "hold".into())].into();
+        wait(|receipt| log.record(request, Ending { monitored, ..ending(1) }, receipt));
+    }
+    report(&folder, None, &[]).said("a: search (1), b: prompts/get search (1), b: search (1)");
+}

@@ -178,6 +178,20 @@ fn a_segment_ends_by_age_once_it_holds_a_record() {
 }
 
 #[test]
+fn sessions_without_calls_do_not_pile_up_for_the_next_writer() {
+    let folder = Scratch::default();
+    let log = try_open(folder.path(), Storage { segment_manifests: 5, ..Storage::default() }).unwrap();
+    (0..13).for_each(|_| wait(|receipt| log.close_session("s".into(), receipt)));
+    append(&log, 2);
+    log.close().unwrap();
+    assert!(
+        folder.read("manifests.000002.jsonl").contains("segment_end")
+            && folder.read("events.000001.jsonl").is_empty()
+    );
+    assert_eq!(verified(folder.path()).events, 2);
+}
+
+#[test]
 fn a_reader_is_not_disturbed_by_a_writer() {
     let folder = Scratch::default();
     write_closed(folder.path(), 1);

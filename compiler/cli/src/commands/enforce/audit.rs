@@ -15,7 +15,6 @@ use super::log::{Log, print};
 use super::{Status, scan};
 use crate::report::{Format, count};
 
-#[allow(unused_imports)]
 pub use options::Options;
 
 #[derive(clap::Subcommand)]

@@ -86,7 +86,9 @@ impl Call {
             bail!("its time cannot be read");
         };
         let method = Some(call.method).filter(|method| method != "tools/call" || call.tool.is_none());
-        let tool = Vec::from_iter([method, call.tool].into_iter().flatten()).join(" ");
+        let tool =
+            Vec::from_iter([call.server.map(|server| server + ":"), method, call.tool].into_iter().flatten())
+                .join(" ");
         let event = Event { time, replica: chain.replica.clone(), seq: record.seq };
         Ok(Some(Self { event, tool, caller: call.identity }))
     }

@@ -1,7 +1,5 @@
 //! The options of a command that writes an audit log.
 
-#![allow(dead_code)]
-
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -62,6 +60,7 @@ impl Options {
             segment_age: self.audit_segment_age,
             retention: self.audit_retention,
             max_payload: self.audit_max_payload,
+            ..Storage::default()
         };
         let (secret, interval) = (Secret::from_environment()?, Duration::from_secs(self.audit_interval));
         Ok(Some(Settings { folder, secret, interval, storage }))
