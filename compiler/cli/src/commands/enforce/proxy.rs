@@ -127,7 +127,6 @@ fn group_claims(policy: &CompiledPolicy) -> impl Iterator<Item = Vec<String>> {
 
 impl Identity {
     /// Puts the groups wherever a policy looks for them.
-    #[allow(dead_code)]
     pub(super) fn caller(self, policy: &CompiledPolicy) -> Result<Caller> {
         self.with_groups_at(&group_claims(policy).collect())
     }
