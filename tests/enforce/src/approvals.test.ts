@@ -234,6 +234,19 @@ test("an approval is for the edits that were shown, though they may write a late
   assert.ok(callsOf(server, "refund")[0].arguments.since > shown.since);
 });
 
+test("of two servers with one command, the approver is told which, and approves only that", async (t) => {
+  const [state, server] = [stateFile(), await scriptedServer(t, "stdio")];
+  const [, command, ...args] = server.upstream;
+  const mcpServers = { live: { command, args }, trial: { command, args } };
+  const file = join(scratch({ "mcp.json": JSON.stringify({ mcpServers }) }), "mcp.json");
+  const proxy = proxyPeer(t, [POLICY, "--subject", "ana", "--state", state, "--approval-timeout", "0", "--servers", file]);
+  await proxy.ask("initialize", { protocolVersion: "2025-11-25", capabilities: {} });
+  await proxy.call("trial__refund", LARGE);
+  assert.match(approve(state, queue(state)[0].id), /ana calls refund on trial/);
+  assert.match(said(await proxy.call("live__refund", LARGE)), /waits for finance/);
+  assert.equal(said(await proxy.call("trial__refund", LARGE)), "done");
+});
+
 test("a resource that needs approval is listed, and is not read along with another", async (t) => {
   const rule = "rules: [{name: hr, when: {arg: uri, starts_with: 'file:///hr'}, approve: {by: caller}}]";
   const state = stateFile();

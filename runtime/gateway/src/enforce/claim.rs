@@ -34,7 +34,8 @@ pub type Judging<'j> = &'j mut dyn FnMut(&Recall) -> Result<Option<String>, Deni
 /// One request, and what it has waited for so far.
 pub struct Claim<'c> {
     pub caller: &'c str,
-    pub server: &'c str,
+    /// Its address and its name, as far as they are known.
+    pub server: [&'c str; 2],
     pub method: &'static Method,
     pub calls: &'c [Call],
     /// Whether the host asks the caller itself, after this.
@@ -171,7 +172,7 @@ impl Claim<'_> {
                 arguments.unwrap_or_else(|_| quote(&call.arguments)),
             ]
         });
-        let parts = [quote(self.server), quote(self.method.name)].into_iter().chain(calls);
+        let parts = self.server.into_iter().chain([self.method.name]).map(quote).chain(calls);
         hex::encode(sha256(&[array(parts).as_bytes()]))
     }
 

@@ -28,9 +28,10 @@ impl Exchange {
         asking: Asking<'_>,
     ) -> Result<Option<String>, Answer> {
         let (policy, caller) = (self.policy.clone(), self.caller.clone());
+        let server = self.server.clone().unwrap_or_default();
         let mut claim = Claim {
             caller: caller.name().unwrap_or_default(),
-            server: &policy.memory.server,
+            server: [&policy.memory.server, &server],
             method: petition.request.method,
             calls: petition.calls,
             has_host: matches!(asking, Asking::Host),

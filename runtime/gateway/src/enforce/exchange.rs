@@ -27,6 +27,8 @@ pub struct Exchange {
     pub method: Option<&'static Method>,
     pub is_modern: bool,
     pub topic: Topic,
+    /// The server's name, where there are several. An approval holds only for it.
+    pub server: Option<String>,
     pub findings: Effects,
     pub trace_id: Option<String>,
     /// False for a gateway that can only allow or deny. A request that would be rewritten is then denied.
@@ -62,6 +64,7 @@ impl Exchange {
             method: None,
             is_modern: false,
             topic: Topic::Resource,
+            server: None,
             findings: Effects::default(),
             trace_id: None,
             can_rewrite: true,

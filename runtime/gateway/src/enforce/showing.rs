@@ -43,6 +43,7 @@ impl Showing {
         let request = approvals::Request {
             id: ticket.id.clone(),
             caller: exchange.caller.sub.clone()?,
+            server: exchange.server.clone(),
             method: exchange.method_name.clone(),
             tool: exchange.topic.name().map(str::to_owned),
             arguments: String::new(),

@@ -55,15 +55,13 @@ pub enum Accepted {
 
 impl Arrival {
     fn call(&self, proxy: &Proxy, id: Option<Json>, method: &str) -> Call {
+        let mut exchange =
+            Exchange::new(proxy.enforcer.policy(), self.caller.clone(), method, proxy.log.is_some());
+        exchange.server.clone_from(&proxy.server);
         Call {
             id: id.map_or("null", Json::raw).to_owned(),
             progress_token: None,
-            exchange: Exchange::new(
-                proxy.enforcer.policy(),
-                self.caller.clone(),
-                method,
-                proxy.log.is_some(),
-            ),
+            exchange,
             begun: None,
             sink: self.sink.clone(),
             started: Instant::now(),
