@@ -25,13 +25,13 @@ import {
   AS_FINANCE,
   approve,
   callsOf,
-  identityProvider,
   queue,
   STORES,
   said,
   stateFile,
   waiting,
 } from "./support/state.js";
+import { bearer, signIn } from "./support/tokens.js";
 import {
   answer,
   json,
@@ -371,7 +371,7 @@ test("the webhook is signed, tried again and masked, and the queue shows the rec
 });
 
 test("over HTTP, people decide with their own tokens, and a service with the approvals token", async (t) => {
-  const [[signIn, bearer], server] = [identityProvider(), await scriptedServer(t, "stdio")];
+  const server = await scriptedServer(t, "stdio");
   const policy = specs(["ingress", `identity: {claim: roles}\n${RULES}`]);
   const open = (...args: string[]): Promise<string> =>
     new Running(
@@ -381,7 +381,7 @@ test("over HTTP, people decide with their own tokens, and a service with the app
         GATEWRIGHT_APPROVALS_TOKEN: TOKEN,
       },
     ).url();
-  const url = await open(...signIn);
+  const url = await open(...signIn());
   const [ana, bo] = ["ana", "bo"].map((sub) => bearer({ sub, roles: ["finance"] }));
   const [eve, service] = [bearer({ sub: "eve", groups: ["finance"] }), { authorization: `Bearer ${TOKEN}` }];
   const at = (path = ""): string => new URL(`/approvals${path}`, url).href;

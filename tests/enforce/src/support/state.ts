@@ -1,6 +1,5 @@
 // The stores of state, and the people who approve calls.
 
-import { generateKeyPairSync, sign } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
@@ -89,20 +88,3 @@ export const callsOf = (server: Scripted, tool: string): Json[] =>
     .received()
     .map(({ message }) => message.params)
     .filter((params) => params?.name === tool);
-
-/** The arguments that make a proxy ask for a token, and the header with a token for some claims. */
-export function identityProvider(): [string[], (claims: Json) => Json] {
-  const { privateKey, publicKey } = generateKeyPairSync("ed25519");
-  const keys = join(
-    scratch({ keys: JSON.stringify({ keys: [publicKey.export({ format: "jwk" })] }) }),
-    "keys",
-  );
-  const [iss, aud] = ["https://idp.example.com/", "gatewright"];
-  const bearer = (claims: Json): Json => {
-    const parts = [{ alg: "EdDSA" }, { iss, aud, exp: Math.floor(Date.now() / 1000) + 900, ...claims }];
-    const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
-    const signature = sign(null, Buffer.from(signed), privateKey).toString("base64url");
-    return { authorization: `Bearer ${signed}.${signature}` };
-  };
-  return [["--jwks", keys, "--issuer", iss, "--audience", aud], bearer];
-}
