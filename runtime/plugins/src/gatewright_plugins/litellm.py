@@ -4,17 +4,18 @@ LiteLLM shows a guardrail only the strings of a result, and no prompt, resource 
 guardrail wraps the four methods through which those pass.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from litellm.exceptions import GuardrailRaisedException
 from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.proxy._experimental.mcp_server.mcp_server_manager import MCPServerManager
+from litellm.proxy._experimental.mcp_server.utils import strip_known_server_prefix
 from litellm.proxy._types import UserAPIKeyAuth
 from litellm.proxy.utils import ProxyLogging
 from litellm.types.mcp_server.mcp_server_manager import MCPServer
 from mcp.shared.exceptions import MCPError
-from mcp.types import CallToolResult, ListToolsResult, TextContent, Tool
+from mcp.types import CallToolResult, ListToolsResult, TextContent
 from pydantic import BaseModel
 
 from .client import Call, Caller, Client, Denied, Json, require
@@ -48,7 +49,7 @@ class Gatewright(CustomGuardrail):
         self._client = Client("litellm", api_base, timeout)
         for owner, method, needs, wrapper in [
             (ProxyLogging, "post_mcp_call_hook", "response request_data user_api_key_dict", self._result),
-            (MCPServerManager, "_guard_tool_catalog", "server user_api_key_auth", self._list),
+            (MCPServerManager, "get_tools_page", "server user_api_key_auth add_prefix", self._list),
             (
                 MCPServerManager,
                 "get_prompt_from_server",
@@ -102,10 +103,22 @@ class Gatewright(CustomGuardrail):
             setattr(result, name, getattr(released, name))
         return await original(**arguments)
 
-    async def _list(self, original: Method, arguments: Json) -> Sequence[Tool]:
-        listed = ListToolsResult(tools=list(await original(**arguments)))
-        call = Call(caller_of(arguments["user_api_key_auth"]), name_of(arguments["server"]), "tools/list", {})
-        return tuple((await self._released(call, listed)).tools)
+    async def _list(self, original: Method, arguments: Json) -> ListToolsResult:
+        page: ListToolsResult = await original(**arguments)
+        server, key = arguments["server"], arguments["user_api_key_auth"]
+        # LiteLLM lists tools for itself too, to route their calls.
+        if key is None:
+            return page
+        shown, tools = {}, []
+        for tool in page.tools:
+            own = strip_known_server_prefix(tool.name, server) if arguments["add_prefix"] else tool.name
+            shown[own] = tool.name
+            tools.append(tool.model_copy(update={"name": own}))
+        call = Call(caller_of(key), name_of(server), "tools/list", {})
+        kept = (await self._released(call, ListToolsResult(tools=tools))).tools
+        return page.model_copy(
+            update={"tools": [tool.model_copy(update={"name": shown[tool.name]}) for tool in kept]}
+        )
 
     async def _fetch(self, original: Method, arguments: Json, method: str, names: dict[str, str]) -> Any:
         """`names` gives, for each of MCP's parameters, the argument that holds it."""

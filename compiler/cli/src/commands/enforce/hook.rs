@@ -2,18 +2,17 @@
 
 use std::io::{IsTerminal, Read, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use gatewright_analysis::fit::Demands;
 use gatewright_eval::json::{Document, MAX_BYTES};
 use gatewright_gateway::serve::claude_code::{Event, settings, unchecked};
-use gatewright_gateway::serve::{Gate, Host, TOKEN_VARIABLE};
+use gatewright_gateway::serve::{Gate, Host, Identity, TOKEN_VARIABLE};
+use serde_json::{Map, Value};
 
 use super::hosts::{Told, abilities};
 use super::policies::{self, Chosen};
-use super::proxy::Identity;
 use super::state::StateArguments;
 use crate::report::{self, Status};
 
@@ -41,8 +40,15 @@ pub struct Arguments {
     /// Print settings that ask `gatewright serve` at this address instead
     #[arg(long, value_name = "URL", requires = "print_settings", conflicts_with_all = ["specs", "pipeline", "subject", "groups", "claims"])]
     url: Option<String>,
-    #[command(flatten)]
-    identity: Identity,
+    /// The user's name [default: the login name]
+    #[arg(long, visible_alias = "sub", value_name = "NAME")]
+    subject: Option<String>,
+    /// The user's groups
+    #[arg(long, visible_alias = "group", value_name = "A,B", value_delimiter = ',')]
+    groups: Option<Vec<String>>,
+    /// The user's other claims, as a JSON object
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Map<String, Value>>(text))]
+    claims: Option<Map<String, Value>>,
     #[command(flatten)]
     state: StateArguments,
 }
@@ -76,7 +82,6 @@ impl Arguments {
             .spec_ids()
             .filter_map(|id| projects.iter().find_map(|project| project.policy(id)))
             .collect();
-        self.identity.caller(&policy)?;
         report::diagnostics(&abilities(Host::ClaudeCode, Told::Claims).fit(&Demands::of(&specs), false))?;
         let own = std::env::args_os().skip(1).filter(|word| word != PRINT_SETTINGS && word != "--settings");
         let words = [std::env::current_dir()?.into(), std::env::current_exe()?.into()].into_iter().chain(own);
@@ -104,12 +109,14 @@ impl Arguments {
         }
     }
 
-    fn answer(mut self, event: &Event) -> Result<String> {
+    fn answer(self, event: &Event) -> Result<String> {
         let chosen = self.choose()?;
-        self.identity.subject = self.identity.subject.or_else(|| std::env::var("USER").ok());
-        let caller = Arc::new(self.identity.caller(&chosen.policy)?);
         let memory = self.state.memory()?;
         let gate = Gate::new(Host::ClaudeCode, chosen.stated()?.policy, memory.clone())?;
+        let claims = self.claims.unwrap_or_default();
+        let login = || std::env::var("USER").ok().filter(|_| !claims.contains_key("sub"));
+        let groups = self.groups.map(|groups| groups.iter().map(|group| group.trim().to_owned()).collect());
+        let caller = gate.caller(Identity { sub: self.subject.or_else(login), groups, claims });
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let answer = event.answer(&gate, &caller).await;
             memory.flush().await;
