@@ -4,6 +4,7 @@ use gatewright_core::{CompiledPolicy, Project, Source};
 use gatewright_emit as emit;
 use gatewright_eval::{Context, Direction, Memory};
 use gatewright_tests::Scratch;
+use gatewright_verify::agree::{Options, check};
 use gatewright_verify::opa::Rego;
 use gatewright_verify::{Answer, clock};
 use serde_json::{Value, json};
@@ -285,4 +286,35 @@ fn a_mistaken_limit_or_mark_is_refused_with_its_fix() {
     let example = "rules: [{name: r, limit: {calls: 2, per: 1h}}]\nexamples: [{name: e, tool: t, used: {r: 3}, expect: deny}]";
     reports(&spec("ingress", example), "3", "from 0 to 2");
     compiled(&spec("ingress", &example.replace("r: 3", "r: 2")));
+}
+
+#[test]
+fn verify_notices_faults_in_the_rego_of_limits_marks_and_approvals() {
+    let (calls, marks) = ("limit: {calls: 3, per: 1h}", "unless: {marked: m}, mark: {name: m, for: 1h}");
+    let faults = [
+        (calls, "> window.max", ">= window.max"),
+        (calls, "* 1000) > clock(0)", "* 1000) >= clock(0)"),
+        (calls, "moment * 60", "moment * 6"),
+        (calls, "later >= pair", "later > pair"),
+        (calls, "[[clock(0), window.max]]", "[]"),
+        (calls, r#"input.subject.sub != """#, r#"input.subject.sub != " ""#),
+        (marks, "clock(0) < end_of_mark", "clock(0) <= end_of_mark"),
+        ("mark: {name: m, for: 1h}", "max(ends | {", "min(ends | {"),
+        (
+            "forbid: {arg: a, equals: 1}}, {name: ask, approve: {by: caller}",
+            "not reasons_to_deny(request)",
+            "true",
+        ),
+    ];
+    let policies = faults.map(|(rule, ..)| on_requests(rule));
+    let code = policies
+        .iter()
+        .zip(faults)
+        .map(|(policy, (_, right, wrong))| emit::rego::policy(policy).replace(right, wrong));
+    let code = Vec::from_iter(code);
+    let subjects = Vec::from_iter(policies.iter().zip(code.iter().map(String::as_str)));
+    let outcomes =
+        check(&subjects, &Options { cases: 500, seed: 1, compiled: None, progress: &|_| () }).unwrap();
+    let missed = faults.iter().zip(outcomes).filter(|(_, outcome)| outcome.failure.is_none());
+    assert_eq!(Vec::from_iter(missed.map(|((.., wrong), _)| *wrong)), [""; 0]);
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use gatewright_core::CompiledPolicy;
 use gatewright_eval::{Tool, ToolMatcher};
-use gatewright_policy::{Action, Condition, Direction, Member, Policy, Rule, Scope};
+use gatewright_policy::{Action, Condition, Direction, Member, Policy, Record, Rule, Scope};
 
 pub use crate::caller::Caller;
 use crate::caller::{CallerTest, NEVER, caller_tests, conjunction, negation, settled};
@@ -213,7 +213,8 @@ impl Judge {
         }
         remainders.retain(|(index, condition)| {
             let holds = prover.model.condition(&self.rule(*index).0.identity, condition);
-            !prover.rules_out([holds])
+            // The denials of a limit say all that its count would.
+            !matches!(self.rule(*index).1.record(), Some(Record::Count(_))) && !prover.rules_out([holds])
         });
         let access = remainders.iter().map(|(index, condition)| match self.rule(*index).1.action {
             Action::Admit | Action::Record(_) => Access::Yes,

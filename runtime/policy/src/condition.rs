@@ -201,7 +201,12 @@ impl Limit {
         let every = |Source { select, conversions }, test| {
             Condition::Values(Values { select, conversions, tests: vec![test], reading: Reading::Every })
         };
-        let each = self.amounts.clone().map(|amounts| every(amounts, Test::AtLeast("0".to_owned())));
+        // A count is its own total, and never negative.
+        let each = self
+            .amounts
+            .clone()
+            .filter(|_| self.amounts != self.total())
+            .map(|amounts| every(amounts, Test::AtLeast("0".to_owned())));
         Condition::all(
             each.into_iter().chain(self.total().map(|total| every(total, Test::AtMost(self.max())))),
         )

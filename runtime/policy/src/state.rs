@@ -92,7 +92,10 @@ impl Limit {
 
     /// The one number that a call adds to a sum.
     pub fn total(&self) -> Option<Source> {
-        let Source { select, conversions } = self.amounts.clone()?;
-        Some(Source { select, conversions: [conversions, vec![Conversion::Sum]].concat() })
+        let mut total = self.amounts.clone()?;
+        if total.conversions.last() != Some(&Conversion::Count) {
+            total.conversions.push(Conversion::Sum);
+        }
+        Some(total)
     }
 }

@@ -7,7 +7,7 @@ use gatewright_analysis::who_can::{self, Survey};
 use gatewright_core::assertion::Subject;
 use gatewright_core::describe::{self, code, one_line};
 use gatewright_core::{CompiledPolicy, Project};
-use gatewright_policy::{Action, Direction};
+use gatewright_policy::{Action, Condition, Direction};
 use serde_json::{Value, json};
 
 use super::Status;
@@ -89,7 +89,10 @@ fn names(access: Access) -> (&'static str, &'static str) {
 }
 
 fn condition(cause: &Cause) -> Option<String> {
-    (!cause.condition.is_always()).then(|| describe::condition(&cause.condition).plain())
+    // Where the state is unknown, another part of the rule denies.
+    let parts = cause.condition.conjuncts().iter().filter(|part| **part != Condition::STATE_IS_KNOWN);
+    let condition = Condition::all(parts.cloned());
+    (!condition.is_always()).then(|| describe::condition(&condition).plain())
 }
 
 fn sentence(cause: &Cause) -> String {

@@ -118,7 +118,15 @@ fn of_rule(rule: &WholeRule) -> Glance {
             let length = code(duration_text(*length));
             (
                 Outcome::Marked,
-                phrase![calls, ", after which the caller is ", code(&mark.name), " for ", length],
+                phrase![
+                    calls,
+                    ", after which the caller has the ",
+                    Span::Term("mark", Term::Mark),
+                    " ",
+                    code(&mark.name),
+                    " for ",
+                    length
+                ],
             )
         }
         Action::Admit | Action::Deny { .. } if grounds.is_some() => (Outcome::SometimesDenied, calls),
