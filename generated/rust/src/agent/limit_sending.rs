@@ -90,26 +90,16 @@ fn rule_recipients(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     }
 }
 
-/// The rule `recipients` allows a call only if all of these hold:
-/// - the number of parts of `to`, `cc` or `bcc` (split at `,` or `;`) is at least 0
-/// - the sum of the number of the parts of `to`, `cc` or `bcc` (split at `,` or `;`) is at most 100
-///
-/// It covers tools ending in `send_email` or `send_gmail_message`.
+/// The rule `recipients` allows a call only if the number of parts of `to`, `cc` or `bcc` (split at
+/// `,` or `;`) is at most 100. It covers tools ending in `send_email` or `send_gmail_message`.
 fn rule_recipients_2(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_RECIPIENTS_TOOLS.may_cover(tool))
-        && !(call
+        && !call
             .args()
             .select(RULE_RECIPIENTS_2_PATHS)
             .split(Split::At(",;"))
             .count()
-            .holds(Reading::Every, |value| value.is_at_least("0"))
-            && call
-                .args()
-                .select(RULE_RECIPIENTS_2_PATHS_2)
-                .split(Split::At(",;"))
-                .count()
-                .sum()
-                .holds(Reading::Every, |value| value.is_at_most("100")))
+            .holds(Reading::Every, |value| value.is_at_most("100"))
     {
         verdict
             .deny(
@@ -177,12 +167,6 @@ const RULE_RECIPIENTS_2_PATHS: &[&[Step]] = &[
     &[Step::Key("bcc")],
 ];
 
-const RULE_RECIPIENTS_2_PATHS_2: &[&[Step]] = &[
-    &[Step::Key("to")],
-    &[Step::Key("cc")],
-    &[Step::Key("bcc")],
-];
-
 const RULE_RECIPIENTS_3_WINDOW: Window<&str> = Window {
     key: "gatewright-sum--agent--limit-sending--recipients",
     max: 100000000,
@@ -201,19 +185,12 @@ const RULE_RECIPIENTS_3_PATHS_2: &[&[Step]] = &[
     &[Step::Key("bcc")],
 ];
 
-const RULE_RECIPIENTS_3_PATHS_3: &[&[Step]] = &[
-    &[Step::Key("to")],
-    &[Step::Key("cc")],
-    &[Step::Key("bcc")],
-];
-
 /// What the call adds to the sum, in millionths.
 fn rule_recipients_3_amount(call: &Call) -> Option<i64> {
     call.args()
-        .select(RULE_RECIPIENTS_3_PATHS_3)
+        .select(RULE_RECIPIENTS_3_PATHS_2)
         .split(Split::At(",;"))
         .count()
-        .sum()
         .millionths()
         .filter(|_| {
             call
@@ -221,13 +198,6 @@ fn rule_recipients_3_amount(call: &Call) -> Option<i64> {
                 .select(RULE_RECIPIENTS_3_PATHS)
                 .split(Split::At(",;"))
                 .count()
-                .holds(Reading::Every, |value| value.is_at_least("0"))
-                && call
-                    .args()
-                    .select(RULE_RECIPIENTS_3_PATHS_2)
-                    .split(Split::At(",;"))
-                    .count()
-                    .sum()
-                    .holds(Reading::Every, |value| value.is_at_most("100"))
+                .holds(Reading::Every, |value| value.is_at_most("100"))
         })
 }

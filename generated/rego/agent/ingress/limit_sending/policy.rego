@@ -36,12 +36,11 @@ reasons contains "The rule recipients must know the caller's earlier calls, and 
 	not is_object(caller_state(request))
 }
 
-# The rule `recipients` allows a call only if all of these hold:
-# - the number of parts of `to`, `cc` or `bcc` (split at `,` or `;`) is at least 0
-# - the sum of the number of the parts of `to`, `cc` or `bcc` (split at `,` or `;`) is at most 100
+# The rule `recipients` allows a call only if the number of parts of `to`, `cc` or `bcc` (split at `,`
+# or `;`) is at most 100.
 reasons contains "The rule recipients needs to and cc and bcc to come to a number from 0 to 100." if {
 	may_call(request, rule_recipients_tools)
-	not rule_recipients_to_reaches_min_and_to_is_within_max(request)
+	not rule_recipients_to_is_within_max(request)
 }
 
 # The rule `recipients` denies a call if it would take the caller over a total of 100 for the number
@@ -91,16 +90,11 @@ rule_recipients_tools := {"suffix": [
 	"send_gmail_message",
 ]}
 
-rule_recipients_to_reaches_min_and_to_is_within_max(call) if {
-	rule_recipients_to_reaches_min(call)
-	rule_recipients_to_is_within_max(call)
-}
-
-rule_recipients_to_reaches_min(call) if {
+rule_recipients_to_is_within_max(call) if {
 	items := counted(in_pieces(values_at(args_root(call), rule_recipients_to_paths), `[^,;]+`))
 	has_value(items)
 	every item in demanded(items) {
-		at_least(item.value, 0) == "yes"
+		at_most(item.value, 100) == "yes"
 	}
 }
 
@@ -110,14 +104,6 @@ rule_recipients_to_paths := [
 	["bcc"],
 ]
 
-rule_recipients_to_is_within_max(call) if {
-	items := summed(counted(in_pieces(values_at(args_root(call), rule_recipients_to_paths), `[^,;]+`)))
-	has_value(items)
-	every item in demanded(items) {
-		at_most(item.value, 100) == "yes"
-	}
-}
-
 # Sums are counted in millionths, so this `max` is 100.
 rule_recipients_window := {
 	"key": "gatewright-sum--agent--limit-sending--recipients",
@@ -126,9 +112,12 @@ rule_recipients_window := {
 }
 
 rule_recipients_amount(call) := millionths(total.value) if {
-	rule_recipients_to_reaches_min(call)
-	rule_recipients_to_is_within_max(call)
-	[total] := summed(counted(in_pieces(values_at(args_root(call), rule_recipients_to_paths), `[^,;]+`)))
+	items := counted(in_pieces(values_at(args_root(call), rule_recipients_to_paths), `[^,;]+`))
+	has_value(items)
+	every item in demanded(items) {
+		at_most(item.value, 100) == "yes"
+	}
+	[total] := counted(in_pieces(values_at(args_root(call), rule_recipients_to_paths), `[^,;]+`))
 }
 
 # The rule `recipients` counts each allowed call towards the caller's limit of a total of 100 for the
@@ -617,16 +606,6 @@ masks_of(text, pattern, most) := [groups[count(groups) - 1] |
 # One item with the number of values.
 counted(items) := with_total(items, [count([item | some item in items; is_value(item.value)])])
 
-# One item with the sum of the values. Sums and products are exact: they are counted in millionths, and stay below
-# 10^12.
-summed(items) := with_total(items, [total |
-	values := [item.value | some item in items; is_value(item.value)]
-	amounts := [millionths(value) | some value in values]
-	count(amounts) == count(values)
-	sum(array.concat([0.5], [abs(amount) | some amount in amounts])) < 1000000000000000000
-	total := from_millionths(sum(amounts))
-])
-
 # The gaps and unreadable items, and one item for all the others. `total` holds its value, or is empty if there is
 # none.
 with_total(items, total) := array.concat([item | some item in items; is_set(item.value)], totals) if {
@@ -648,20 +627,12 @@ millionths(value) := signed(size, sign == "-") if {
 	size < 1000000000000000000
 }
 
-# The number that an amount in millionths stands for.
-from_millionths(amount) := to_number(decimal(concat("", [format_int(amount, 10), "e-6"])))
-
 # == Testing values ==
 
 # Each test answers "yes", "no" or "unreadable". A restriction holds unless it is "no", and a grant only on "yes".
 answer(true) := "yes"
 
 answer(false) := "no"
-
-# Whether the value is a number that is not below `bound`.
-at_least(value, bound) := answer(number_of(value) >= bound) if {
-	is_value(value)
-} else := "unreadable"
 
 # Whether the value is a number that is not above `bound`.
 at_most(value, bound) := answer(number_of(value) <= bound) if {
