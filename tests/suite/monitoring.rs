@@ -147,8 +147,7 @@ fn the_proxy_passes_the_call_on_and_reports_it_without_its_data() {
     proxy.args(["proxy", "specs", "--monitor", "--audit", "log", "--", "bash", "-c", server]);
     let ran = run(proxy.current_dir(scratch.path()).env(SECRET.0, SECRET.1), format!("{call}\n"));
     assert!(ran.succeeded().stdout.contains("EMP-1234"), "{ran:?}");
-    ran.said(r#"monitor: "app/sample:closed" would deny this call"#)
-        .said(r#"monitor: "app/other:mask" would rewrite this call"#);
+    ran.said(r#""monitored":{"app/other:mask":"rewrite","app/sample:closed":"deny"}"#);
     let log = scratch.read("log/events.jsonl");
     assert!(log.contains(r#""monitored":{"app/other:mask":"rewrite","app/sample:closed":"deny"}"#), "{log}");
     assert!(

@@ -107,23 +107,28 @@ impl Interpreter {
 
     /// Decides one gateway input.
     pub fn evaluate(&self, input: &[u8]) -> Result<Decision, InputError> {
-        Ok(self.run(input, None, &[])?.decision)
+        Ok(self.run(Document::parse(input)?.root(), None, &[]).decision)
     }
 
     /// As [`evaluate`](Self::evaluate), with what the monitored tiers and rules would have done.
     pub fn judge(&self, input: &[u8]) -> Result<Judgement, InputError> {
-        self.run(input, None, &self.trials)
+        Ok(self.run(Document::parse(input)?.root(), None, &self.trials))
     }
 
     /// As [`judge`](Self::judge), with the rules that admitted, denied or changed the call.
     pub fn decide(&self, input: &[u8]) -> Result<(Judgement, Vec<Finding>), InputError> {
+        Ok(self.decide_parsed(Document::parse(input)?.root()))
+    }
+
+    /// As [`decide`](Self::decide), for an input that is parsed already.
+    pub fn decide_parsed(&self, input: Json) -> (Judgement, Vec<Finding>) {
         let findings = Findings::default();
-        Ok((self.run(input, Some(&findings), &self.trials)?, findings.into_inner()))
+        (self.run(input, Some(&findings), &self.trials), findings.into_inner())
     }
 
     /// As [`judge`](Self::judge), telling `observer` of each step that is in force.
     pub fn observe(&self, input: &[u8], observer: &dyn Observer) -> Result<Judgement, InputError> {
-        self.run(input, Some(observer), &self.trials)
+        Ok(self.run(Document::parse(input)?.root(), Some(observer), &self.trials))
     }
 
     /// The arguments of `tool` with the real values back, wherever a rule's `restore` allows that. `value_of` gives the
@@ -159,14 +164,8 @@ impl Interpreter {
         listed.map(|(level, _)| *level).max().unwrap_or(Sensitivity::High)
     }
 
-    fn run(
-        &self,
-        input: &[u8],
-        observer: Option<&dyn Observer>,
-        trials: &[(usize, Trial)],
-    ) -> Result<Judgement, InputError> {
-        let document = Document::parse(input)?;
-        let call = Call::in_context(document.root(), self.context.clone());
+    fn run(&self, input: Json, observer: Option<&dyn Observer>, trials: &[(usize, Trial)]) -> Judgement {
+        let call = Call::in_context(input, self.context.clone());
         let tools = call.tools();
         let mut verdict = Verdict::new(&call);
         let judge = |index: usize| Judge {
@@ -189,7 +188,7 @@ impl Interpreter {
             due.for_each(|(index, trial)| trial.run(judge(*index), &mut monitor, &mut verdict));
             monitor.finish()
         });
-        Ok(verdict.judgement(monitored))
+        verdict.judgement(monitored)
     }
 }
 
