@@ -14,6 +14,10 @@ fn front_matter_and_body(scratch: &Scratch, path: &str) -> (Value, String) {
     (serde_yaml::from_str(front).unwrap(), body.to_owned())
 }
 
+fn own_part(rego: &str) -> &str {
+    rego.split_once("# --- Library ---").unwrap().0
+}
+
 #[test]
 fn each_entry_holds_its_page_and_one_fence_whose_rego_passes_its_tests() {
     let scratch = with_hostile_spec();
@@ -52,10 +56,16 @@ fn each_entry_holds_its_page_and_one_fence_whose_rego_passes_its_tests() {
             panic!("{id}: {events:?}")
         };
         let package = [app, front["direction"].as_str().unwrap(), name].join(".").replace('-', "_");
-        assert_eq!(
-            (&**language, &**rego),
-            ("rego", &*scratch.read(&format!("generated/rego/{}/policy.rego", package.replace('.', "/"))))
-        );
+        let general = scratch.read(&format!("generated/rego/{}/policy.rego", package.replace('.', "/")));
+        assert_eq!(&**language, "rego");
+        match general.contains("caller_state(") {
+            // It differs only in taking absent state as empty.
+            true => assert_eq!(
+                own_part(rego),
+                own_part(&general).replace("caller_state(", "caller_state_or_empty(")
+            ),
+            false => assert_eq!(&**rego, general),
+        }
         scratch.write(&format!("rego/{index}.rego"), &**rego);
 
         let tests: Vec<Value> =
