@@ -13,13 +13,8 @@ pub trait Access {
     fn allows(&self, call: &Call) -> bool;
     /// Whether some arguments might be allowed.
     fn may_allow(&self, topic: &Topic) -> bool;
-    fn may_edit_results_of(&self, _tool: &str) -> bool {
-        true
-    }
     /// A schema that the tool's results still meet once they are edited, if there is one.
-    fn output_schema(&self, tool: &str, schema: Json) -> Option<String> {
-        (!self.may_edit_results_of(tool)).then(|| schema.raw().to_owned())
-    }
+    fn output_schema(&self, tool: &str, schema: Json) -> Option<String>;
 }
 
 /// The result without the entries that are denied, if it is a list.

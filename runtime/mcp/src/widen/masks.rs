@@ -1,5 +1,6 @@
 //! Whether a redaction may change a value of which only the schema is known. In doubt, it may.
 
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use gatewright_eval::json::Document;
@@ -79,12 +80,26 @@ fn ends(pattern: &Node, form: &str, starts: u64) -> u64 {
 }
 
 /// By its alphabet alone, a time could hold most identifiers that are made of digits.
-fn may_match_a_time(pattern: &Node) -> bool {
-    let fractions =
-        (0..=9).map(|digits| if digits == 0 { String::new() } else { format!(".{}", "0".repeat(digits)) });
-    let mut forms = fractions
-        .flat_map(|part| ["Z", "+00:00", "-00:00"].map(|zone| format!("0000-00-00T00:00:00{part}{zone}")));
-    forms.any(|form| ends(pattern, &form, u64::MAX) != 0)
+fn may_mask_a_time(class: &Class, patterns: &[Node]) -> bool {
+    let times = |time: &'static str, fractions: RangeInclusive<usize>, digits: &'static str| {
+        fractions.flat_map(move |count| {
+            let point = if count == 0 { "" } else { "." };
+            ["Z", "+00:00", "-00:00"].map(|zone| format!("{time}{point}{}{zone}", &digits[..count]))
+        })
+    };
+    let may_match = |fractions| {
+        times("0000-00-00T00:00:00", fractions, "000000000")
+            .any(|form| patterns.iter().any(|pattern| ends(pattern, &form, u64::MAX) != 0))
+    };
+    // Seconds with over six decimals look like a phone number, which a class tells apart by its exceptions.
+    let excepts_them = || {
+        let redactor = Redactor::new(std::slice::from_ref(class));
+        let mut samples = times("2027-01-04T09:30:05", 7..=9, "123456789");
+        !class.except.is_empty()
+            && (class.check.is_none() && class.labels.is_empty())
+            && samples.all(|time| redactor.redact_text(&time, "").is_none())
+    };
+    may_match(0..=6) || (may_match(7..=9) && !excepts_them())
 }
 
 impl Finder {
@@ -108,7 +123,7 @@ impl Finder {
         let may_hold_field =
             ":=>|,;\t ".chars().any(|c| text.may_hold(c)) && class.keys.iter().any(may_spell);
         let fits_form =
-            || !text.is_time || *self.matches_times.get_or_init(|| patterns.iter().any(may_match_a_time));
+            || !text.is_time || *self.matches_times.get_or_init(|| may_mask_a_time(class, patterns));
         may_hold_field || (patterns.iter().any(may_match) && may_be_labelled() && fits_form())
     }
 }

@@ -81,7 +81,7 @@ export async function startClaude(
       tools: ["ReadMcpResourceTool"],
       mcpServers: { crm: { type: "http", url: server, alwaysLoad: true } },
       permissionMode: "default",
-      allowedTools: ["mcp__crm"],
+      settings: { permissions: { allow: ["mcp__crm"] } },
       canUseTool: async (_, input, { decisionReason }) => {
         user.questions.push({ reason: decisionReason, input });
         return user.agrees ? { behavior: "allow" } : { behavior: "deny", message: "The user declined." };
