@@ -1,7 +1,7 @@
 // Who may use the proxy over HTTP, and which headers reach the server.
 
 import assert from "node:assert/strict";
-import { createHmac, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
+import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -20,6 +20,7 @@ import {
   type Scope,
   scratch,
 } from "./support/project.js";
+import { AUDIENCE, bearer, ISSUER, jwks, KEYS, now } from "./support/tokens.js";
 import {
   answer,
   json,
@@ -30,33 +31,6 @@ import {
   scriptedServer,
   textResult,
 } from "./support/wire.js";
-
-const KEYS: Record<string, KeyObject> = {
-  RS256: generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey,
-  ES256: generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey,
-  EdDSA: generateKeyPairSync("ed25519").privateKey,
-};
-const [ISSUER, AUDIENCE] = ["https://idp.example.com/", "https://mcp.example.com/mcp"];
-const now = (): number => Math.floor(Date.now() / 1000);
-
-function jwks(...algorithms: string[]): string {
-  const publicPart = ({ kty, crv, n, e, x, y }: Json): Json => ({ kty, crv, n, e, x, y });
-  return JSON.stringify({
-    keys: algorithms.map((alg) => ({ ...publicPart(KEYS[alg].export({ format: "jwk" })), alg, kid: alg })),
-  });
-}
-
-function bearer(claims: Json = {}, alg = "RS256", key = KEYS[alg]): Json {
-  const parts = [
-    { alg, kid: alg in KEYS ? alg : "RS256" },
-    { iss: ISSUER, aud: AUDIENCE, sub: "ana", exp: now() + 900, ...claims },
-  ];
-  const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
-  const signature = key
-    ? sign(alg === "EdDSA" ? null : "sha256", Buffer.from(signed), { key, dsaEncoding: "ieee-p1363" })
-    : createHmac("sha256", jwks("RS256")).update(signed).digest();
-  return { authorization: `Bearer ${signed}.${alg === "none" ? "" : signature.toString("base64url")}` };
-}
 
 async function start(
   scope: Scope,
