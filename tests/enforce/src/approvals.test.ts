@@ -21,16 +21,7 @@ import {
   scratch,
   succeeds,
 } from "./support/project.js";
-import {
-  AS_FINANCE,
-  approve,
-  callsOf,
-  queue,
-  STORES,
-  said,
-  stateFile,
-  waiting,
-} from "./support/state.js";
+import { AS_FINANCE, approve, callsOf, queue, STORES, said, stateFile, waiting } from "./support/state.js";
 import { bearer, signIn } from "./support/tokens.js";
 import {
   answer,
@@ -239,7 +230,17 @@ test("of two servers with one command, the approver is told which, and approves 
   const [, command, ...args] = server.upstream;
   const mcpServers = { live: { command, args }, trial: { command, args } };
   const file = join(scratch({ "mcp.json": JSON.stringify({ mcpServers }) }), "mcp.json");
-  const proxy = proxyPeer(t, [POLICY, "--subject", "ana", "--state", state, "--approval-timeout", "0", "--servers", file]);
+  const proxy = proxyPeer(t, [
+    POLICY,
+    "--subject",
+    "ana",
+    "--state",
+    state,
+    "--approval-timeout",
+    "0",
+    "--servers",
+    file,
+  ]);
   await proxy.ask("initialize", { protocolVersion: "2025-11-25", capabilities: {} });
   await proxy.call("trial__refund", LARGE);
   assert.match(approve(state, queue(state)[0].id), /ana calls refund on trial/);
