@@ -215,7 +215,7 @@ test("--for refuses a rule that the host cannot enforce, and names it", () => {
 
 test("a reload reaches the hosts, and a rule that one cannot enforce never lets its calls through", async (t) => {
   const specs = scratch({ "a.yaml": CLAMP });
-  const [[plain], [checked, server]] = await Promise.all([
+  const [[plain, unchecked], [checked, server]] = await Promise.all([
     startServe(t, [specs]),
     startServe(t, [specs, "--for", "nginx", "--on-transform", "deny"]),
   ]);
@@ -237,6 +237,7 @@ test("a reload reaches the hosts, and a rule that one cannot enforce never lets 
   );
   assert.deepEqual(await statuses(6), [403, 200]);
   assert.match(await (await authz(plain, 6)).text(), /denies every call.*`own` of a\/egress/);
+  await eventually(() => /warning: the rule `own` of a\/egress cannot be enforced/.test(unchecked.stderr));
 });
 
 test("a question with no body, or an MCP client's own, is never answered 200", async (t) => {

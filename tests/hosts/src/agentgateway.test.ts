@@ -12,9 +12,10 @@ import { ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { type Agent, mcpAgent, outcomeOf } from "./harness/agent.js";
 import { CUSTOMER } from "./harness/crm.js";
 import { printed } from "./harness/pages.js";
-import { type Caller, CLERK, isDenied, scenario } from "./harness/scenario.js";
+import { type Caller, CLERK, isDenied, passes, scenario } from "./harness/scenario.js";
 import { claimsOf, printedServe } from "./harness/tokens.js";
 import { assertLacks, type Json, ROOT, type Scope } from "./support/project.js";
+import { approve, queue } from "./support/state.js";
 
 const PROTO = process.env.EXT_MCP_PROTO ?? join(ROOT, "tests/hosts/data/ext_mcp.proto");
 const { ExtMcp } = (loadPackageDefinition(loadSync(PROTO, { oneofs: true, enums: String })) as Json)
@@ -114,10 +115,16 @@ scenario({
   specs: {
     "wiki.yaml": `{version: 1, app: wiki, name: quiet, direction: ingress,
       tiers: [{name: status, tools: {server: [wiki], exact: [get_status]}, allow: nobody, reason: The wiki has no status.}], otherwise: allow}`,
-    "photos.yaml": `{version: 1, app: crm, name: lists, direction: egress,
+    "large.yaml": `{version: 1, app: crm, name: large, direction: ingress,
+      rules: [{name: ask, tools: {exact: [update_record]}, when: {arg: id, equals: 99}, approve: {by: {groups: [admins]}}}]}`,
+    "lists.yaml": `{version: 1, app: crm, name: lists, direction: egress,
       rules: [{name: listed, tools: {exact: [list_records]}, redact: {classes: [word]}}], classes: {word: {pattern: 'Listed|well'}}}`,
   },
-  decider: printedServe("agentgateway.md", "gatewright serve"),
+  decider: (scope, folder, env) =>
+    printedServe("agentgateway.md", "gatewright serve")(scope, folder, {
+      GATEWRIGHT_STATE: "state.db",
+      ...env,
+    }),
   async start(scope, server, port) {
     const guardrail = new ExtMcp(`127.0.0.1:${port}`, credentials.createInsecure());
     scope.after(() => guardrail.close());
@@ -125,7 +132,14 @@ scenario({
       connect: (caller: Caller, metadata?: string[][]) => connect(scope, guardrail, server, caller, metadata),
     };
   },
-  async more(t, { gateway, crm, clerk }) {
+  async more(t, { gateway, crm, clerk, folder }) {
+    await t.test("an approval holds for the target that it was asked for", async () => {
+      const [args, state] = [{ id: 99, note: "fine" }, join(folder, "state.db")];
+      await isDenied(crm, clerk, "update_record", args, /waits for admins/);
+      approve(state, queue(state)[0].id, ["--subject", "bo", "--groups", "admins"]);
+      await isDenied(crm, clerk, "wiki_update_record", args, /waits for admins/);
+      await passes(crm, clerk, "update_record", args);
+    });
     await t.test("a rule for one server holds for that target alone", async () => {
       await isDenied(crm, clerk, "wiki_get_status", {}, /The wiki has no status/);
       assert.deepEqual(

@@ -1,6 +1,7 @@
 // Streams, batches and encodings through Envoy's ext_proc, from a server that sends exact bytes.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -11,7 +12,7 @@ import { listen } from "./harness/network.js";
 import { answerTo, call, send } from "./harness/raw.js";
 import { CLERK } from "./harness/scenario.js";
 import { signedIn } from "./harness/tokens.js";
-import { assertLacks, eventually, type Json, ROOT } from "./support/project.js";
+import { assertLacks, eventually, type Json, ROOT, type Running } from "./support/project.js";
 import { startServe } from "./support/servers.js";
 import { notification, request, textResult } from "./support/wire.js";
 
@@ -42,16 +43,21 @@ class Server {
   }
 }
 
-async function start(t: TestContext, ...changes: Change[]): Promise<[string, Server]> {
+async function start(t: TestContext, ...changes: Change[]): Promise<[string, Server, Running]> {
   const server = new Server();
   const http = createServer(async (request, response) => {
     server.got.push({ headers: request.headers, body: await text(request).catch(() => "") });
     server.reply(response);
   });
-  const [serve] = await startServe(t, [join(ROOT, "tests/hosts/data/specs"), "--max-bytes", "2000000"]);
+  const [serve, running] = await startServe(t, [
+    join(ROOT, "tests/hosts/data/specs"),
+    "--max-bytes",
+    "2000000",
+  ]);
   return [
     await startEnvoy(t, `http://127.0.0.1:${await listen(t, http)}`, new URL(serve).port, ...changes),
     server,
+    running,
   ];
 }
 
@@ -249,4 +255,40 @@ test("modes that would hide a body fail every call, and are named", async (t) =>
     assert.match(await response.text(), new RegExp(named));
     assert.ok(server.got.every(({ body }) => body === ""));
   }
+});
+
+test("many large calls at once stay within the memory budget", async (t) => {
+  const [url, server, { child }] = await start(t, replacing("message_timeout: 5s", "message_timeout: 60s"));
+  const peak = (): number =>
+    1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1]);
+  const [streams, long] = [120, "word ".repeat(380_000)];
+  const asked = JSON.stringify(call(1, "update_record", { id: 1, note: long }));
+  server.answers(JSON_TYPE, result(1, long + MAIL));
+  const ask = (): Promise<string> => send(url, asked).then((response) => response.text());
+  assert.ok((await ask()).includes(TOKEN));
+  const idle = peak();
+  const answers = await Promise.all(Array.from({ length: streams }, () => ask().catch(() => "")));
+  const passed = answers.filter((answer) => answer.includes(TOKEN)).length;
+  t.diagnostic(`${passed} of ${streams} passed, in ${(peak() - idle) >> 20} MiB`);
+  assert.ok(passed > 0 && !answers.some((answer) => answer.includes(MAIL)));
+  assert.ok(peak() - idle < 64 * 2_000_000 + streams * 384 * 1024);
+});
+
+test("a stopping server ends a GET stream, and finishes a call", async (t) => {
+  const [url, server, serve] = await start(t);
+  const open = async (body?: Json): Promise<[ServerResponse, ReturnType<typeof follow>]> => {
+    const trace = { traceparent: `00-${"a".repeat(32)}-${"b".repeat(16)}-01` };
+    const [stream, heard] = [server.streams(), follow(send(url, body, trace))];
+    (await stream).write(event(log("begun")));
+    await eventually(() => heard.text.includes("begun"));
+    return [await stream, heard];
+  };
+  const [[, listening], [answer, calling]] = [await open(), await open(call(1, "get_status"))];
+  const exited = serve.stop();
+  await listening.ended;
+  answer.end(event(result(1)));
+  await calling.ended;
+  assert.deepEqual(messagesIn(calling.text)[1], result(1, TOKEN));
+  assert.equal(await exited, 0);
+  assert.match(serve.stderr, /"trace_id":"a{32}"/);
 });

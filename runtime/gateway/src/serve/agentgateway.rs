@@ -87,6 +87,7 @@ pub async fn check(gate: Gate, hook: Hook, mut messages: Messages) -> Result<Ver
         return Err(http::too_large(messages.limits.bytes));
     }
     let _work = messages.limits.work(Cost::of(&json)).await?;
+    let gate = gate.at(service_names.first().map(|name| &**name));
     let mut metadata = metadata_context.unwrap_or_default().into_json();
     let mut claims =
         metadata.get_mut(CLAIMS).and_then(Value::as_object_mut).map_or_else(Map::new, std::mem::take);

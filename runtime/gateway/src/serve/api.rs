@@ -5,7 +5,6 @@ use std::io::Read;
 
 use bytes::Bytes;
 use gatewright_eval::json::Document;
-use gatewright_mcp::json::Object;
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_ENCODING, HeaderValue, LOCATION};
@@ -150,12 +149,14 @@ impl DataApi<'_> {
                 return Ok(error(StatusCode::NOT_FOUND, "undefined_document", &message));
             }
             (Api::Wrapped, result) => {
-                let mut envelope = Object::default();
-                result.into_iter().for_each(|result| envelope.push("result", result));
+                // The result may be long, so it is wrapped where it is.
+                let opening = if result.is_some() { r#"{"result":"# } else { "{" };
+                let mut text = result.unwrap_or_default();
+                text.insert_str(0, opening);
                 if is_enveloped && input.is_none() {
-                    envelope.push("warning", NO_INPUT);
+                    text.extend([if text.len() > 1 { "," } else { "" }, r#""warning":"#, NO_INPUT]);
                 }
-                envelope.text()
+                text + "}"
             }
         };
         Ok(reply(StatusCode::OK, JSON, self.limits.budget.replies.charge(text.len()).with_text(text + "\n")))

@@ -18,18 +18,25 @@ use super::identity::{Identity, Source};
 use super::request_ids::RequestIds;
 use crate::enforce::{Asking, Caller, Compiled, Conversation, Enforcer, Exchange, Policy, Recent};
 use crate::http::{Refusal, bearer_token};
-use crate::locked;
 use crate::observe::Telemetry;
 use crate::proxy::Verifier;
 use crate::state::Memory;
+use crate::{locked, note};
 
 /// For all callers together. The caller who came first is forgotten first.
 const CONVERSATION_BYTES: usize = 64 << 20;
 /// For the calls between their two hooks. One that was forgotten is judged by what the second hook says.
 const PARKED_BYTES: usize = 16 << 20;
 
-/// For each host, why it cannot enforce the policy. Such a host is denied everything.
-pub type Unfit = BTreeMap<Host, String>;
+/// What a host cannot enforce of the policy.
+pub struct Fit {
+    /// A host that has one is denied everything.
+    pub obstacle: Option<String>,
+    /// They are printed when the host first asks, since a server cannot know which hosts will.
+    pub warnings: Vec<String>,
+}
+
+pub type Fits = BTreeMap<Host, Fit>;
 
 /// A call, as a host with one hook before it and one after it tells of it.
 #[derive(Clone, Copy)]
@@ -44,12 +51,14 @@ pub struct Asked<'a> {
 #[derive(Clone)]
 pub struct Gate {
     host: Host,
+    /// Which of the host's servers the calls are for. An approval holds only for that one.
+    server: Option<String>,
     shared: Arc<Shared>,
 }
 
 struct Shared {
     enforcer: Enforcer,
-    unfit: Mutex<Unfit>,
+    fits: Mutex<Fits>,
     identities: Source<Verifier>,
     conversations: Mutex<Recent<Arc<Conversation>>>,
     parked: Mutex<Recent<Mutex<Option<Box<Exchange>>>>>,
@@ -61,7 +70,7 @@ impl Shared {
     fn new(compiled: Compiled, memory: Memory) -> Result<Self> {
         Ok(Self {
             enforcer: Enforcer::new(compiled, memory)?,
-            unfit: Mutex::default(),
+            fits: Mutex::default(),
             identities: Source::Nowhere,
             conversations: Mutex::new(Recent::new(CONVERSATION_BYTES)),
             parked: Mutex::new(Recent::new(PARKED_BYTES)),
@@ -86,35 +95,40 @@ fn key_of(caller: &Caller) -> String {
 impl Gate {
     /// For one host, whose fit is known. It reports nothing.
     pub fn new(host: Host, compiled: Compiled, memory: Memory) -> Result<Self> {
-        Ok(Self { host, shared: Arc::new(Shared::new(compiled, memory)?) })
+        Ok(Self { host, server: None, shared: Arc::new(Shared::new(compiled, memory)?) })
     }
 
     pub(super) fn shared(
         compiled: Compiled,
-        unfit: Unfit,
+        fits: Fits,
         memory: Memory,
         identities: Source<Verifier>,
         telemetry: Arc<Telemetry>,
     ) -> Result<Self> {
-        let (unfit, telemetry) = (Mutex::new(unfit), Some(telemetry));
-        let shared = Shared { unfit, identities, telemetry, ..Shared::new(compiled, memory)? };
+        let (fits, telemetry) = (Mutex::new(fits), Some(telemetry));
+        let shared = Shared { fits, identities, telemetry, ..Shared::new(compiled, memory)? };
         shared.mask_lines();
-        Ok(Self { host: Host::Envoy, shared: Arc::new(shared) })
+        Ok(Self { host: Host::Envoy, server: None, shared: Arc::new(shared) })
     }
 
     /// No host sees the new policy with the old one's fit.
-    pub(super) fn swap(&self, compiled: Compiled, unfit: Unfit) -> Result<()> {
+    pub(super) fn swap(&self, compiled: Compiled, fits: Fits) -> Result<()> {
         let policy = self.shared.enforcer.prepare(compiled)?;
-        let mut in_force = locked(&self.shared.unfit);
+        let mut in_force = locked(&self.shared.fits);
         self.shared.enforcer.swap(policy);
-        *in_force = unfit;
+        *in_force = fits;
         self.shared.mask_lines();
         Ok(())
     }
 
     /// The same gate, as another host sees it.
     pub(super) fn to(&self, host: Host) -> Self {
-        Self { host, shared: self.shared.clone() }
+        Self { host, ..self.clone() }
+    }
+
+    /// The same gate, for the calls to one of the host's servers.
+    pub(super) fn at(&self, server: Option<&str>) -> Self {
+        Self { server: server.map(str::to_owned), ..self.clone() }
     }
 
     pub fn host(&self) -> Host {
@@ -127,11 +141,14 @@ impl Gate {
 
     /// The policy in force, unless this host cannot enforce it.
     pub(super) fn policy(&self) -> Result<Arc<Policy>, Denial> {
-        let unfit = locked(&self.shared.unfit);
-        match unfit.get(&self.host) {
-            Some(cause) => Err(Denial(format!("Gatewright denies every call through this host: {cause}."))),
-            None => Ok(self.shared.enforcer.policy()),
+        let mut fits = locked(&self.shared.fits);
+        if let Some(Fit { obstacle, warnings }) = fits.get_mut(&self.host) {
+            warnings.drain(..).for_each(|warning| note(format_args!("warning: {warning}")));
+            if let Some(cause) = obstacle {
+                return Err(Denial(format!("Gatewright denies every call through this host: {cause}.")));
+            }
         }
+        Ok(self.shared.enforcer.policy())
     }
 
     pub fn caller(&self, identity: Identity) -> Arc<Caller> {
@@ -185,6 +202,7 @@ impl Gate {
 
     pub(super) fn exchange(&self, caller: &Arc<Caller>, method: &str) -> Result<Exchange, Denial> {
         let mut exchange = Exchange::new(self.policy()?, caller.clone(), method, false);
+        exchange.server.clone_from(&self.server);
         exchange.can_rewrite = !self.host.only_decides();
         Ok(exchange)
     }

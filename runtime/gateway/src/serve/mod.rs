@@ -31,7 +31,7 @@ use crate::reload::Specs;
 use crate::state::Memory;
 use crate::{Limits, http, locked, note, stop_signal};
 use data::Data;
-pub use gate::{Asked, Gate, Unfit};
+pub use gate::{Asked, Fit, Fits, Gate};
 pub use hooks::claude_code;
 pub use host::Host;
 pub use hyper::header::HeaderName;
@@ -56,7 +56,7 @@ pub struct Loaded {
     pub packages: Packages,
     /// As one chain, for the hosts that ask in their own protocol.
     pub for_hosts: Compiled,
-    pub unfit: Unfit,
+    pub fits: Fits,
 }
 
 /// Serves `loaded`, and then what `specs` change to, until SIGTERM or SIGINT.
@@ -83,14 +83,15 @@ async fn serve(
         is_loopback || token.is_some() || tls.as_ref().is_some_and(http::Tls::verifies_clients),
         "{address} is open to other machines, so it needs a bearer token: set {TOKEN_VARIABLE}"
     );
-    let Loaded { packages, for_hosts, unfit } = loaded;
+    let Loaded { packages, for_hosts, fits } = loaded;
     let count = packages.policies.len();
     memory.prepare(for_hosts.interpreter.policy()).await?;
     let server = Arc::new(Server {
         data: Mutex::new(Arc::new(Data::new(packages, for_hosts.revision.clone(), &telemetry))),
-        gate: Gate::shared(for_hosts, unfit, memory.clone(), identities.open().await?, telemetry.clone())?,
+        gate: Gate::shared(for_hosts, fits, memory.clone(), identities.open().await?, telemetry.clone())?,
         token: token.map(|token| sha256(&[token.trim().as_bytes()])),
         limits: limits.clone(),
+        stopping: tokio::sync::watch::Sender::new(false),
         memory: memory.clone(),
         telemetry: telemetry.clone(),
     });
@@ -105,6 +106,11 @@ async fn serve(
 
     let listener = listener.secured(tls).with_http2();
     note(format_args!("listening on {} (policies: {count})", listener.url()?));
+    let stopping = server.stopping.clone();
+    let stop = async move {
+        stop.await;
+        stopping.send_replace(true);
+    };
     let answer = move |request| {
         let server = server.clone();
         async move {
@@ -119,15 +125,11 @@ async fn serve(
     Ok(())
 }
 
-fn reload(
-    server: &Server,
-    runtime: &Handle,
-    Loaded { packages, for_hosts, unfit }: Loaded,
-) -> Result<String> {
+fn reload(server: &Server, runtime: &Handle, Loaded { packages, for_hosts, fits }: Loaded) -> Result<String> {
     let count = packages.policies.len();
     runtime.block_on(server.memory.prepare(for_hosts.interpreter.policy()))?;
     let data = Arc::new(Data::new(packages, for_hosts.revision.clone(), &server.telemetry));
-    server.gate.swap(for_hosts, unfit)?;
+    server.gate.swap(for_hosts, fits)?;
     let _old = std::mem::replace(&mut *locked(&server.data), data);
     Ok(format!("policies: {count}"))
 }

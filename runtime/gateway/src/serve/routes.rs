@@ -10,6 +10,7 @@ use hyper::body::{Body, Incoming};
 use hyper::header::{HeaderValue, WWW_AUTHENTICATE};
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, Request, Response, StatusCode};
+use tokio::sync::watch;
 
 use super::agentgateway::{self, Hook};
 use super::api::{self, DataApi, Reply, TEXT, below, reply};
@@ -33,6 +34,7 @@ pub struct Server {
     /// Hashes are compared, so that timing says nothing of the token.
     pub token: Option<Hash>,
     pub limits: Limits,
+    pub stopping: watch::Sender<bool>,
     pub memory: Memory,
     pub telemetry: Arc<Telemetry>,
 }
@@ -82,7 +84,7 @@ impl Server {
         let (gate, limits) = (|host| self.gate.to(host), &self.limits);
         let response = match method {
             "/envoy.service.ext_proc.v3.ExternalProcessor/Process" => {
-                grpc::streaming(envoy::Processor::new(gate(Host::Envoy), messages))
+                grpc::streaming(envoy::Processor::new(gate(Host::Envoy), messages, self.stopping.subscribe()))
             }
             "/envoy.service.auth.v3.Authorization/Check" => {
                 grpc::unary(envoy::check(gate(Host::EnvoyAuthz), messages).await, limits)

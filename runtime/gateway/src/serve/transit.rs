@@ -4,21 +4,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use gatewright_audit::Outcome;
-use gatewright_eval::json::{Document, Json, Kind};
+use gatewright_eval::json::{Document, Json, Kind, quote};
 use gatewright_mcp::call::Topic;
 use gatewright_mcp::headers::{Mirrored, SESSION};
 use gatewright_mcp::json::{Object, array};
 use gatewright_mcp::message::{self, DENIED, Denial, INVALID_REQUEST, Message, PARSE_ERROR, Part, reread};
 use gatewright_mcp::method::{is_client_notification, server_notification, server_request};
-use gatewright_mcp::routing;
 use gatewright_mcp::shape::Shape;
+use gatewright_mcp::{routing, trace};
 use hyper::header::{CONTENT_TYPE, UPGRADE};
 use hyper::{HeaderMap, StatusCode};
 
 use super::gate::Gate;
 use super::request_ids::{self, Gist};
 use crate::enforce::{Answer, Caller, Conversation, Exchange, Relay};
-use crate::http::Refusal;
+use crate::http::{Refusal, header};
 use crate::note;
 
 const MAX_BATCH: usize = 256;
@@ -56,7 +56,7 @@ pub struct Transit {
     arrived: Instant,
     is_batch: bool,
     /// Such a stream brings answers to the requests of earlier ones.
-    is_listening: bool,
+    pub is_listening: bool,
 }
 
 fn response(id: &str, answer: Answer) -> String {
@@ -89,6 +89,11 @@ impl From<Refusal> for Stop {
 
 fn bad(cause: &str) -> Stop {
     (StatusCode::BAD_REQUEST, cause.to_owned()).into()
+}
+
+fn trace_id(headers: &HeaderMap) -> Option<String> {
+    let meta = Object::default().with(trace::PARENT, quote(header(headers, trace::PARENT)?)).text();
+    trace::id_of(Some(reread(&Object::default().with("_meta", meta).text()).ok()?.root()))
 }
 
 /// A server that honours another charset would read another message than the policy does.
@@ -233,12 +238,13 @@ impl Transit {
         if self.open.iter().any(|open| open.id.1 == canonical) {
             return Err(taken());
         }
-        let edited =
-            exchange.admit(&self.conversation, root, Some(headers)).await.map_err(|mut answer| {
-                self.gate.report(&exchange, answer.outcome, self.arrived);
-                exchange.hide_known_values(&self.conversation, &mut answer);
-                Stop::answering(Some(id), answer)
-            })?;
+        let admitted = exchange.admit(&self.conversation, root, Some(headers)).await;
+        exchange.trace_id = exchange.trace_id.take().or_else(|| trace_id(headers));
+        let edited = admitted.map_err(|mut answer| {
+            self.gate.report(&exchange, answer.outcome, self.arrived);
+            exchange.hide_known_values(&self.conversation, &mut answer);
+            Stop::answering(Some(id), answer)
+        })?;
         if let Some(key) = self.key_of(&canonical)
             && !Gist::of(&exchange).is_some_and(|gist| self.gate.request_ids().claim(&key, gist))
         {

@@ -6,7 +6,9 @@ use gatewright_analysis::fit::{Abilities, Demands, Gateway, Target};
 use gatewright_analysis::stateless;
 use gatewright_core::{CompiledPolicy, Diagnostic};
 use gatewright_gateway::proxy::Issuer;
-use gatewright_gateway::serve::{self, HeaderName, Host, Loaded, Packages, Settings, Source, TOKEN_VARIABLE};
+use gatewright_gateway::serve::{
+    self, Fit, HeaderName, Host, Loaded, Packages, Settings, Source, TOKEN_VARIABLE,
+};
 
 use super::hosts::{self, Told};
 use super::observe::ObserveArguments;
@@ -172,9 +174,12 @@ impl Served {
             let gaps = Target { gateway, denies_rewrites: true }.fit_to(&demands);
             (gateway.entry_points()[0].to_owned(), gaps.into_iter().map(|gap| gap.message).collect())
         });
-        let unfit = Host::ALL.into_iter().filter_map(|host| {
+        let fits = Host::ALL.map(|host| {
             let gaps = hosts::abilities(host, told).fit(&demands, true);
-            Some((host, gaps.into_iter().find(Diagnostic::is_error)?.message))
+            let obstacle = gaps.iter().find(|gap| gap.is_error()).map(|gap| gap.message.clone());
+            let untold =
+                gaps.into_iter().filter(|gap| diagnostics.iter().all(|told| told.message != gap.message));
+            (host, Fit { obstacle, warnings: untold.map(|gap| gap.message).collect() })
         });
         let all = project.policies.iter().flat_map(|policy| policy.with_companion());
         let packages = Packages {
@@ -187,7 +192,7 @@ impl Served {
             consumer_tags,
             gaps: gaps.into(),
         };
-        let loaded = Loaded { packages, for_hosts: chosen.stated()?.policy, unfit: unfit.collect() };
+        let loaded = Loaded { packages, for_hosts: chosen.stated()?.policy, fits: fits.into() };
         Ok(Ok((loaded, diagnostics)))
     }
 }

@@ -5,6 +5,7 @@ use gatewright_mcp::headers::{SESSION, VERSION};
 use hyper::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH};
 use hyper::{HeaderMap, StatusCode};
 use prost::Message;
+use tokio::sync::watch;
 
 use super::caller;
 use super::response::Response;
@@ -24,6 +25,7 @@ use crate::{Limits, note};
 pub struct Processor {
     gate: Gate,
     messages: Messages,
+    stopping: watch::Receiver<bool>,
     /// Envoy tells them in its first message.
     modes: Option<Modes>,
     stage: Stage,
@@ -80,14 +82,26 @@ impl Call for Processor {
         let (mut replies, mut frames) = (Vec::new(), Vec::new());
         // Envoy takes a stream that ends well as leave to pass the rest unseen, so only Envoy ends it.
         while replies.is_empty() {
-            let Some((request, room)) = self.messages.next::<ProcessingRequest>().await? else {
-                return Ok(None);
+            // A stream that only listens never ends by itself, and its client will open another.
+            let is_listening = matches!(&self.stage, Stage::Response(transit, _) if transit.is_listening);
+            let message = tokio::select! {
+                biased;
+                message = self.messages.next::<ProcessingRequest>() => message?,
+                _ = self.stopping.wait_for(|is_stopping| *is_stopping), if is_listening => {
+                    return Err((StatusCode::SERVICE_UNAVAILABLE, "the server is stopping".to_owned()));
+                }
             };
+            let Some((request, room)) = message else { return Ok(None) };
             if matches!(&self.stage, Stage::Response(transit, _) if transit.has_expired()) {
                 return Err((StatusCode::UNAUTHORIZED, "the caller's token has expired".to_owned()));
             }
-            // The message moves from the pool of buffers to that of work, where it cannot wait for itself.
-            let _held = room.map(|_| self.limits().budget.requests.charge(request.encoded_len()));
+            // A body in chunks takes its room apart from them, and must not wait for what its own chunks hold.
+            let is_chunk = self.modes.is_some_and(|modes| match request.part {
+                Some(Part::RequestBody(_)) => modes.request_body != BUFFERED,
+                _ => modes.response_body != BUFFERED,
+            });
+            let requests = &self.limits().budget.requests;
+            let _held = room.map(|room| if is_chunk { requests.charge(request.encoded_len()) } else { room });
             if let Err(stop) = self.step(request, &mut replies).await {
                 (self.stage, replies) = (Stage::Stopped, vec![stop.into()]);
             }
@@ -100,8 +114,8 @@ impl Call for Processor {
 }
 
 impl Processor {
-    pub fn new(gate: Gate, messages: Messages) -> Self {
-        Self { gate, messages, modes: None, stage: Stage::Start, _kept: None }
+    pub fn new(gate: Gate, messages: Messages, stopping: watch::Receiver<bool>) -> Self {
+        Self { gate, messages, stopping, modes: None, stage: Stage::Start, _kept: None }
     }
 
     fn limits(&self) -> &Limits {
@@ -212,11 +226,10 @@ impl Processor {
     async fn admit_gathered(
         &mut self,
         mut transit: Transit,
-        Request { headers, body, room }: Request,
+        Request { headers, body, room: _room }: Request,
         end_of_stream: bool,
         replies: &mut Vec<Reply>,
     ) -> Result<Stage, Stop> {
-        let _held = room.map(|_| self.limits().budget.requests.charge(body.len()));
         let (mut changes, edited) = self.admit(&mut transit, &headers, &body).await?;
         changes.remove(&ACCEPT_ENCODING);
         let body = NewBody::Streamed(HttpBody { body: edited.unwrap_or(body.into()), end_of_stream });
