@@ -99,7 +99,7 @@ async function connect(
   ];
   await Promise.all([server.connect(far), client.connect(near)]);
   await client.listTools();
-  const named = (tool: string): string => (tool.startsWith("wiki_") ? tool : `crm_${tool}`);
+  const named = (tool: string): string => (/^(wiki|blog)_/.test(tool) ? tool : `crm_${tool}`);
   return {
     client,
     call: (tool, args = {}) => outcomeOf(client.callTool({ name: named(tool), arguments: args })),
@@ -137,7 +137,7 @@ scenario({
       const [args, state] = [{ id: 99, note: "fine" }, join(folder, "state.db")];
       await isDenied(crm, clerk, "update_record", args, /waits for admins/);
       approve(state, queue(state)[0].id, ["--subject", "bo", "--groups", "admins"]);
-      await isDenied(crm, clerk, "wiki_update_record", args, /waits for admins/);
+      await isDenied(crm, clerk, "blog_update_record", args, /waits for admins/);
       await passes(crm, clerk, "update_record", args);
     });
     await t.test("a rule for one server holds for that target alone", async () => {

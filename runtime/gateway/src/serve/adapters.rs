@@ -142,9 +142,9 @@ impl Adapter {
     }
 
     fn reasons(&self, call: &str, effects: &Effects) -> Result<BTreeSet<String>, InputError> {
-        let mut reasons = BTreeSet::new();
+        let (mut reasons, call) = (BTreeSet::new(), Document::parse(call.as_bytes())?);
         for package in &self.asked {
-            match package.judge(call, effects)?.decision {
+            match package.judge(call.root(), effects).decision {
                 Decision::Allow => {}
                 Decision::Deny(own) => reasons.extend(own.into_iter().map(String::from)),
                 Decision::Transform(_) => {

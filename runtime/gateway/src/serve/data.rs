@@ -101,13 +101,14 @@ impl Answerer {
             Self::Policy(package) => package,
         };
         let effects = Effects::default();
+        let judge =
+            |text: &str| Document::parse(text.as_bytes()).map(|own| package.judge(own.root(), &effects));
         let judgement = match input {
             // The evaluator would unwrap this once more, and Rego would not.
-            Some(input) if input.get("input").is_some() => {
-                package.judge(&Object::of(input).without("input").text(), &effects)
-            }
-            _ => package.judge(input.map_or("null", Json::raw), &effects),
-        }?;
+            Some(input) if input.get("input").is_some() => judge(&Object::of(input).without("input").text())?,
+            Some(input) => package.judge(input, &effects),
+            None => judge("null")?,
+        };
         question.report(&package.id, input, judgement.decision.is_allowed(), &effects);
         Ok(judgement.into_json())
     }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use gatewright_audit::Outcome;
+use gatewright_eval::Judgement;
 use gatewright_eval::interpreter::Interpreter;
 use gatewright_eval::json::Json;
-use gatewright_eval::{InputError, Judgement};
 use gatewright_mcp::json::text_at;
 
 use crate::observe::{Decided, Effects, Tally, Telemetry};
@@ -28,11 +28,11 @@ pub struct Package {
 }
 
 impl Package {
-    pub fn judge(&self, input: &str, effects: &Effects) -> Result<Judgement, InputError> {
-        let (judgement, findings) = self.interpreter.decide(input.as_bytes())?;
+    pub fn judge(&self, input: Json, effects: &Effects) -> Judgement {
+        let (judgement, findings) = self.interpreter.decide_parsed(input);
         self.tally.count(&judgement.decision);
         effects.add(findings, judgement.monitored.clone().unwrap_or_default());
-        Ok(judgement)
+        judgement
     }
 }
 
@@ -48,8 +48,8 @@ impl Question<'_> {
     /// `call` is a policy's input.
     pub fn report(self, source: &str, call: Option<Json>, is_allowed: bool, effects: &Effects) {
         let tool = text_at(call, &["resource", "name"]).or_else(|| text_at(call, &["payload", "name"]));
-        let caller =
-            text_at(call, &["subject", "claims", "sub"]).or_else(|| text_at(call, &["subject", "sub"]));
+        let subject = call.and_then(|call| call.get("subject"));
+        let caller = text_at(subject, &["claims", "sub"]).or_else(|| text_at(subject, &["sub"]));
         self.telemetry.decided(&Decided {
             source,
             server: None,
