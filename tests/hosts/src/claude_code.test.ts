@@ -32,8 +32,18 @@ const shared = {
         {name: drafts, forbid: {arg: uri, ends_with: drafts}, reason: No drafts.}]`,
     ),
   },
-  async more(t: TestContext, { gateway, crm, folder }: Stage<{ connect(caller: Caller): Promise<Claude> }>) {
+  async more(
+    t: TestContext,
+    { gateway, crm, folder, url }: Stage<{ connect(caller: Caller): Promise<Claude> }>,
+  ) {
     const claude = await gateway.connect(CLERK);
+    const askAsClerk = async (event: HookInput): Promise<string> =>
+      url.startsWith("http")
+        ? (await post(`${url}/v1/claude-code`, event, signedIn(CLERK))).text()
+        : run(
+            folder,
+            `echo '${JSON.stringify(event)}' | gatewright hook claude-code --subject ${CLERK.email} --groups sales`,
+          );
     await t.test("the user is asked for their approval, about the call as it would be sent", async () => {
       await isDenied(crm, claude, "list_records", { limit: 777 }, /The user declined/);
       claude.user.agrees = true;
@@ -42,10 +52,12 @@ const shared = {
       assert.match(claude.user.questions[1].reason ?? "", /That is many/);
       assert.deepEqual(claude.user.questions[1].input, { limit: 50 });
     });
-    await t.test("a group's approval waits in the queue, and covers one call", async () => {
+    await t.test("a group's approval waits in the queue, and covers one call to one server", async () => {
       await isDenied(crm, claude, "list_records", { limit: 9 }, /approval/);
       const [{ id }] = JSON.parse(run(folder, "gatewright approvals list --format json")).approvals;
       run(folder, `gatewright approvals approve ${id} --subject boss --groups admins`);
+      const elsewhere = before("mcp__wiki__list_records", { limit: 9 });
+      assert.match(await askAsClerk(elsewhere), /"deny"/);
       await passes(crm, claude, "list_records", { limit: 9 });
       await isDenied(crm, claude, "list_records", { limit: 9 }, /approval/);
     });

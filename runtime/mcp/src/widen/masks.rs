@@ -91,15 +91,15 @@ fn may_mask_a_time(class: &Class, patterns: &[Node]) -> bool {
         times("0000-00-00T00:00:00", fractions, "000000000")
             .any(|form| patterns.iter().any(|pattern| ends(pattern, &form, u64::MAX) != 0))
     };
-    // Seconds with over six decimals look like a phone number, which a class tells apart by its exceptions.
+    // Seconds with over four decimals look like a phone number, which a class tells apart by its exceptions.
     let excepts_them = || {
         let redactor = Redactor::new(std::slice::from_ref(class));
-        let mut samples = times("2027-01-04T09:30:05", 7..=9, "123456789");
+        let mut samples = times("2027-01-04T09:30:05", 5..=9, "123456789");
         !class.except.is_empty()
             && (class.check.is_none() && class.labels.is_empty())
             && samples.all(|time| redactor.redact_text(&time, "").is_none())
     };
-    may_match(0..=6) || (may_match(7..=9) && !excepts_them())
+    may_match(0..=4) || (may_match(5..=9) && !excepts_them())
 }
 
 impl Finder {

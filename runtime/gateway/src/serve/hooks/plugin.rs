@@ -33,6 +33,7 @@ pub(super) async fn answer(gate: &Gate, request: Json<'_>) -> Result<String> {
     let params = object("params").with_context(|| needed("params"))?;
     let caller = gate.caller(object("caller").and_then(identity).with_context(|| needed("caller"))?);
     let (name, id) = (text("server"), text("id"));
+    let gate = &gate.at(name.as_deref());
     let server = Server { gate, name: name.as_deref() };
     let asked = Asked { caller: &caller, method: &method, params: None, call_id: id.as_deref() };
     let parts = [("result", Part::Result), ("error", Part::Error)];

@@ -113,15 +113,17 @@ impl Use<'_> {
         RESOURCE_TOOLS.contains(&&*self.tool)
     }
 
-    /// The name that the policy judges. One of Claude Code's own tools keeps its name.
+    /// The MCP server, and its tool. None for one of Claude Code's own tools.
+    fn split(&self) -> Option<(&str, &str)> {
+        let rest = self.tool.strip_prefix(MCP_PREFIX)?;
+        // A server's name can hold the two underscores that end it.
+        let by_name = |server| Some((server, rest.strip_prefix(&underscored(server))?.strip_prefix("__")?));
+        self.server.as_deref().and_then(by_name).or_else(|| rest.split_once("__"))
+    }
+
+    /// The name that the policy judges.
     fn name(&self, gate: &Gate, policy: &Policy) -> Result<String, Denial> {
-        let split = self.tool.strip_prefix(MCP_PREFIX).and_then(|rest| {
-            // A server's name can hold the two underscores that end it.
-            let by_name =
-                |server| Some((server, rest.strip_prefix(&underscored(server))?.strip_prefix("__")?));
-            self.server.as_deref().and_then(by_name).or_else(|| rest.split_once("__"))
-        });
-        let Some((server, tool)) = split else { return Ok(self.tool.to_string()) };
+        let Some((server, tool)) = self.split() else { return Ok(self.tool.to_string()) };
         let own = gate.tool_name(Some(server), &Spellings::new([policy], underscored).restore(tool));
         names::choose(policy, server, own, self.tool.to_string())
     }
@@ -141,6 +143,8 @@ impl Use<'_> {
         let (method, params, _) = self.request(gate)?;
         let params = reread(&params)?;
         let asked = Asked { caller, method, params: Some(params.root()), call_id: self.id.as_deref() };
+        let holder = text_at(Some(self.input), &["server"]).filter(|_| self.reads_resource());
+        let gate = gate.at(self.split().map(|(server, _)| server).or(holder.as_deref()));
         let (edited, question) = gate.admit_asking(asked, Asking::Host).await?;
         let mut fields = question.map(|reason| decision("ask", &reason)).unwrap_or_default();
         if let Some(edited) = edited {
