@@ -109,6 +109,19 @@ fn a_wrapped_copy_is_withheld_though_the_removed_words_stay_elsewhere() {
 }
 
 #[test]
+fn prose_is_withheld_though_each_part_of_the_removed_value_stays_elsewhere() {
+    for (value, rest) in [("ann.lee@acme.com", "Ann Lee of acme.com"), ("123-45-6789", "123, 45 and 6789")] {
+        let left = json!({"note": rest}).to_string();
+        let data = json!({"id": value, "note": rest}).to_string();
+        let cases = [
+            (json!({"text": [data, format!("Ask {value}.")]}), json!({"text": [left, WITHHELD]})),
+            (json!({"text": [data, rest]}), json!({"text": [left, rest]})),
+        ];
+        edits("remove: {result: id}", &cases);
+    }
+}
+
+#[test]
 fn blocks_that_each_hold_a_member_are_one_list() {
     let (open, secret) = (json!({"label": "public"}), json!({"label": "secret"}));
     let listed =

@@ -61,9 +61,9 @@ pub(crate) fn payloads(data: &Value) -> Vec<Value> {
     ]
 }
 
-/// The lower-case words of some length in a value, however deeply it was serialised.
+/// The lower-case words of some length in a value, however deeply it was serialised. An escape is no word.
 fn words(value: &Value) -> BTreeSet<String> {
-    let text = value.texts().join(" ").to_lowercase();
+    let text = gatewright_eval::redact::decoded_text(&value.texts().join(" ")).to_lowercase();
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3 && word.is_ascii());
     words.map(str::to_owned).collect()
 }

@@ -143,7 +143,7 @@ pub(super) fn folded(text: &str) -> Cow<'_, str> {
 }
 
 /// `text` with each escape decoded.
-pub(crate) fn decoded_text(text: &str) -> String {
+pub fn decoded_text(text: &str) -> String {
     let mut decoded = DecodedText::default();
     decoded.read(Source { text, is_escaped: false });
     String::from_utf8_lossy(decoded.bytes()).into_owned()

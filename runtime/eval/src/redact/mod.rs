@@ -31,7 +31,7 @@ mod tree;
 use std::sync::OnceLock;
 
 pub use decoded::RESERVED;
-pub(crate) use decoded::decoded_text;
+pub use decoded::decoded_text;
 pub use gatewright_policy::{Check, Class, Mask, Regex, Within};
 pub use groups::Groups;
 use regex_automata::util::pool::Pool;

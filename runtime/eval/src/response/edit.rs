@@ -17,11 +17,15 @@ type Edit<'e, 'a> = &'e dyn Fn(Target<'a>) -> Outcome;
 type Words = HashSet<String>;
 
 /// The lower-case words of JSON text, however often it was serialised. In scripts without spaces, each character is one.
+/// An address or a number with dashes is a word too, since each of its parts may stay elsewhere in the data.
 fn words(json: &str) -> Words {
     let decoded = redact::decoded_text(json);
     let lowered = text::lower(&decoded);
     let is_letter = |c: char| matches!(c, '0'..='9' | 'a'..='z' | '\u{c0}'..='\u{1fff}');
-    let spaced = lowered.split(|c| !is_letter(c)).filter(|word| !word.is_empty());
+    let joiners = ['-', '.', '@'];
+    let joined =
+        lowered.split(|c| !is_letter(c) && !joiners.contains(&c)).map(|run| run.trim_matches(joiners));
+    let spaced = lowered.split(|c| !is_letter(c)).chain(joined).filter(|word| !word.is_empty());
     spaced.chain(lowered.matches(|c| matches!(c, '\u{3040}'..='\u{d7ff}'))).map(str::to_owned).collect()
 }
 

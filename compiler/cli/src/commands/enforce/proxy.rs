@@ -74,7 +74,7 @@ pub struct Arguments {
 #[derive(clap::Args)]
 #[command(next_help_heading = "The caller, where there is no token")]
 #[group(conflicts_with = "jwks")]
-pub(super) struct Identity {
+struct Identity {
     /// The caller's name
     #[arg(long, visible_alias = "sub", value_name = "NAME")]
     pub(super) subject: Option<String>,
@@ -127,10 +127,6 @@ fn group_claims(policy: &CompiledPolicy) -> impl Iterator<Item = Vec<String>> {
 
 impl Identity {
     /// Puts the groups wherever a policy looks for them.
-    pub(super) fn caller(self, policy: &CompiledPolicy) -> Result<Caller> {
-        self.with_groups_at(&group_claims(policy).collect())
-    }
-
     fn with_groups_at(self, places: &BTreeSet<Vec<String>>) -> Result<Caller> {
         let claims = self.claims.as_deref().map(serde_json::from_str::<Map<_, _>>).transpose();
         let mut claims = claims.context("--claims is not a JSON object")?.unwrap_or_default();

@@ -1254,7 +1254,12 @@ is_bare_text(response) if {
 }
 
 # The words of some JSON text. In scripts without spaces, each character is a word.
-words_in(text) := regex.find_n(`[0-9a-z\x{C0}-\x{1FFF}]+|[\x{3040}-\x{D7FF}]`, lower(decoded_text(text)), -1)
+# An address or a number with dashes is a word too, since each of its parts may stay elsewhere in the data.
+words_in(text) := array.concat(plain, joined) if {
+	lowered := lower(decoded_text(text))
+	plain := regex.find_n(`[0-9a-z\x{C0}-\x{1FFF}]+|[\x{3040}-\x{D7FF}]`, lowered, -1)
+	joined := regex.find_n(`[0-9a-z\x{C0}-\x{1FFF}]+(?:[-.@]+[0-9a-z\x{C0}-\x{1FFF}]+)+`, lowered, -1)
+}
 
 # Prose may write 120000 as 120,000.
 repeats(value, lost) if {
@@ -1451,3 +1456,17 @@ decoded_escape(escape) := "\u001b" if {
 filled_in(template, values) := template if {
 	values == []
 } else := sprintf(strings.replace_n({"%": "%%", placeholder: "%s"}, template), values)
+
+# == Further readings ==
+
+# The plain twin of a look-alike character. One of no width has none.
+plain(char) := "" if {
+	regex.match(`[\x{200B}-\x{200D}]`, char)
+} else := " " if {
+	regex.match(`[\x{A0}\x{2002}-\x{200A}\x{202F}\x{3000}]`, char)
+} else := "-" if {
+	regex.match(`[\x{2012}-\x{2015}\x{2212}]`, char)
+} else := sprintf("%c", [code]) if {
+	regex.match(`[\x{FF01}-\x{FF5E}]`, char)
+	[code] := [code | some code in numbers.range(33, 126); sprintf("%c", [code + 65248]) == char]
+} else := char
