@@ -194,7 +194,11 @@ impl Worker {
                         drop(self);
                         return receipt(signed);
                     }
-                    Job::Sign(occasion) => receipt(self.sign(occasion)),
+                    // It has synced, so the group ends here, and a full segment ends before the next manifest.
+                    Job::Sign(occasion) => {
+                        receipt(self.sign(occasion));
+                        break;
+                    }
                 }
             }
             self.sync();

@@ -137,8 +137,8 @@ impl Writer {
     }
 
     pub fn with_waivers(&self, function: String) -> String {
-        let constants =
-            |code: &str| scan::identifiers(code).filter(|name| self.constants.contains(*name)).count();
+        let is_constant = |name: &&str| self.constants.contains(*name) || *name == call_of(Direction::Egress);
+        let constants = |code: &str| scan::identifiers(code).filter(is_constant).count();
         if constants(&function) <= REGAL_MAX_CONSTANTS {
             return function;
         }
