@@ -24,21 +24,14 @@ pub struct Unit {
     pub is_whole: bool,
 }
 
-impl Unit {
-    /// Leaves out the files of assertions. A file that cannot be read counts as a spec.
-    pub fn without_assertions(mut self) -> Self {
-        let root = |source: &Arc<Source>| yaml::parse(source, MAX_SPEC_BYTES, &mut Vec::new());
-        self.specs.retain(|source| !root(source).is_some_and(|root| lower::holds_assertions(&root)));
-        self
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Project {
     /// Sorted by app and name. Use none of them if there is an error.
     pub policies: Vec<CompiledPolicy>,
     /// In the order of their files. There are none from a part of a project, which may lack what they are about.
     pub assertions: Vec<Assertion>,
+    /// The files that hold assertions in place of a spec.
+    pub assertion_files: Vec<Arc<Source>>,
     /// An error for each policy, app or pipeline that assertions are about and that does not exist. It stops a proof but
     /// no build, so it is a warning among the diagnostics.
     pub missing_subjects: Vec<Diagnostic>,
@@ -74,7 +67,8 @@ impl Project {
                 let mut found = Vec::new();
                 match yaml::parse(source, MAX_SPEC_BYTES, &mut found) {
                     Some(root) if lower::holds_assertions(&root) => {
-                        assertion_files.push((root, unit, settings))
+                        project.assertion_files.push(source.clone());
+                        assertion_files.push((root, unit, settings));
                     }
                     root => {
                         let policy = root.and_then(|root| {

@@ -68,10 +68,10 @@ impl Automaton {
         }
     }
 
-    /// Reports each place where a match from `start` ends, and returns where it stopped reading.
+    /// Reports each place where a match from `start` ends, or only the first, and returns where it stopped reading.
     /// None if the pattern needs too many states.
     #[inline(always)]
-    pub(super) fn run(
+    pub(super) fn run<const ONLY_FIRST: bool>(
         &self,
         states: &mut States,
         text: &[u8],
@@ -90,11 +90,14 @@ impl Automaton {
                 }
                 // A match shows one byte late, once the automaton has seen what follows it.
                 ends_at(at, state & ENDS_MATCH != 0);
+                if ONLY_FIRST && state & ENDS_MATCH != 0 {
+                    return Some(at);
+                }
                 at += 1;
             }
             state = self.step(states, state, text.get(at).map_or(256, |&byte| usize::from(byte)))?;
             ends_at(at, state & ENDS_MATCH != 0);
-            if at == text.len() {
+            if at == text.len() || (ONLY_FIRST && state & ENDS_MATCH != 0) {
                 break;
             }
             at += 1;

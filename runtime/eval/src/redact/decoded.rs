@@ -4,9 +4,9 @@
 //! one character that they stand for.
 
 use std::borrow::Cow;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use crate::escapes::{escape, short_escape};
+use crate::escapes::{escape, hex_unit, short_escape};
 use crate::kernels::{self, DecodedParts, PADDING, UNDERSCORE, ones};
 
 /// The characters to which redaction gives a meaning of its own. Where a text has one, it reads as DEL.
@@ -39,6 +39,12 @@ pub(super) struct DecodedText {
 }
 
 impl DecodedText {
+    pub(super) fn of(source: Source) -> Self {
+        let mut decoded = Self::default();
+        decoded.read(source);
+        decoded
+    }
+
     pub(super) fn read(&mut self, source: Source) {
         let (bytes, blocks) = (source.text.as_bytes(), source.text.len().div_ceil(64));
         if self.buffer.len() < blocks * 64 + PADDING {
@@ -62,11 +68,11 @@ impl DecodedText {
             if start < decoded_until {
                 continue;
             }
-            // A line break in JSON inside text is by far the commonest.
-            if let ([b'\\', b'\\', b'n', ..], true) | ([b'\\', b'n', ..], false) =
-                (&source.text.as_bytes()[start..], source.is_escaped)
+            // A line break is by far the commonest, in JSON or in JSON inside text.
+            if let [b'\\', b'n', rest @ ..] | [b'\\', b'\\', b'n', rest @ ..] =
+                &source.text.as_bytes()[start..]
             {
-                decoded_until = start + 2 + usize::from(source.is_escaped);
+                decoded_until = source.text.len() - rest.len();
                 self.buffer[decoded_until - 1] = b'\n';
                 continue;
             }
@@ -74,13 +80,9 @@ impl DecodedText {
             let (c, end) = decoded_char(source, start);
             let bytes = c.encode_utf8(&mut utf8).as_bytes();
             let first_kept = end - bytes.len();
-            for at in start..first_kept {
-                self.kept[at / 64] &= !(1 << (at % 64));
-            }
-            for (at, &byte) in (first_kept..).zip(bytes) {
-                self.kept[at / 64] |= 1 << (at % 64);
-                self.buffer[at] = byte;
-            }
+            set_bits(&mut self.kept, start..first_kept, false);
+            set_bits(&mut self.kept, first_kept..end, true);
+            self.buffer[first_kept..end].iter_mut().zip(bytes).for_each(|(new, &byte)| *new = byte);
             decoded_until = end;
         }
     }
@@ -127,6 +129,16 @@ impl DecodedText {
     }
 }
 
+#[inline(always)]
+fn set_bits(words: &mut [u64], Range { mut start, end }: Range<usize>, value: bool) {
+    while start < end {
+        let count = (end - start).min(64 - start % 64);
+        let (word, bits) = (&mut words[start / 64], u64::MAX >> (64 - count) << (start % 64));
+        *word = if value { *word | bits } else { *word & !bits };
+        start += count;
+    }
+}
+
 /// What a character reads as, whether it is written plainly or escaped.
 pub(super) fn read_as(c: char) -> char {
     match c {
@@ -144,9 +156,7 @@ pub(super) fn folded(text: &str) -> Cow<'_, str> {
 
 /// `text` with each escape decoded.
 pub fn decoded_text(text: &str) -> String {
-    let mut decoded = DecodedText::default();
-    decoded.read(Source { text, is_escaped: false });
-    String::from_utf8_lossy(decoded.bytes()).into_owned()
+    String::from_utf8_lossy(DecodedText::of(Source { text, is_escaped: false }).bytes()).into_owned()
 }
 
 /// A part of the decoded text with its underscores back.
@@ -181,24 +191,30 @@ fn colour_code(source: Source, start: usize) -> Option<usize> {
 }
 
 /// The character of the text at `at`, and where the next begins.
-#[inline]
+#[inline(always)]
 fn text_char(source: Source, at: usize) -> Option<(char, usize)> {
-    let rest = source.text.get(at..)?;
-    match rest.chars().next()? {
-        '\\' if source.is_escaped => {
-            escape(rest.as_bytes()).map(|(c, length)| (c.unwrap_or(char::REPLACEMENT_CHARACTER), at + length))
+    let rest = source.text.as_bytes().get(at..)?;
+    match *rest.first()? {
+        b'\\' if source.is_escaped => {
+            escape(rest).map(|(c, length)| (c.unwrap_or(char::REPLACEMENT_CHARACTER), at + length))
         }
-        c => Some((c, at + c.len_utf8())),
+        byte @ ..0x80 => Some((byte.into(), at + 1)),
+        _ => source.text.get(at..)?.chars().next().map(|c| (c, at + c.len_utf8())),
     }
 }
 
 /// How many backslashes stand at `start`, and where they end.
+#[inline(always)]
 fn backslashes_at(source: Source, start: usize) -> (usize, usize) {
-    let (mut count, mut end) = (0, start);
-    while let Some(('\\', next)) = text_char(source, end) {
-        (count, end) = (count + 1, next);
+    let (mut count, mut rest) = (0, &source.text.as_bytes()[start..]);
+    loop {
+        rest = match (rest, source.is_escaped) {
+            ([b'\\', rest @ ..], false) | ([b'\\', b'\\', rest @ ..], true) => rest,
+            ([b'\\', b'u', b'0', b'0', b'5', b'c' | b'C', rest @ ..], true) => rest,
+            _ => return (count, source.text.len() - rest.len()),
+        };
+        count += 1;
     }
-    (count, end)
 }
 
 /// The character that four hex digits name, or that they begin as a surrogate pair. Half a pair reads as U+FFFD.
@@ -214,7 +230,15 @@ fn code_point(source: Source, start: usize) -> Option<(char, usize)> {
     alone.or_else(pair).or(Some((char::REPLACEMENT_CHARACTER, end)))
 }
 
+#[inline(always)]
 fn code_unit(source: Source, start: usize) -> Option<(u16, usize)> {
+    let plain = source.text.as_bytes()[start..].first_chunk().and_then(hex_unit);
+    plain.map(|unit| (unit, start + 4)).or_else(|| escaped_code_unit(source, start))
+}
+
+/// The digits may be escaped themselves.
+#[cold]
+fn escaped_code_unit(source: Source, start: usize) -> Option<(u16, usize)> {
     (0..4).try_fold((0, start), |(unit, at), _| {
         let (digit, next) = text_char(source, at)?;
         Some((unit << 4 | digit.to_digit(16)? as u16, next))

@@ -1,12 +1,14 @@
 //! The value that follows a key in a text, in any of the forms that files and programs write.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use gatewright_policy::re2::Node;
 
+use super::prefilter::ByteSet;
 use super::prefix::Prefix;
 use crate::Pattern;
+use crate::kernels::ones;
 
 /// One way to give a key its value. The patterns read the decoded text, in which `\x1F` stands for `_`.
 pub struct Form {
@@ -238,12 +240,24 @@ struct Compiled {
     until: Pattern,
 }
 
-static COMPILED: [LazyLock<Compiled>; FORMS.len()] = {
-    macro_rules! each {
-        ($($index:literal)*) => { [$(LazyLock::new(|| Compiled::new(&FORMS[$index]))),*] };
+static COMPILED: [OnceLock<Compiled>; FORMS.len()] = [const { OnceLock::new() }; _];
+
+/// For each byte, one bit for each form that allows it right before a key, and right after one. At 256 is the edge of
+/// the text, which rules out no form.
+static NEIGHBOURS: LazyLock<[[u32; 257]; 2]> = LazyLock::new(|| {
+    let mut tables = [[0; 257]; 2];
+    for (index, form) in FORMS.iter().enumerate() {
+        let [head, link] = [form.head, &form.link.concat()].map(Node::known);
+        let bytes =
+            [(!form.head.is_empty()).then(|| ByteSet::last_of(&head)), Some(ByteSet::first_of(&link))];
+        for (table, bytes) in tables.iter_mut().zip(bytes) {
+            let is_allowed =
+                |byte| u8::try_from(byte).ok().zip(bytes).is_none_or(|(byte, own)| own.contains(byte));
+            (0..=256).filter(|&byte| is_allowed(byte)).for_each(|byte| table[byte] |= 1 << index);
+        }
     }
-    each!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20)
-};
+    tables
+});
 
 impl Compiled {
     fn new(form: &Form) -> Self {
@@ -261,24 +275,34 @@ pub(super) fn is_no_value(text: &[u8]) -> bool {
     PATTERN.begins(text)
 }
 
-/// Whether some form's link follows a key. Most words that could be keys stand in prose or code.
-pub(super) fn may_follow(after: &[u8]) -> bool {
+/// Whether some form may give a value to the key between these. Most words that could be keys stand in prose or code.
+pub(super) fn may_have_value(before: &[u8], after: &[u8]) -> bool {
     static LINKS: LazyLock<Prefix> = LazyLock::new(|| {
-        // A word after a space is an option's value only.
-        let links = FORMS.iter().filter(|form| !form.head.ends_with("--?")).map(|form| form.link.concat());
-        Prefix::known(&Vec::from_iter(links).join("|"))
+        let links = FORMS.iter().enumerate().filter(|(index, _)| may_follow_a_space() >> index & 1 != 0);
+        Prefix::known(&Vec::from_iter(links.map(|(_, form)| form.link.concat())).join("|"))
     });
-    LINKS.begins(after)
+    // The other forms are rare by their heads, and some have links that fit almost any text.
+    allowed_forms(before, after) & !may_follow_a_space() != 0 || LINKS.begins(after)
+}
+
+fn may_follow_a_space() -> u32 {
+    NEIGHBOURS[0][usize::from(b' ')]
+}
+
+fn allowed_forms(before: &[u8], after: &[u8]) -> u32 {
+    let allowing = |side: usize, byte: Option<&u8>| NEIGHBOURS[side][byte.map_or(256, |&byte| byte.into())];
+    allowing(0, before.last()) & allowing(1, after.first())
 }
 
 /// The place in `after` of the value of the key that stands between `before` and `after`, and whether it is doubtful.
 pub(super) fn value(before: &[u8], after: &[u8]) -> Option<(Range<usize>, bool)> {
-    COMPILED.iter().zip(&FORMS).find_map(|(compiled, form)| {
+    ones(allowed_forms(before, after).into()).find_map(|index| {
+        let compiled = COMPILED[index].get_or_init(|| Compiled::new(&FORMS[index]));
         let start = compiled.link.length(after)?;
         let value = &after[start..start + compiled.value.length(&after[start..])?];
         let length = || compiled.until.regex().find(value).map_or(value.len(), |cut| cut.start());
         let fits = compiled.head.as_ref().is_none_or(|head| head.is_match(before));
-        fits.then(|| (start..start + length(), form.is_doubtful))
+        fits.then(|| (start..start + length(), FORMS[index].is_doubtful))
     })
 }
 

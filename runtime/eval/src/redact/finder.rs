@@ -1,8 +1,10 @@
 //! Finds a pattern's matches, leftmost first as RE2 does, from the places where one may start.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use gatewright_policy::re2::Node;
+use regex_automata::util::pool::Pool;
 use regex_automata::{Input, MatchKind};
 use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, HirKind};
 
@@ -127,7 +129,7 @@ impl Finder {
             return self.attempt_rest(&mut states.rest, text, start, steps);
         };
         let (mut places, mut count) = ([0; 4], 0);
-        let stopped = before.run(before_states, text, start, |at, ends| {
+        let stopped = before.run::<false>(before_states, text, start, |at, ends| {
             if ends {
                 places[count % 4] = at - 1;
                 count += 1;
@@ -157,7 +159,9 @@ impl Finder {
         steps: &mut usize,
     ) -> Option<Attempt> {
         let mut end = start;
-        *steps += self.rest.run(states, text, start, |at, ends| end = if ends { at } else { end })? - start;
+        *steps +=
+            self.rest.run::<false>(states, text, start, |at, ends| end = if ends { at } else { end })?
+                - start;
         Some(match end > start {
             false => Attempt::Failed,
             true if self.has_context_after => Attempt::Unsure,
@@ -175,5 +179,42 @@ impl Finder {
             &mut groups,
         );
         Some((groups.get_group_by_name("mask")?.range(), groups.get_match()?.end()))
+    }
+}
+
+/// A finder that is built when a text first has a candidate for it.
+#[derive(Debug)]
+pub(super) struct LazyFinder {
+    pub node: Node,
+    finder: OnceLock<Finder>,
+}
+
+impl LazyFinder {
+    pub(super) fn new(node: Node) -> Self {
+        Self { node, finder: OnceLock::new() }
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> &Finder {
+        self.finder.get_or_init(|| Finder::new(&self.node))
+    }
+}
+
+/// A finder that keeps each thread's states itself. It is for matches that lie close together.
+pub(super) struct Splitter {
+    finder: LazyFinder,
+    states: Pool<Option<States>>,
+}
+
+impl Splitter {
+    pub(super) fn known(source: &str) -> Self {
+        Self { finder: LazyFinder::new(Node::known(source)), states: Pool::new(|| None) }
+    }
+
+    /// Reports the masked part of each match in a part of `text`, which it reads as a text of its own.
+    pub(super) fn each(&self, text: &[u8], within: Range<usize>, mut found: impl FnMut(Range<usize>)) {
+        let (finder, mut states, offset) = (self.finder.get(), self.states.get(), within.start);
+        let states = states.get_or_insert_with(|| finder.states());
+        finder.find_anywhere(states, &text[within], |part| found(offset + part.start..offset + part.end));
     }
 }

@@ -3,36 +3,29 @@
 //! The text may be cut short or have prose around its JSON, so it is not parsed. It is read in layers, one for
 //! each depth of JSON inside JSON.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use gatewright_policy::re2::Node;
+use foldhash::HashMap;
 
 use super::decoded::{BLANK, DecodedText, Source};
 use super::judge::Judge;
 use super::names::Names;
 use super::patterns;
+use super::prefix::Prefix;
 use super::spans::{Found, Replacement, Replacements, Span};
-use crate::{Pattern, json};
+use crate::json;
 
 /// Quotes double their backslashes at each depth, so none is added to a value that lies deeper than this.
 const MAX_QUOTED_DEPTH: u8 = 5;
 /// A longer value of a key is never excepted, and gets no pseudonym. Values nest, so reading all would be quadratic.
 const MAX_JUDGED: usize = 4096;
 
-/// JSON between two strings, which begins with one of `$first`.
-macro_rules! between_strings {
-    ($first:literal) => {
-        Pattern::new(concat!(
-            r"^[\t\n\f\r ]*",
-            $first,
-            r"(?:[\t\n\f\r ]*(?:(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)[\t\n\f\r ]*)?[,:\[\]{}])*[\t\n\f\r ]*"
-        ))
-    };
-}
-static AFTER_STRING: Pattern = between_strings!(r"[,:\]}]");
-static FROM_BRACKET: Pattern = between_strings!(r"[\[{]");
+/// JSON between two strings, after a closing quote and from an opening bracket.
+static BETWEEN_STRINGS: LazyLock<[Prefix; 2]> = LazyLock::new(|| {
+    let rest = r"(?:\s*(?:(?:-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)\s*)?[,:\[\]{}])*\s*";
+    [r"[,:\]}]", r"[\[{]"].map(|first| Prefix::known(&format!(r"\s*{first}{rest}")))
+});
 
 /// The decoded text, with the depth of each of its quotes.
 pub(super) struct Layers {
@@ -42,25 +35,27 @@ pub(super) struct Layers {
 }
 
 impl Layers {
-    pub(super) fn new(source: Source) -> Self {
-        // Tokens are not blanked here.
-        let mut decoded = DecodedText::default();
-        decoded.read(source);
+    pub(super) fn new(source: Source, decoded: &DecodedText) -> Self {
         let offsets: Vec<_> = memchr::memchr_iter(b'"', decoded.bytes()).map(|at| at as u32).collect();
         let quotes: Vec<_> =
             offsets.iter().copied().zip(decoded.depths_of(source, offsets.clone())).collect();
         let deepest = quotes.iter().map(|&(_, depth)| depth).max().unwrap_or(0);
-        Self { bytes: decoded.into_bytes(), quotes, deepest }
+        // Tokens are not blanked here.
+        let bytes = match memchr::memchr(BLANK, decoded.bytes()) {
+            None => decoded.bytes().to_vec(),
+            Some(_) => DecodedText::of(source).into_bytes(),
+        };
+        Self { bytes, quotes, deepest }
     }
 
     /// Visits each layer, shallowest first. Only the quotes of its depth are `"` there. Deeper ones are `'` and
     /// shallower ones blank, so a layer reads as plain JSON with no escapes.
-    fn each(&mut self, mut visit: impl FnMut(u8, &[u8])) {
-        for depth in 0..=self.deepest + 1 {
+    fn each(&mut self, mut visit: impl FnMut(u8, &[u8], &[(u32, u8)])) {
+        for depth in 0..=self.deepest {
             for &(at, own_depth) in &self.quotes {
                 self.bytes[at as usize] = [BLANK, b'"', b'\''][(own_depth.cmp(&depth) as isize + 1) as usize];
             }
-            visit(depth, &self.bytes);
+            visit(depth, &self.bytes, &self.quotes);
         }
     }
 }
@@ -79,85 +74,113 @@ fn strings(layer: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
 }
 
 /// Finds the values of a class's keys in JSON.
-pub(super) struct KeyValues(LazyLock<[Pattern; 2], Box<dyn Fn() -> [Pattern; 2] + Send + Sync>>);
+pub(super) struct KeyValues {
+    /// One of the keys, up to its value.
+    member: Prefix,
+}
 
 impl KeyValues {
     pub(super) fn new(keys: &[String]) -> Self {
         let keys = keys.to_vec();
-        Self(LazyLock::new(Box::new(move || {
-            let member = patterns::member(&keys);
-            let then = |rest: &str| Pattern::from(Node::sequence([member.clone(), Node::known(rest)]));
-            // From the first such key to the end of its document, and each key with the start of its value.
-            [then(r"[^\x1E]*"), then(r#""[^"]*"?|-?\d[-+.\deE]*|true|false|[\[{]"#)]
-        })))
-    }
-
-    /// Adds a span for each value but null. One that is cut short runs to the end of its document.
-    pub(super) fn find(
-        &self,
-        layers: &mut Layers,
-        decoded: &[u8],
-        (class, names, judge): (usize, &Names, &Judge),
-        found: &mut Found,
-    ) {
-        let [documents, members] = &*self.0;
-        layers.each(|depth, layer| {
-            documents.each_mask(layer, 0, |Range { start: offset, end }| {
-                let (document, mut ends) = (&layer[offset..end], None);
-                members.each_mask(document, 0, |member| {
-                    let key =
-                        document[member.start + 1..].split(|&byte| byte == b'"').next().unwrap_or_default();
-                    let rest =
-                        document[member.start + key.len() + 2..].trim_ascii_start()[1..].trim_ascii_start();
-                    let start = document.len() - rest.len();
-                    let value = match document[start] {
-                        b'"' => {
-                            start + 1
-                                ..member.end - usize::from(document[start + 1..member.end].ends_with(b"\""))
-                        }
-                        b'[' | b'{' => {
-                            let ends = ends.get_or_insert_with(|| container_ends(document));
-                            start..ends.get(&start).copied().unwrap_or(document.len())
-                        }
-                        _ => start..member.end,
-                    };
-                    let value = offset + value.start..offset + value.end;
-                    let judged = &decoded[value.clone()];
-                    let judged = Some(judged).filter(|text| {
-                        text.iter().filter(|&&byte| byte & 0xc0 != 0x80).nth(MAX_JUDGED).is_none()
-                    });
-                    if names.is_key(key)
-                        && !value.is_empty()
-                        && judged.is_none_or(|text| judge.masks_value(text))
-                    {
-                        let token = judged.map_or(class as u32, |text| judge.token(text, found));
-                        let token = &found.replacements.get(token).text;
-                        let text = if document[start] == b'"' {
-                            escaped(token, depth + 1)
-                        } else {
-                            json_string(token, depth)
-                        };
-                        let replacement = found.replacements.add(Replacement::new(text, None));
-                        found.members.push(Span::new(value, replacement, class as u32));
-                    }
-                });
-            });
-        });
+        Self { member: Prefix::lazy(move || patterns::member(&keys)) }
     }
 }
 
-/// The end of each list and object, by its start.
-fn container_ends(document: &[u8]) -> HashMap<usize, usize> {
-    let (mut ends, mut open, mut is_in_string) = (HashMap::new(), Vec::new(), false);
-    for (at, byte) in document.iter().enumerate() {
-        match byte {
-            b'"' => is_in_string = !is_in_string,
-            b'[' | b'{' if !is_in_string => open.push(at),
-            b']' | b'}' if !is_in_string => ends.extend(open.pop().map(|start| (start, at + 1))),
-            _ => {}
-        }
+/// Where a string begins in the layer of this depth that has a colon after it.
+fn key_starts(depth: u8, layer: &[u8], quotes: &[(u32, u8)]) -> Vec<usize> {
+    let (mut starts, mut previous) = (Vec::new(), None);
+    for &(at, own_depth) in quotes.iter().filter(|(_, own_depth)| *own_depth <= depth) {
+        let quote = (own_depth == depth).then_some(at as usize);
+        let is_key = quote.is_some_and(|at| layer[at + 1..].trim_ascii_start().starts_with(b":"));
+        starts.extend(previous.filter(|_| is_key));
+        previous = quote;
     }
-    ends
+    starts
+}
+
+/// Adds a span for each value but null of the classes' keys. One that is cut short runs to the end of its document.
+pub(super) fn find_members<'c>(
+    layers: &mut Layers,
+    decoded: &[u8],
+    classes: impl Iterator<Item = (usize, &'c KeyValues, &'c Names, &'c Judge)> + Clone,
+    found: &mut Found,
+) {
+    static VALUE: LazyLock<Prefix> =
+        LazyLock::new(|| Prefix::known(r#""[^"\x1E]*"?|-?\d[-+.\deE]*|true|false|[\[{]"#));
+    layers.each(|depth, layer, quotes| {
+        let key_starts = key_starts(depth, layer, quotes);
+        for (class, KeyValues { member }, names, judge) in classes.clone() {
+            // A document runs from the first such key to the next blank.
+            let (mut document, mut read) = (Containers::default(), 0);
+            for &key in &key_starts {
+                let Some(length) = (key >= read).then(|| member.length(&layer[key..])).flatten() else {
+                    continue;
+                };
+                if key >= document.unread.end {
+                    let end = memchr::memchr(BLANK, &layer[key..]).map_or(layer.len(), |length| key + length);
+                    document = Containers { unread: key..end, ..Containers::default() };
+                }
+                let start = key + length;
+                let Some(length) = VALUE.length(&layer[start..]) else { continue };
+                read = start + length;
+                let value = match layer[start] {
+                    b'"' => start + 1..read - usize::from(layer[start + 1..read].ends_with(b"\"")),
+                    b'[' | b'{' => start..document.end(layer, start),
+                    _ => start..read,
+                };
+                let key = layer[key + 1..].split(|&byte| byte == b'"').next().unwrap_or_default();
+                let judged = Some(&decoded[value.clone()]).filter(|text| {
+                    text.iter().filter(|&&byte| byte & 0xc0 != 0x80).nth(MAX_JUDGED).is_none()
+                });
+                if names.is_key(key) && !value.is_empty() && judged.is_none_or(|text| judge.masks_value(text))
+                {
+                    let token = judged.map_or(class as u32, |text| judge.token(text, found));
+                    let token = &found.replacements.get(token).text;
+                    let text = if layer[start] == b'"' {
+                        escaped(token, depth + 1)
+                    } else {
+                        json_string(token, depth)
+                    };
+                    let replacement = found.replacements.add(Replacement::new(text, None));
+                    found.members.push(Span::new(value, replacement, class as u32));
+                }
+            }
+        }
+    });
+}
+
+/// A document's lists and objects, read as far as they have been asked for.
+#[derive(Default)]
+struct Containers {
+    unread: Range<usize>,
+    is_in_string: bool,
+    /// By their starts.
+    ends: HashMap<usize, usize>,
+}
+
+impl Containers {
+    /// The end of the one at `start`, or the document's if it has none. Starts must be asked for in order.
+    fn end(&mut self, layer: &[u8], start: usize) -> usize {
+        let mut open = Vec::new();
+        if start >= self.unread.start {
+            self.is_in_string ^= memchr::memchr_iter(b'"', &layer[self.unread.start..start]).count() % 2 == 1;
+            self.unread.start = start;
+            for at in self.unread.by_ref() {
+                match layer[at] {
+                    b'"' => self.is_in_string = !self.is_in_string,
+                    b'[' | b'{' if !self.is_in_string => open.push(at),
+                    b']' | b'}' if !self.is_in_string => {
+                        self.ends.extend(open.pop().map(|start| (start, at + 1)))
+                    }
+                    _ => {}
+                }
+                if open.is_empty() {
+                    break;
+                }
+            }
+        }
+        self.ends.get(&start).copied().unwrap_or(self.unread.end)
+    }
 }
 
 fn is_space(byte: &u8) -> bool {
@@ -186,7 +209,7 @@ pub(super) fn may_break(decoded: &[u8], spans: &[Span], replacements: &Replaceme
 /// Changes the spans from `first` on so that JSON in the text still parses. No span covers a quote, so one between JSON's strings
 /// gives way to each number or word that it touches, and its token gets quotes.
 pub(super) fn fit(layers: &mut Layers, spans: &mut Vec<Span>, first: usize, replacements: &mut Replacements) {
-    let parts = parts_between_strings(layers);
+    let parts = parts_between_strings(layers, &spans[first..]);
     let (mut inside, mut others) = (Vec::new(), Vec::new());
     for span in spans.drain(first..) {
         let part = parts.partition_point(|(part, _)| part.start <= span.start).checked_sub(1);
@@ -195,7 +218,7 @@ pub(super) fn fit(layers: &mut Layers, spans: &mut Vec<Span>, first: usize, repl
             None => others.push(span),
         }
     }
-    let mut quoted = HashMap::new();
+    let mut quoted = HashMap::default();
     for in_part in inside.chunk_by(|a, b| a.0 == b.0) {
         let (part, depth) = &parts[in_part[0].0 as usize];
         let scalars = scalars(&layers.bytes, part.start as usize..part.end as usize);
@@ -214,21 +237,28 @@ pub(super) fn fit(layers: &mut Layers, spans: &mut Vec<Span>, first: usize, repl
     spans.append(&mut others);
 }
 
-/// The JSON between strings, in order, with its depth: after a closing quote, or from an opening bracket.
-fn parts_between_strings(layers: &mut Layers) -> Vec<(Range<u32>, u8)> {
-    let mut parts = Vec::new();
-    layers.each(|depth, layer| {
-        let after_strings =
-            strings(layer).filter(|(_, is_closed)| *is_closed).map(|(string, _)| (string.end, &AFTER_STRING));
-        let starts = std::iter::once(0).chain(memchr::memchr_iter(BLANK, layer).map(|at| at + 1));
-        for (start, pattern) in after_strings.chain(starts.map(|start| (start, &FROM_BRACKET))) {
-            let part = pattern.regex().find(&layer[start..]);
-            parts.extend(part.map(|part| (start as u32..(start + part.end()) as u32, depth)));
+/// The JSON between strings in which `spans` may start, in order and with its depth: after a closing quote, or else
+/// from an opening bracket.
+fn parts_between_strings(Layers { bytes, quotes, .. }: &Layers, spans: &[Span]) -> Vec<(Range<u32>, u8)> {
+    let [after_string, from_bracket] = &*BETWEEN_STRINGS;
+    let (mut parts, mut span_starts) = (Vec::new(), spans.iter().map(|span| span.start).peekable());
+    // One bit for each depth at which a string is open. A quote cuts short the deeper ones.
+    let (mut open, mut start, mut closed_depth, mut inner_depth) = (0_u128, 0, None, 0);
+    for (end, depth) in quotes.iter().copied().chain([(u32::MAX, 0)]) {
+        if std::iter::from_fn(|| span_starts.next_if(|&own| own <= end)).count() > 0 {
+            let part = |pattern: &Prefix, depth| {
+                Some((start..start + pattern.length(&bytes[start as usize..])? as u32, depth))
+            };
+            parts.extend(
+                closed_depth
+                    .and_then(|depth| part(after_string, depth))
+                    .or_else(|| part(from_bracket, inner_depth)),
+            );
         }
-    });
-    // Text that begins with a bracket is JSON in every deeper layer too. The shallowest counts.
-    parts.sort_by_key(|(part, _)| part.start);
-    parts.dedup_by_key(|(part, _)| part.start);
+        (start, closed_depth, inner_depth) =
+            (end.wrapping_add(1), (open >> depth & 1 != 0).then_some(depth), depth + 1);
+        open = (open ^ 1 << depth) & ((2 << depth) - 1);
+    }
     parts
 }
 
@@ -257,14 +287,14 @@ fn escape_tokens(layers: &mut Layers, spans: &mut [Span], replacements: &mut Rep
         return;
     }
     let mut depths = vec![0; spans.len()];
-    layers.each(|depth, layer| {
+    layers.each(|depth, layer, _| {
         for (string, _) in strings(layer).filter(|_| depth < MAX_QUOTED_DEPTH) {
             let [first, end] =
                 [string.start, string.end].map(|at| spans.partition_point(|span| span.range().start < at));
             depths[first..end].fill(depth + 1);
         }
     });
-    let mut known = HashMap::new();
+    let mut known = HashMap::default();
     for (span, depth) in spans.iter_mut().zip(depths) {
         span.replacement = *known.entry((span.replacement, depth)).or_insert_with(|| {
             replacements.add(replacements.get(span.replacement).map(|text| escaped(text, depth)))

@@ -38,6 +38,14 @@ impl Prefix {
 
     /// The length of the match with which `text` begins.
     pub(super) fn length(&self, text: &[u8]) -> Option<usize> {
+        self.match_end::<false>(text)
+    }
+
+    pub(super) fn begins(&self, text: &[u8]) -> bool {
+        self.match_end::<true>(text).is_some()
+    }
+
+    fn match_end<const ANY: bool>(&self, text: &[u8]) -> Option<usize> {
         let (pattern, automaton) = self.compiled.get_or_init(|| {
             let pattern = Pattern::from((self.node)());
             let automaton = Automaton::new(&pattern.hir(), MatchKind::LeftmostFirst);
@@ -45,13 +53,10 @@ impl Prefix {
         });
         let (mut states, mut length) = (self.states.get(), None);
         let states = states.get_or_insert_with(|| automaton.states());
-        match automaton.run(states, text, 0, |at, ends| length = if ends { Some(at) } else { length }) {
+        match automaton.run::<ANY>(states, text, 0, |at, ends| length = if ends { Some(at) } else { length })
+        {
             Some(_) => length,
             None => pattern.regex().find(Input::new(text).anchored(Anchored::Yes)).map(|found| found.end()),
         }
-    }
-
-    pub(super) fn begins(&self, text: &[u8]) -> bool {
-        self.length(text).is_some()
     }
 }

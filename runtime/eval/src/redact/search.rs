@@ -1,12 +1,11 @@
 //! One search of a whole text: what it looks for, where, and what its matches mean.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use gatewright_policy::Class;
 use gatewright_policy::re2::{Look, Node};
 
-use super::finder::{self, Finder};
+use super::finder::{self, LazyFinder};
 use super::groups::GroupFinder;
 use super::patterns::{self, ClassPattern};
 use super::reading::READINGS;
@@ -42,24 +41,6 @@ pub(super) enum Place {
     AfterLabel,
     /// At the start of a value whose name is a label.
     UnderLabel,
-}
-
-/// A finder that is built when a text first has a candidate for it.
-#[derive(Debug)]
-pub(super) struct LazyFinder {
-    pub node: Node,
-    finder: OnceLock<Finder>,
-}
-
-impl LazyFinder {
-    fn new(node: Node) -> Self {
-        Self { node, finder: OnceLock::new() }
-    }
-
-    #[inline]
-    pub(super) fn get(&self) -> &Finder {
-        self.finder.get_or_init(|| Finder::new(&self.node))
-    }
 }
 
 /// What one thread has built of a search's two finders.
@@ -128,9 +109,8 @@ impl Search {
         let readings = readings.flat_map(|(index, reading)| {
             reading.signs.iter().map(move |sign| (Node::known(sign), Finds::Reading(index)))
         });
-        let tables = tables::MARKED
-            .filter(move |_| has_names)
-            .map(|layout| (tables::sign(layout), Finds::Table(layout)));
+        let tables =
+            tables::signs().filter(move |_| has_names).map(|(layout, sign)| (sign, Finds::Table(layout)));
         let all = readings.chain([(Node::known(base64_runs::SIGN), Finds::Base64)]).chain(tables);
         all.map(|(node, finds)| Self::new(None, node, finds))
     }

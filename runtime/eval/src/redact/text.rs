@@ -1,6 +1,6 @@
 //! Redacts one text: read, find, merge, replace.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 
 use gatewright_policy::Class;
 use regex_automata::util::pool::Pool;
@@ -200,14 +200,14 @@ impl Compiled {
                 .filter(|((class, _), own)| own[0] != own[1] || !is_plain(*class));
             signs.in_json.extend(others.map(|((class, _), _)| *class));
         }
+        let mut layers = LazyCell::new(|| Layers::new(source, decoded));
         if !signs.in_json.is_empty() {
             signs.in_json.sort_unstable();
             signs.in_json.dedup();
-            let mut layers = Layers::new(source);
-            for &class in &signs.in_json {
-                let (names, judge) = (&self.scanner.names[class], &self.scanner.judges[class]);
-                self.key_values[class].find(&mut layers, decoded.bytes(), (class, names, judge), found);
-            }
+            let classes = signs.in_json.iter().map(|&class| {
+                (class, &self.key_values[class], &self.scanner.names[class], &self.scanner.judges[class])
+            });
+            json_text::find_members(&mut layers, decoded.bytes(), classes, found);
         }
         let (readings, runs) = (signs.readings, std::mem::take(&mut signs.base64_runs));
         for reading in (0..READINGS.len()).filter(|reading| readings >> reading & 1 != 0) {
@@ -219,7 +219,7 @@ impl Compiled {
         }
         found.spans[first_span..].sort_by_key(|span| span.start);
         if json_text::may_break(decoded.bytes(), &found.spans[first_span..], &found.replacements) {
-            json_text::fit(&mut Layers::new(source), found.spans, first_span, &mut found.replacements);
+            json_text::fit(&mut layers, found.spans, first_span, &mut found.replacements);
         }
         runs
     }

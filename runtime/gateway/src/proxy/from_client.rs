@@ -27,7 +27,7 @@ use super::common::Proxy;
 use super::session::{Held, Session, is_alias};
 use super::upstream::Outbound;
 use crate::enforce::{Answer, Asking, Caller, Exchange, Relay};
-use crate::note;
+use crate::{Limits, note};
 use waiter::Waiter;
 
 const TOO_MANY: &str = "too many calls are waiting for the server. It was not made, so it can be sent again";
@@ -54,6 +54,12 @@ pub enum Accepted {
 }
 
 impl Arrival {
+    /// For the messages of a batch, whose answers go out together.
+    pub fn of_batch(&self, limits: &Limits) -> Self {
+        let sink = batch::gather(self.sink.clone(), limits);
+        Self { caller: self.caller.clone(), headers: self.headers.clone(), sink }
+    }
+
     fn call(&self, proxy: &Proxy, id: Option<Json>, method: &str) -> Call {
         let mut exchange =
             Exchange::new(proxy.enforcer.policy(), self.caller.clone(), method, proxy.log.is_some());
@@ -97,6 +103,20 @@ fn too_many() -> Answer {
     Answer::refused(StatusCode::TOO_MANY_REQUESTS, message::FAILED, TOO_MANY)
 }
 
+/// Gives `accept` each message of a batch in turn.
+pub async fn accept_each<'b, F: Future<Output = Accepted>>(
+    batch: Json<'b>,
+    accept: impl Fn(Json<'b>) -> F,
+) -> Accepted {
+    let mut accepted = Accepted::Noted;
+    for message in Vec::from_iter(batch.items()) {
+        if !matches!(accept(message).await, Accepted::Noted) {
+            accepted = Accepted::Answered;
+        }
+    }
+    accepted
+}
+
 impl Session {
     pub async fn accept(self: &Arc<Self>, root: Json<'_>, arrival: &Arrival) -> Accepted {
         let has_batches = {
@@ -107,15 +127,8 @@ impl Session {
         if !(has_batches && root.items().next().is_some()) {
             return self.message(root, arrival).await;
         }
-        let sink = batch::gather(arrival.sink.clone(), &self.proxy.limits);
-        let arrival = Arrival { caller: arrival.caller.clone(), headers: arrival.headers.clone(), sink };
-        let (mut accepted, messages) = (Accepted::Noted, root.items().collect::<Vec<_>>());
-        for message in messages {
-            if !matches!(self.message(message, &arrival).await, Accepted::Noted) {
-                accepted = Accepted::Answered;
-            }
-        }
-        accepted
+        let arrival = &arrival.of_batch(&self.proxy.limits);
+        accept_each(root, |message| self.message(message, arrival)).await
     }
 
     async fn message(self: &Arc<Self>, root: Json<'_>, arrival: &Arrival) -> Accepted {

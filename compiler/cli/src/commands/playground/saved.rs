@@ -81,8 +81,11 @@ impl Latest {
             .and_then(|files| Ok((files.compile(workspace::choices())?, files)))
             .inspect_err(|error| self.set(Saved { failure: Some(format!("{error:#}")), ..saved.clone() }))?;
         project.add_failed_examples();
-        let Project { policies, assertions, diagnostics, .. } = project;
-        saved.units = files.units.into_iter().map(Unit::without_assertions).collect();
+        let Project { policies, assertions, assertion_files, diagnostics, .. } = project;
+        let is_spec = |source: &Arc<_>| !assertion_files.iter().any(|file| Arc::ptr_eq(file, source));
+        let without_assertions =
+            |unit: Unit| Unit { specs: unit.specs.into_iter().filter(is_spec).collect(), ..unit };
+        saved.units = files.units.into_iter().map(without_assertions).collect();
         saved.failure = diagnostics.iter().find(|one| one.is_error()).map(ToString::to_string);
         let summary = match saved.failure {
             None => format!("built a site of {}", count(policies.len(), "policy")),

@@ -1,8 +1,8 @@
 //! The patterns by which redaction reads escapes, fields and tables, as the library's templates take them.
 
 use gatewright_eval::redact::fields::{self, FORMS, Form, SHARED};
+use gatewright_eval::redact::layouts::{LAYOUTS, Layout};
 use gatewright_eval::redact::reading::{ENTITIES, READINGS};
-use gatewright_eval::redact::tables::{LAYOUTS, Layout};
 use gatewright_eval::redact::{base64_runs, patterns, pseudonym, structure};
 use serde_json::{Value, json};
 
@@ -37,7 +37,7 @@ fn form(form: &Form) -> Value {
     json!({"about": form.about, "members": Vec::from_iter(members.into_iter().flatten())})
 }
 
-fn layout(Layout { about, hint, start, header, gap, body, row, cell, text }: &Layout) -> Value {
+fn layout(Layout { about, hint, start, header, gap, body, row, cell, text, opening: _ }: &Layout) -> Value {
     let members = [
         ("hint", hint),
         ("start", start),

@@ -39,6 +39,15 @@ impl ByteSet {
             .fold(Self::default(), Self::union)
     }
 
+    /// The bytes that a match of `node` can end with.
+    pub fn last_of(node: &Node) -> Self {
+        let parts = node.children();
+        let needed =
+            parts.iter().rposition(|part| part.shortest() > 0).filter(|_| matches!(node, Node::Sequence(_)));
+        let own = spellings(node).map(|(sets, length)| sets[length - 1]);
+        own.chain(parts[needed.unwrap_or(0)..].iter().map(Self::last_of)).fold(Self::default(), Self::union)
+    }
+
     /// The bytes that a match of `node` can contain.
     pub(super) fn alphabet(node: &Node) -> Self {
         let own = spellings(node).flat_map(|(sets, _)| sets);

@@ -78,7 +78,11 @@ impl Fingerprint {
 /// The share of a typical text's bytes that have one of these halves.
 fn share((low, high): Halves) -> f64 {
     let [first, second] = low.to_le_bytes().map(usize::from);
-    let in_row = |row| SHARES.get(row).map_or(0.003, |row: &[[f64; 256]; 2]| row[0][first] + row[1][second]);
+    // Where a text has one character beyond ASCII it has many, and a continuation byte is then certain.
+    let beyond_ascii = |row| if row < 12 { 0.25 } else { 0.01 };
+    let in_row = |row| {
+        SHARES.get(row).map_or(beyond_ascii(row), |row: &[[f64; 256]; 2]| row[0][first] + row[1][second])
+    };
     ones(u64::from(high)).map(in_row).sum::<f64>().min(1.0)
 }
 

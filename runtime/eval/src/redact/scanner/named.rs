@@ -50,23 +50,22 @@ impl Scanner {
         classes.extend((0..self.names.len()).filter(|&class| has_marked_tables && is_active(class)));
         classes.sort_unstable();
         classes.dedup();
-        for class in classes {
-            let (signs, names) = (&mut scratch.signs, &self.names[class]);
-            // A label can begin with a line break, as `\nr` may, so its end tells its line.
-            let mut words =
-                Vec::from_iter(signs.words.iter().filter(|word| word.0 == class).map(|word| word.2.end - 1));
-            words.sort();
-            let read = |name: &[u8]| {
-                Some((names.is_key(name), names.is_label(name))).filter(|&kind| kind != (false, false))
-            };
-            let tables = tables::find(text, &words, &signs.tables, read);
+        // A label can begin with a line break, as `\nr` may, so its end tells its line.
+        let mut words = Vec::from_iter(scratch.signs.words.iter().map(|word| word.2.end - 1));
+        words.sort();
+        let read = |class: usize, name: &[u8]| {
+            let kind = (self.names[class].is_key(name), self.names[class].is_label(name));
+            (kind != (false, false)).then_some(kind)
+        };
+        let by_class = tables::find(text, &words, &scratch.signs.tables, &classes, read);
+        for (class, tables) in classes.into_iter().zip(by_class) {
             if !tables.is_empty() && !self.under_label[class].is_empty() {
                 let mut blanked = padded.to_vec();
                 tables.iter().for_each(|table| blanked[table.header.clone()].fill(BLANK));
                 let is_own = |search: &Search| search.class == Some(class) && search.values().is_some();
                 let later = found.spans.split_off(first_span);
                 found.spans.extend(later.into_iter().filter(|span| span.class as usize != class));
-                signs.excepted.retain(|(search, _)| !is_own(&self.searches[*search]));
+                scratch.signs.excepted.retain(|(search, _)| !is_own(&self.searches[*search]));
                 self.scan(is_own, &blanked, scratch, found);
             }
             cells.extend(
@@ -92,7 +91,7 @@ impl Scanner {
             let after =
                 &text[key.end..words.get(index + fields::REACH).map_or(text.len(), |word| word.2.start)];
             let before = &text[ends_of(1)..key.start];
-            let is_key = (before.ends_with(b"-") || fields::may_follow(after) || after.starts_with(b"\""))
+            let is_key = (after.starts_with(b"\"") || fields::may_have_value(before, after))
                 && self.names[*class].is_key(&text[key.clone()])
                 && !self.names[*class].ends_in_other_key(&text[ends_of(1)..key.end], key.len());
             let mut taken = None;

@@ -28,11 +28,10 @@ use gatewright_mcp::method::BATCHING_VERSION;
 use hyper::StatusCode;
 use tokio::sync::{Semaphore, oneshot, watch};
 
-use super::batch;
 use super::call::Sink;
 use super::changes::Changes;
 use super::common::Proxy;
-use super::from_client::{Accepted, Arrival};
+use super::from_client::{Accepted, Arrival, accept_each};
 use crate::enforce::Answer;
 use crate::{locked, random};
 use calls::Parked;
@@ -102,15 +101,8 @@ impl Hub {
         if root.items().next().is_none() || self.client.introduction().version != BATCHING_VERSION {
             return self.message(root, arrival).await;
         }
-        let sink = batch::gather(arrival.sink.clone(), &self.client.proxy.limits);
-        let arrival = Arrival { caller: arrival.caller.clone(), headers: arrival.headers.clone(), sink };
-        let (mut accepted, messages) = (Accepted::Noted, root.items().collect::<Vec<_>>());
-        for message in messages {
-            if !matches!(self.message(message, &arrival).await, Accepted::Noted) {
-                accepted = Accepted::Answered;
-            }
-        }
-        accepted
+        let arrival = &arrival.of_batch(&self.client.proxy.limits);
+        accept_each(root, |message| self.message(message, arrival)).await
     }
 
     async fn message(self: &Arc<Self>, root: Json<'_>, arrival: &Arrival) -> Accepted {
