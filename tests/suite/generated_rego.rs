@@ -21,6 +21,17 @@ fn a_policy_holds_only_the_helpers_that_it_uses() {
 }
 
 #[test]
+fn no_helper_of_the_catalogue_is_told_apart_by_a_number() {
+    for policy in &CATALOGUE.policies {
+        let code = rego::policy(policy);
+        let names = code.lines().filter_map(|line| line.split(['(', ' ']).next());
+        let is_numbered =
+            |name: &&str| name.rsplit_once('_').is_some_and(|(_, end)| end.parse::<u8>().is_ok());
+        assert_eq!(Vec::from_iter(names.filter(|name| !name.starts_with('\t')).filter(is_numbered)), [""; 0]);
+    }
+}
+
+#[test]
 #[ignore = "needs Regal and older OPAs"]
 fn many_tiers_for_nobody_keep_their_order_in_short_rules() {
     // A name is in the tier for its length, and in all later ones.

@@ -92,7 +92,8 @@ impl Writer {
             Site::Results(path) => {
                 let (place, starts) = (self.rules.len(), starts(std::slice::from_ref(path)));
                 let edits = each_apart("record", "found", &self.at(editing, path, "record"));
-                let name = format!("{} in records", editing.scope.stem);
+                let name =
+                    format!("{} {} in records", editing.scope.stem, path.first().map_or("", names::of_step));
                 let edits = self.function(
                     &name,
                     &[("call", "call"), ("found", "found")],
@@ -225,13 +226,17 @@ fn verb(operation: &Operation) -> &'static str {
 
 /// What tells this edit from the others that the same rule of the spec became.
 fn distinction(member: &Member, rule: &Rule) -> String {
-    let has_siblings =
-        member.rules.iter().filter(|other| other.id == rule.id && other.edit().is_some()).count() > 1;
-    rule.edit().filter(|_| has_siblings).map_or(String::new(), |edit| {
-        let last = match &edit.site {
-            Site::Args(path) | Site::Results(path) => path.last(),
-            Site::Payload => None,
-        };
-        format!(" {} {}", verb(&edit.operation), last.map_or("", names::of_step))
+    fn path(edit: &Edit) -> &[Step<String>] {
+        match &edit.site {
+            Site::Args(path) | Site::Results(path) => path,
+            Site::Payload => &[],
+        }
+    }
+    let edits = || member.rules.iter().filter(|other| other.id == rule.id).filter_map(Rule::edit);
+    rule.edit().filter(|_| edits().count() > 1).map_or(String::new(), |edit| {
+        let own = path(edit);
+        let ends_alike = edits().any(|other| path(other) != own && path(other).last() == own.last());
+        let named = if ends_alike { own } else { &own[own.len().saturating_sub(1)..] };
+        format!(" {} {}", verb(&edit.operation), Vec::from_iter(named.iter().map(names::of_step)).join(" "))
     })
 }

@@ -15,10 +15,12 @@ pub(super) fn stem(member: &Member, rule: &Rule) -> String {
     format!("rule {} {}", rule.id.name, group.map_or("", String::as_str))
 }
 
-/// What tells apart the denials of a rule that needs state.
+/// What tells apart the denials of a rule that needs state, or JSON.
 pub(super) fn kind_of_denial(condition: &Condition) -> &'static str {
-    match condition.negation_of() {
-        Some(&Condition::State(StateTest::Known)) => "no state",
+    match condition {
+        Condition::UnreadableResults(_) => "no json",
+        Condition::Values(values) if values.select.root == Root::Failure => "failure",
+        _ if condition.negation_of() == Some(&Condition::State(StateTest::Known)) => "no state",
         _ if condition.limit().is_some() => "excess",
         _ => "",
     }

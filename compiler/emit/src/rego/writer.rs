@@ -42,6 +42,8 @@ pub(super) struct Writer {
     /// What is already written, by its text under the name that was wanted.
     written: HashMap<String, String>,
     constants: HashSet<String>,
+    /// For each name that a function wanted, the words of the texts and constants in those that wanted it.
+    subjects: HashMap<String, HashSet<String>>,
 }
 
 /// What the statements of one body may refer to.
@@ -152,6 +154,17 @@ impl Writer {
         function.lines().map(waived).collect::<Vec<_>>().join("\n")
     }
 
+    /// A second function of one kind is told apart by the first words of its texts and constants that are its own.
+    fn function_name(&mut self, wanted: &str, code: &str) -> String {
+        let constants = scan::identifiers(code).filter(|name| self.constants.contains(*name));
+        let subjects = constants.chain(code.split('"').skip(1).step_by(2));
+        let words = subjects.flat_map(|text| text.split(|c: char| !c.is_ascii_alphabetic()));
+        let seen = self.subjects.entry(wanted.to_owned()).or_default();
+        let own = Vec::from_iter(words.filter(|word| word.len() > 1 && seen.insert((*word).to_owned())));
+        let count = if self.names.has_given(wanted) { own.len().min(2) } else { 0 };
+        self.name(&format!("{wanted} {}", own[..count].join(" ")))
+    }
+
     /// Writes a function that takes those of `parameters` that it uses, and returns a call to it. Each parameter
     /// comes with its argument. The function stands before all that was written since `place`.
     pub fn function(
@@ -181,7 +194,7 @@ impl Writer {
         };
         let key = Vec::from_iter(definitions(wanted)).concat();
         let name = self.written.get(&key).cloned().unwrap_or_else(|| {
-            let name = self.name(wanted);
+            let name = self.function_name(wanted, &key);
             let definitions: Vec<_> =
                 definitions(&name).into_iter().map(|code| self.with_waivers(code)).collect();
             self.rules.splice(place..place, definitions);

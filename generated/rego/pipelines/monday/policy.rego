@@ -681,7 +681,7 @@ rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_match
 
 rule_open_search_boardids_matches_and_searchtype_is_listed_or_workspaceids_matches_and_searchtype_is_listed(call) if {
 	rule_open_search_workspaceids_matches(call)
-	rule_open_search_searchtype_is_listed_2(call)
+	rule_open_search_searchtype_is_listed_board(call)
 }
 
 rule_open_search_boardids_matches(call) if {
@@ -712,7 +712,7 @@ rule_open_search_workspaceids_matches(call) if {
 
 rule_open_search_workspaceids_patterns := [`\S`]
 
-rule_open_search_searchtype_is_listed_2(call) if {
+rule_open_search_searchtype_is_listed_board(call) if {
 	every item in present(lowered_strictly(values_at(args_root(call), [["searchType"]]))) {
 		is_id(item.value, rule_open_search_searchtype_list_board) == "yes"
 	}
@@ -955,10 +955,10 @@ tools(call) := [] if {
 } else := [] if {
 	is_fetch({"prompt_pre_fetch", "prompt_post_fetch", "resource_pre_fetch", "resource_post_fetch"})
 } else := named if {
-	named := [{"name": name, "folded": folded} |
+	named := [{"name": name, "folded": lower_case} |
 		some name in {own | some field in ["resource", "payload", "tool_metadata"]; own := input[field].name; is_string(own)}
-		folded := lower(visible(name))
-		folded != ""
+		lower_case := lower(visible(name))
+		lower_case != ""
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
@@ -1446,11 +1446,11 @@ has_value(items) if {
 
 # == Conversions ==
 
-# The items with their values converted. `results` holds, for each text that can be converted, the values that it
+# The items with their values converted. `by_text` holds, for each text that can be converted, the values that it
 # becomes. Any other value becomes unreadable.
-converted(items, results) := [new |
+converted(items, by_text) := [new |
 	some item in items
-	some new in conversion_of(item, [values | values := results[text_of(item.value)]])
+	some new in conversion_of(item, [values | values := by_text[text_of(item.value)]])
 ]
 
 # What one item becomes, given its text's results if there are any. With no value left, it holds null.
@@ -1476,11 +1476,6 @@ lowered_strictly(items) := converted(items, {text: [lower(text)] |
 	some text in texts_of(items)
 	not regex.match(`[\x{130}\x{212A}]`, text)
 })
-
-# The first `most` matches of `pattern`, or all for -1. Of a pattern with a group, only that group counts.
-masks_of(text, pattern, most) := [groups[count(groups) - 1] |
-	some groups in regex.find_all_string_submatch_n(pattern, text, most)
-]
 
 # == Testing values ==
 
@@ -1559,301 +1554,6 @@ shown_value(value) := shown(text_of(value)) if {
 applied(value, edit) := value if {
 	edit == null
 } else := edit
-
-# Whether two values differ as JSON. To `!=`, 1 and 1.0 are the same.
-differs(edited, original) if json.marshal(edited) != json.marshal(original)
-
-# The list or object that an edit goes into. An absent value is an empty object.
-opened(value) := {} if {
-	value == null
-} else := container(value)
-
-# The children of `node` that a step leads to, by their keys.
-taken(node, step) := {key: child | some key, child in node; takes(step, key)}
-
-# The edit that sets a value, unless it is that already.
-forced(value, wanted) := null if {
-	is_number(value)
-	is_number(wanted)
-	text_of(value) == text_of(wanted)
-} else := wanted if {
-	differs(value, wanted)
-} else := null
-
-# The edit that puts a query inside a template. From a match of `template.tail` on, the query stays outside.
-wrapped(value, template) := null if {
-	value == null
-} else := forced(value, concat(" ", array.concat([filled(head, template)], [tail | tail != ""]))) if {
-	is_string(value)
-	ending := concat("", [found | some found in masks_of(value, template.tail, 1)])
-	head := trim_space(trim_suffix(value, ending))
-	is_balanced(head, template.quoting)
-	tail := trim_space(ending)
-	is_balanced(tail, template.quoting)
-} else := {"unreadable"}
-
-# The template around a query, or its `empty` form if there is none.
-filled(query, template) := template.empty if {
-	query == ""
-} else := concat("", [template.before, query, template.after])
-
-# Whether a query's quotes and brackets close, so that it cannot escape the template. Dialects differ on what is
-# quoted, so the query must balance in each that its `quoting` may be. U+0001 stands for a quoted part. Its brackets
-# nest if they are valid as JSON, with a different shape for each kind.
-is_balanced(query, quoting) if {
-	every dialect in [own | some own in query_dialects; quoting in own.of] {
-		outside := regex.replace(query, dialect.quoted, "\u0001")
-		not regex.match(dialect.doubt, outside)
-		brackets := regex.replace(outside, `[^()\[\]{}]`, "")
-		count(brackets) <= 2000
-		shapes := {"(": ",[0", ")": "]", "[": `,{"":[0`, "]": "]}", "{": `,[{"":[0`, "}": `],"":0}]`}
-		json.is_valid(concat("", ["[0", strings.replace_n(shapes, brackets), "]"]))
-	}
-}
-
-# For each dialect, the languages that it is `of`, what it reads as one `quoted` part, and what is in `doubt` outside.
-query_dialects := {
-	"standard SQL": {
-		"of": {"unknown", "sql"},
-		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60`,
-		"doubt": query_doubt,
-	},
-	"SQLite and SQL Server": {
-		"of": {"unknown", "sql"},
-		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]+`,
-		"doubt": query_doubt,
-	},
-	"PostgreSQL": {
-		"of": {"unknown", "sql"},
-		"quoted": `(?s)\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\x60`,
-		"doubt": query_doubt,
-	},
-	"MySQL": {
-		"of": {"unknown", "sql"},
-		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60`,
-		"doubt": query_doubt,
-	},
-	"BigQuery": {
-		"of": {"unknown", "sql"},
-		"quoted": `(?s)'{3}(?:[^\\]|\\.)*?'{3}|"{3}(?:[^\\]|\\.)*?"{3}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60(?:[^\x60\\]|\\.)*\x60`,
-		"doubt": query_doubt,
-	},
-	"JQL and other search languages": {
-		"of": {"unknown", "jql"},
-		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60`,
-		"doubt": query_doubt,
-	},
-	"Lucene and KQL, beside the others": {
-		"of": {"unknown"},
-		"quoted": `(?s)^[^)]*[^(]*$|'(?:[^'")\\]|\\[^"]|\([^'"()]*\))*'|"(?:[^"\\]|\\.)*"|\x60`,
-		"doubt": query_doubt,
-	},
-	"Lucene and KQL": {
-		"of": {"lucene"},
-		"quoted": `(?s)"(?:[^"\\]|\\.)*"|\\.`,
-		"doubt": `["\\/\x00]`,
-	},
-	"mail search": {
-		"of": {"mail"},
-		"quoted": `"[^"\\\x{201C}-\x{201F}\x{FF02}]*"`,
-		"doubt": `["\\\x00\x{201C}-\x{201F}\x{FF02}\x{FF08}\x{FF09}\x{FF5B}\x{FF5D}]`,
-	},
-}
-
-# A lone quote, an escape, a comment, the end of a statement, or another kind of quoting.
-query_doubt := `['"\x60\\;#\x00]|--|/\*|//|\$[^\x00-/:-@\[-^{-\x7f]*\$|\b[Nn]?[Qq]\x01|[$:@][^\x00-#%-/;-@\[-^{-\x7f]+\([^\t-\r )]*[\x01(\[{]`
-
-# == Finding the JSON in a response ==
-
-# The copies of a response's data, each with its `place`, its `data` and the `wrapper` around that. A response often
-# carries its data more than once: in a text block and in `structuredContent`, bare in one and wrapped in the other,
-# or as one block for each member of a list. Throughout, `starts` holds the first step of each of a rule's paths, or
-# ["whole"] for the path `.`.
-copies(response, starts) := array.concat(gathered(in_blocks, wants_list(starts, structured)), structured) if {
-	in_blocks := [object.union({"place": index}, unwrapped(document(content_of(block)), starts, "")) |
-		some index, block in blocks_of(response)
-	]
-	structured := [object.union({"place": "structuredContent"}, unwrapped(parsed, starts, first_json(response))) |
-		parsed := document(response.structuredContent)
-	]
-}
-
-# A response's blocks, as a list.
-blocks_of(response) := response.text if {
-	is_array(response.text)
-} else := [response.text | response.text != null]
-
-# The keys that lead to a block's content. An MCP block wraps its content. Anything else is content.
-content_path(block) := ["text"] if {
-	block.type == "text"
-	is_string(block.text)
-} else := ["resource", "text"] if {
-	block.type == "resource"
-	is_object(block.resource)
-	not is_container(object.get(block.resource, "text", null))
-} else := ["uri"] if {
-	block.type == "resource_link"
-	is_string(block.uri)
-} else := ["data"] if {
-	block.type in {"image", "audio"}
-	is_string(block.data)
-} else := []
-
-# A block's content, or null.
-content_of(block) := object.get({"block": block}, array.concat(["block"], content_path(block)), null)
-
-# The JSON in some content. It may have a line of prose and a code fence on either side.
-document(content) := parsed if {
-	parsed := container(content)
-} else := container(masks_of(content, `(?s)^[\t\n\r ]*[^\n\[{]*[\t\n\r ]*(?:\x60{3}\w*[\t\n\r ]*)?(?P<mask>\[\]|[\[{].*:.*[\]}])[\t\n\r ]*(?:\x60{3}[\t\n\r ]*)?[^\n]*[\t\n\r ]*$`, 1)[0]) if {
-	is_string(content)
-}
-
-# The JSON in a response's first block, as text, or "" if it has none.
-default first_json(_) := ""
-
-first_json(response) := json.marshal(document(content_of(blocks_of(response)[0])))
-
-# The data in some JSON, and the wrapper around it, if any. A wrapper has one key, which no path reads. The key is
-# `result`, as the Python SDK has it, or its value is JSON in a text, or the same JSON as `twin`.
-unwrapped(outer, starts, twin) := {"data": inner, "wrapper": outer} if {
-	is_object(outer)
-	count(outer) == 1
-	some key, value in outer
-	not names_key(starts, key)
-	inner := document(value)
-	true in {key == "result", is_string(value), json.marshal(inner) == twin}
-} else := {"data": outer, "wrapper": {}}
-
-# Whether one of the paths starts with this key.
-names_key(starts, key) if {
-	some step in starts
-	not is_array(step)
-	takes(step, key)
-}
-
-# Whether the value is an object with a key that one of the paths starts with.
-has_named_key(value, starts) if {
-	is_object(value)
-	some key, _ in value
-	names_key(starts, key)
-}
-
-# Whether the paths are meant for a list. `.` is, and so is `[*]` if `structuredContent` holds one.
-default wants_list(_, _) := false
-
-wants_list(starts, structured) if {
-	list_steps := {["whole"]} | {["*"] | is_array(structured[0].data)}
-	every step in starts {
-		step in list_steps
-	}
-}
-
-# The copies in the blocks. If a list is wanted, the blocks that each hold an object are read as one list.
-gathered(in_blocks, is_wanted) := array.concat(others, [list]) if {
-	is_wanted == true
-	members := [copy | some copy in in_blocks; is_object(copy.data)]
-	members != []
-	others := [copy | some copy in in_blocks; is_array(copy.data)]
-	places := [copy.place | some copy in members]
-	list := {"place": "members", "blocks": places, "data": [copy.data | some copy in members], "wrapper": {}}
-} else := in_blocks
-
-# Whether the value is a list whose members the paths are meant for, since they all start with keys.
-applies_to_members(json_value, starts) if {
-	is_array(json_value)
-	every step in starts {
-		not step in {["whole"], ["*"], ["leaves"], ["objects"]}
-	}
-}
-
-# The values in one copy from which the paths start.
-records(json_value, starts) := json_value if {
-	applies_to_members(json_value, starts)
-} else := [json_value]
-
-# For each string below `value` that holds JSON, the records in it that have one of the paths' keys.
-serialised_records(value, starts) := {text: found |
-	walk(value, [_, text])
-	is_string(text)
-	listed_records := records(container(text), starts)
-	found := {index: record | some index, record in listed_records; has_named_key(record, starts)}
-}
-
-# What stands beside the content: the payload's other keys, and each block's `_meta`.
-extras(response) := array.concat(others, [value | some block in blocks_of(response); some value in metadata(block)]) if {
-	others := [value | some key, value in response; not is_own_key(key); value != null]
-}
-
-# Whether a key of the payload is one that the contract gives a meaning.
-is_own_key(key) if key in {"name", "args", "text", "structuredContent", "isError"}
-
-# The `_meta` of a block, and of the resource in it.
-metadata(block) := [value |
-	content_path(block) != []
-	some path in [["_meta"], ["resource", "_meta"]]
-	value := object.get(block, path, null)
-	value != null
-]
-
-# Whether the tool reports that it failed.
-has_failed(response) if response.isError == true
-
-# Whether a block is an image or a sound.
-is_media_block(block) if content_path(block) == ["data"]
-
-# Whether a block's whole content is JSON.
-is_json_block(block) if container(content_of(block))
-
-# The Base64 of a block that is an embedded file. It is undefined for any other block.
-blob_of(block) := block.resource.blob if {
-	content_path(block) == ["resource", "text"]
-	is_string(block.resource.blob)
-}
-
-# Whether a block holds data that paths cannot reach: JSON that is cut short or buried in prose, data in another
-# notation, or JSON in Base64.
-holds_unreadable_data(block) if {
-	content := content_of(block)
-	is_string(content)
-	not document(content)
-	regex.match(`\{[\t\n\r ]*\\*["']`, content)
-}
-
-holds_unreadable_data(block) if regex.match(`^[eW][w-z0-9+/]`, blob_of(block))
-
-# == Judging a response ==
-
-# The values from which a condition's paths start.
-results(call, starts) := [root(value) | some value in array.concat(comparable(starts, found), doubts)] if {
-	response := object_or_empty(payload_of(call))
-	data_values := [copy.data | some copy in copies(response, starts)]
-	own := [record | some value in data_values; some record in records(value, starts)]
-	found := array.concat(own, further_results(response, starts, data_values))
-	doubts := [{"unreadable"} | not reads_all_text(starts); some block in blocks_of(response); holds_unreadable_data(block)]
-} else := []
-
-# Whether every path is `**`, which reads prose too.
-reads_all_text(starts) if {step | some step in starts} == {["leaves"]}
-
-# What a condition reads beside the copies. `**` reads prose too. Other paths are sought in strings that hold JSON,
-# and at any depth of what has no agreed shape.
-further_results(response, starts, data_values) := array.concat(prose, extras(response)) if {
-	reads_all_text(starts)
-	prose := [content_of(block) |
-		some block in blocks_of(response)
-		not is_json_block(block)
-		not is_media_block(block)
-		content_of(block) != null
-	]
-} else := array.concat(in_strings, at_any_depth) if {
-	in_strings := [record |
-		some found in serialised_records([data_values, extras(response)], starts)
-		some record in found
-	]
-	shapeless := [extras(response), [data_values | has_failed(response)]]
-	at_any_depth := [node | walk(shapeless, [_, node]); has_named_key(node, starts)]
-}
 
 # == Redaction of a value ==
 
@@ -1945,16 +1645,16 @@ without_nodes_below(tokens, nodes) := nodes if {
 	[length | some length, _ in path; tokens[array.slice(path, 0, length)]] == []
 ]
 
-# What replaces one node of `root`, if anything does. OPA compares a call's arguments with those of
+# What replaces one node of `tree`, if anything does. OPA compares a call's arguments with those of
 # earlier calls, in order, so the small ones come first.
-redacted_node(path, node, names, classes, tokens, key, root) := token if {
+redacted_node(path, node, names, classes, tokens, key, tree) := token if {
 	token := tokens[path]
 } else := redacted_text(json.marshal(node), names, classes) if {
 	is_number(node)
 } else := redacted_base64(node, classes) if {
 	is_string(node)
 	path[count(path) - 1] in {"blob", "data"}
-	is_media(path, key, root)
+	is_media(path, key, tree)
 	is_base64(node)
 } else := redacted_text(without_utf16_nuls(node), names, classes) if is_string(node)
 
@@ -1971,11 +1671,11 @@ numbered_keys(node, masked_keys) := {key: concat("", [name, suffixes[index - fir
 	ordered := sort([[name, name != key, key] | some key, _ in node; name := object.get(masked_keys, key, key)])
 	true in {is_masked | some [_, is_masked, _] in ordered}
 	first_of := {name: index | some index, [name, _, _] in ordered; not ordered[index - 1][0] == name}
-	taken := {suffix | some name, _ in first_of; some suffix in regex.find_n(`#\d+$`, name, 1)}
+	in_use := {suffix | some name, _ in first_of; some suffix in regex.find_n(`#\d+$`, name, 1)}
 	suffixes := array.concat([""], [suffix |
 		some number in numbers.range(2, 2 * count(ordered))
 		suffix := sprintf("#%d", [number])
-		not suffix in taken
+		not suffix in in_use
 	])
 }
 
@@ -2003,7 +1703,7 @@ json_parts(path, name, node) := [[path, concat("", [name, opener])], [array.conc
 # == Names in JSON, apart from keys ==
 
 # For each path, the names that its node has as the value of a pair, the data of a Kubernetes Secret, or a cell.
-stated_names(root, nodes) := object.union_n([pairs, secrets, cells]) if {
+stated_names(tree, nodes) := object.union_n([pairs, secrets, cells]) if {
 	pairs := {array.concat(path, [key]): names_in(node) |
 		some [path, node] in nodes
 		is_object(node)
@@ -2017,7 +1717,7 @@ stated_names(root, nodes) := object.union_n([pairs, secrets, cells]) if {
 	cells := {array.concat(path, [row, column]): names |
 		some [path, rows] in nodes
 		is_array(rows[0])
-		[columns, first_row] := header_of(rows, object.get({"": root}, array.concat([""], array.slice(path, 0, count(path) - 1)), null), path)
+		[columns, first_row] := header_of(rows, object.get({"": tree}, array.concat([""], array.slice(path, 0, count(path) - 1)), null), path)
 		some row, values in rows
 		row >= first_row
 		some column, _ in values
@@ -2505,7 +2205,7 @@ replacements(match, class) := [token_for(match, class)] if {
 # A match may be excepted for a neighbour that is itself an identifier, as is a phone number right after the digits
 # of an SSN. So where spans start or end inside a short excepted match, each part that they cut off is searched again.
 spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
-	some [start, excepted, pattern, class] in matches
+	some [start, excepted, pattern, class] in excepted_matches
 	inside := offsets(start + 1, start + count(excepted))
 	some from in array.concat([start], [cut | some cut in inside; cut in ends])
 	some to in array.concat([start + count(excepted)], [cut | some cut in inside; cut in starts])
@@ -2513,7 +2213,7 @@ spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
 	to - from < count(excepted)
 	some [offset, match] in marked_matches(marked(substring(excepted, from - start, to - from), pattern.regex))
 ] if {
-	matches := [[start, match, pattern, class] |
+	excepted_matches := [[start, match, pattern, class] |
 		some [marking, pattern, class] in markings
 		has_excepted(marking, class)
 		not pattern.groups
@@ -2521,7 +2221,7 @@ spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
 		regex.match(`^(?s:.{2,64})$`, match)
 		is_excepted(match, class)
 	]
-	matches != []
+	excepted_matches != []
 	spans != []
 	starts := {span[0] | some span in spans}
 	ends := {span[1] | some span in spans}
@@ -3151,8 +2851,8 @@ member_spans(text, decoded, classes) := [[offset + value.start, offset + value.e
 	regex.match(sprintf(`%s["\[{\dft-]`, [member]), decoded)
 	chars := split(decoded, "")
 	some depth, layer in json_layers(text)
-	some [offset, document] in marked_matches(marked(layer, sprintf(`%s[^\x1E]*`, [member])))
-	some value in member_values(member, document)
+	some [offset, json_text] in marked_matches(marked(layer, sprintf(`%s[^\x1E]*`, [member])))
+	some value in member_values(member, json_text)
 	is_key(value.key, class)
 	value.start < value.end
 	token := long_value_token(array.slice(chars, offset + value.start, offset + min([value.end, value.start + 4097])), class)
@@ -3169,13 +2869,13 @@ member_token(token, value, depth) := json_escaped(token, depth + 1) if {
 } else := json_string(token, depth)
 
 # The key and the place of the value after each match of `member`. One that is cut short runs to the document's end.
-member_values(member, document) := [{"key": key, "start": range[0], "end": range[1], "is_string": startswith(value, `"`)} |
-	some [start, match] in marked_matches(marked(document, sprintf(`%s(?:"[^"]*"?|-?\d[-+.\deE]*|true|false|[\[{])`, [member])))
+member_values(member, json_text) := [{"key": key, "start": range[0], "end": range[1], "is_string": startswith(value, `"`)} |
+	some [start, match] in marked_matches(marked(json_text, sprintf(`%s(?:"[^"]*"?|-?\d[-+.\deE]*|true|false|[\[{])`, [member])))
 	[[_, head, key, value]] := regex.find_all_string_submatch_n(`^("([^"]*)"\s*:\s*)((?s:.*))`, match, 1)
 	range := value_range(start + count(head), value, ends, length)
 ] if {
-	ends := container_ends(document)
-	length := count(document)
+	ends := container_ends(json_text)
+	length := count(json_text)
 }
 
 # [start, end] of a value that begins with `text`, without a string's quotes.
@@ -3187,18 +2887,18 @@ value_range(start, text, ends, length) := [start, object.get(ends, start, length
 
 # The end of each list and object, by its start. A bracket's depth is the brackets opened before it, less those
 # closed. Sorted by depth, each opening bracket is followed by the one that closes it.
-container_ends(document) := {bracket.offset: end |
+container_ends(json_text) := {bracket.offset: end |
 	some index, bracket in by_depth
 	bracket.opens
 	by_depth[index + 1].depth == bracket.depth
 	end := by_depth[index + 1].offset + 1
 } if {
-	brackets := marked_matches(marked(document, `(?P<before>(?:"[^"]*"?|[^"\[\]{}])*)(?P<mask>[\[\]{}]|$)`))
+	brackets := marked_matches(marked(json_text, `(?P<before>(?:"[^"]*"?|[^"\[\]{}])*)(?P<mask>[\[\]{}]|$)`))
 	opening := [[index, offset] | some index, [offset, char] in brackets; char in {"[", "{"}]
 	closing := [[index, offset] | some index, [offset, char] in brackets; char in {"]", "}"}]
 	by_depth := sort(array.concat(
-		[{"depth": opened - (index - opened), "offset": offset, "opens": true} | some opened, [index, offset] in opening],
-		[{"depth": (index - closed) - (closed + 1), "offset": offset, "opens": false} | some closed, [index, offset] in closing],
+		[{"depth": begun - (index - begun), "offset": offset, "opens": true} | some begun, [index, offset] in opening],
+		[{"depth": (index - ended) - (ended + 1), "offset": offset, "opens": false} | some ended, [index, offset] in closing],
 	))
 }
 
@@ -3290,10 +2990,10 @@ json_escaped(text, times) := text if {
 
 # == Files in Base64 ==
 
-# Whether `path` leads to where MCP puts the bytes of an image, a sound or a resource. `key` is the key above `root`.
-is_media(path, key, root) if {
+# Whether `path` leads to where MCP puts the bytes of an image, a sound or a resource. `key` is the key above `tree`.
+is_media(path, key, tree) if {
 	above := array.slice(path, 0, count(path) - 1)
-	holds_media(path[count(path) - 1], nearest_key(above, key), object.get({"": root}, array.concat([""], above), {}))
+	holds_media(path[count(path) - 1], nearest_key(above, key), object.get({"": tree}, array.concat([""], above), {}))
 }
 
 # Takes a key, the key above its object, and that object. An image, a sound, or what older servers call a blob.
@@ -3388,8 +3088,8 @@ base64_sign := `[A-Z][0-9A-Za-z]{10}`
 # path does.
 base64_runs(decoded) := [{"start": (start + count(match)) - count(text), "text": text, "is_data": is_data} |
 	digit := `[0-9A-Za-z+/\x1F-]`
-	wrapped := sprintf(`%s{60,}(?:\r?\n%s{60,})*(?:\r?\n%s+)?`, [digit, digit, digit])
-	some [start, match] in marked_matches(marked(decoded, sprintf(`\.?(?:%s|%s*%s%s*)={0,2}`, [wrapped, digit, base64_sign, digit])))
+	in_lines := sprintf(`%s{60,}(?:\r?\n%s{60,})*(?:\r?\n%s+)?`, [digit, digit, digit])
+	some [start, match] in marked_matches(marked(decoded, sprintf(`\.?(?:%s|%s*%s%s*)={0,2}`, [in_lines, digit, base64_sign, digit])))
 	regex.match(base64_sign, match)
 	text := trim_prefix(match, ".")
 	is_data := regex.match(`^[^.\x1F-]{100}[^\x1F-]*$`, match)

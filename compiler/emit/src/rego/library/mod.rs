@@ -158,6 +158,19 @@ mod tests {
         assert_eq!(bare, [""; 0]);
     }
 
+    /// Helpers are chosen by name, so such a variable would bring a helper that nothing calls into the file.
+    #[test]
+    fn no_variable_is_named_like_a_helper() {
+        for (start, name) in scan::identifier_indices(&TEXT).filter(|(_, name)| defines(name)) {
+            let (before, after) = (&TEXT[..start], &TEXT[start + name.len()..]);
+            let is_assigned =
+                before.ends_with("some ") || (before.ends_with('\t') && after.starts_with(" :="));
+            let is_function = TEXT.contains(&format!("\n{name}("));
+            let line = after.lines().next().unwrap_or_default();
+            assert!(if is_function { after.starts_with('(') } else { !is_assigned }, "{name}{line}");
+        }
+    }
+
     #[test]
     fn only_functions_read_the_input() {
         for (name, text) in LIBRARY.paragraphs.iter().filter_map(|(name, text)| Some(((*name)?, *text))) {

@@ -146,10 +146,10 @@ tools(call) := [] if {
 } else := [] if {
 	is_fetch({"prompt_pre_fetch", "prompt_post_fetch", "resource_pre_fetch", "resource_post_fetch"})
 } else := named if {
-	named := [{"name": name, "folded": folded} |
+	named := [{"name": name, "folded": lower_case} |
 		some name in {own | some field in ["resource", "payload", "tool_metadata"]; own := input[field].name; is_string(own)}
-		folded := lower(visible(name))
-		folded != ""
+		lower_case := lower(visible(name))
+		lower_case != ""
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
@@ -279,28 +279,3 @@ in_order_of_rules(approvals) := [one |
 	some one in approvals
 	one.rule == rule
 ]
-
-# == The decoded text ==
-
-# Redaction reserves four control characters. Where a text has one itself, that reads as DEL.
-#   \x1C  marks the start of a match, or holds the place of an escape
-#   \x1D  marks the end of a match
-#   \x1E  blanks what no class may read
-#   \x1F  stands for `_`, so that `\b` takes it for the edge of a word
-read_as := {
-	"\u001c": "\u007f",
-	"\u001d": "\u007f",
-	"\u001e": "\u007f",
-	"\u001f": "\u007f",
-	"_": "\u001f",
-	"\u017f": "s",
-	"\u2010": "-",
-	"\u2011": "-",
-	"\u212a": "K",
-}
-
-# Holds the place of something that was taken out of a text, which makes that a template.
-placeholder := "\u001c"
-
-# A template with the substitutions of `read_as`. Its placeholders stay.
-folded(template) := strings.replace_n(object.remove(read_as, [placeholder]), template)

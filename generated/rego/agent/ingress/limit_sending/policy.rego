@@ -185,10 +185,10 @@ tools(call) := [] if {
 } else := [] if {
 	is_fetch({"prompt_pre_fetch", "prompt_post_fetch", "resource_pre_fetch", "resource_post_fetch"})
 } else := named if {
-	named := [{"name": name, "folded": folded} |
+	named := [{"name": name, "folded": lower_case} |
 		some name in {own | some field in ["resource", "payload", "tool_metadata"]; own := input[field].name; is_string(own)}
-		folded := lower(visible(name))
-		folded != ""
+		lower_case := lower(visible(name))
+		lower_case != ""
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
@@ -569,11 +569,11 @@ has_value(items) if {
 
 # == Conversions ==
 
-# The items with their values converted. `results` holds, for each text that can be converted, the values that it
+# The items with their values converted. `by_text` holds, for each text that can be converted, the values that it
 # becomes. Any other value becomes unreadable.
-converted(items, results) := [new |
+converted(items, by_text) := [new |
 	some item in items
-	some new in conversion_of(item, [values | values := results[text_of(item.value)]])
+	some new in conversion_of(item, [values | values := by_text[text_of(item.value)]])
 ]
 
 # What one item becomes, given its text's results if there are any. With no value left, it holds null.
@@ -596,11 +596,6 @@ pieces_of(text, pattern) := [piece |
 	some part in regex.find_n(pattern, text, -1)
 	piece := trim_space(part)
 	piece != ""
-]
-
-# The first `most` matches of `pattern`, or all for -1. Of a pattern with a group, only that group counts.
-masks_of(text, pattern, most) := [groups[count(groups) - 1] |
-	some groups in regex.find_all_string_submatch_n(pattern, text, most)
 ]
 
 # One item with the number of values.
@@ -725,220 +720,3 @@ slot_of(window, moment) := floored((moment * 60) / (window.seconds * 1000))
 longest_lasting(writes) := {write.key: max({own | some own in writes; own.key == write.key}).value |
 	some write in writes
 }
-
-# == Finding the JSON in a response ==
-
-# The copies of a response's data, each with its `place`, its `data` and the `wrapper` around that. A response often
-# carries its data more than once: in a text block and in `structuredContent`, bare in one and wrapped in the other,
-# or as one block for each member of a list. Throughout, `starts` holds the first step of each of a rule's paths, or
-# ["whole"] for the path `.`.
-copies(response, starts) := array.concat(gathered(in_blocks, wants_list(starts, structured)), structured) if {
-	in_blocks := [object.union({"place": index}, unwrapped(document(content_of(block)), starts, "")) |
-		some index, block in blocks_of(response)
-	]
-	structured := [object.union({"place": "structuredContent"}, unwrapped(parsed, starts, first_json(response))) |
-		parsed := document(response.structuredContent)
-	]
-}
-
-# A response's blocks, as a list.
-blocks_of(response) := response.text if {
-	is_array(response.text)
-} else := [response.text | response.text != null]
-
-# The keys that lead to a block's content. An MCP block wraps its content. Anything else is content.
-content_path(block) := ["text"] if {
-	block.type == "text"
-	is_string(block.text)
-} else := ["resource", "text"] if {
-	block.type == "resource"
-	is_object(block.resource)
-	not is_container(object.get(block.resource, "text", null))
-} else := ["uri"] if {
-	block.type == "resource_link"
-	is_string(block.uri)
-} else := ["data"] if {
-	block.type in {"image", "audio"}
-	is_string(block.data)
-} else := []
-
-# A block's content, or null.
-content_of(block) := object.get({"block": block}, array.concat(["block"], content_path(block)), null)
-
-# The JSON in some content. It may have a line of prose and a code fence on either side.
-document(content) := parsed if {
-	parsed := container(content)
-} else := container(masks_of(content, `(?s)^[\t\n\r ]*[^\n\[{]*[\t\n\r ]*(?:\x60{3}\w*[\t\n\r ]*)?(?P<mask>\[\]|[\[{].*:.*[\]}])[\t\n\r ]*(?:\x60{3}[\t\n\r ]*)?[^\n]*[\t\n\r ]*$`, 1)[0]) if {
-	is_string(content)
-}
-
-# The JSON in a response's first block, as text, or "" if it has none.
-default first_json(_) := ""
-
-first_json(response) := json.marshal(document(content_of(blocks_of(response)[0])))
-
-# The data in some JSON, and the wrapper around it, if any. A wrapper has one key, which no path reads. The key is
-# `result`, as the Python SDK has it, or its value is JSON in a text, or the same JSON as `twin`.
-unwrapped(outer, starts, twin) := {"data": inner, "wrapper": outer} if {
-	is_object(outer)
-	count(outer) == 1
-	some key, value in outer
-	not names_key(starts, key)
-	inner := document(value)
-	true in {key == "result", is_string(value), json.marshal(inner) == twin}
-} else := {"data": outer, "wrapper": {}}
-
-# Whether one of the paths starts with this key.
-names_key(starts, key) if {
-	some step in starts
-	not is_array(step)
-	takes(step, key)
-}
-
-# Whether the value is an object with a key that one of the paths starts with.
-has_named_key(value, starts) if {
-	is_object(value)
-	some key, _ in value
-	names_key(starts, key)
-}
-
-# Whether the paths are meant for a list. `.` is, and so is `[*]` if `structuredContent` holds one.
-default wants_list(_, _) := false
-
-wants_list(starts, structured) if {
-	list_steps := {["whole"]} | {["*"] | is_array(structured[0].data)}
-	every step in starts {
-		step in list_steps
-	}
-}
-
-# The copies in the blocks. If a list is wanted, the blocks that each hold an object are read as one list.
-gathered(in_blocks, is_wanted) := array.concat(others, [list]) if {
-	is_wanted == true
-	members := [copy | some copy in in_blocks; is_object(copy.data)]
-	members != []
-	others := [copy | some copy in in_blocks; is_array(copy.data)]
-	places := [copy.place | some copy in members]
-	list := {"place": "members", "blocks": places, "data": [copy.data | some copy in members], "wrapper": {}}
-} else := in_blocks
-
-# Whether the value is a list whose members the paths are meant for, since they all start with keys.
-applies_to_members(json_value, starts) if {
-	is_array(json_value)
-	every step in starts {
-		not step in {["whole"], ["*"], ["leaves"], ["objects"]}
-	}
-}
-
-# The values in one copy from which the paths start.
-records(json_value, starts) := json_value if {
-	applies_to_members(json_value, starts)
-} else := [json_value]
-
-# For each string below `value` that holds JSON, the records in it that have one of the paths' keys.
-serialised_records(value, starts) := {text: found |
-	walk(value, [_, text])
-	is_string(text)
-	listed_records := records(container(text), starts)
-	found := {index: record | some index, record in listed_records; has_named_key(record, starts)}
-}
-
-# What stands beside the content: the payload's other keys, and each block's `_meta`.
-extras(response) := array.concat(others, [value | some block in blocks_of(response); some value in metadata(block)]) if {
-	others := [value | some key, value in response; not is_own_key(key); value != null]
-}
-
-# Whether a key of the payload is one that the contract gives a meaning.
-is_own_key(key) if key in {"name", "args", "text", "structuredContent", "isError"}
-
-# The `_meta` of a block, and of the resource in it.
-metadata(block) := [value |
-	content_path(block) != []
-	some path in [["_meta"], ["resource", "_meta"]]
-	value := object.get(block, path, null)
-	value != null
-]
-
-# Whether the tool reports that it failed.
-has_failed(response) if response.isError == true
-
-# Whether a block is an image or a sound.
-is_media_block(block) if content_path(block) == ["data"]
-
-# Whether a block's whole content is JSON.
-is_json_block(block) if container(content_of(block))
-
-# The Base64 of a block that is an embedded file. It is undefined for any other block.
-blob_of(block) := block.resource.blob if {
-	content_path(block) == ["resource", "text"]
-	is_string(block.resource.blob)
-}
-
-# Whether a block holds data that paths cannot reach: JSON that is cut short or buried in prose, data in another
-# notation, or JSON in Base64.
-holds_unreadable_data(block) if {
-	content := content_of(block)
-	is_string(content)
-	not document(content)
-	regex.match(`\{[\t\n\r ]*\\*["']`, content)
-}
-
-holds_unreadable_data(block) if regex.match(`^[eW][w-z0-9+/]`, blob_of(block))
-
-# == Judging a response ==
-
-# The values from which a condition's paths start.
-results(call, starts) := [root(value) | some value in array.concat(comparable(starts, found), doubts)] if {
-	response := object_or_empty(payload_of(call))
-	data_values := [copy.data | some copy in copies(response, starts)]
-	own := [record | some value in data_values; some record in records(value, starts)]
-	found := array.concat(own, further_results(response, starts, data_values))
-	doubts := [{"unreadable"} | not reads_all_text(starts); some block in blocks_of(response); holds_unreadable_data(block)]
-} else := []
-
-# Whether every path is `**`, which reads prose too.
-reads_all_text(starts) if {step | some step in starts} == {["leaves"]}
-
-# What a condition reads beside the copies. `**` reads prose too. Other paths are sought in strings that hold JSON,
-# and at any depth of what has no agreed shape.
-further_results(response, starts, data_values) := array.concat(prose, extras(response)) if {
-	reads_all_text(starts)
-	prose := [content_of(block) |
-		some block in blocks_of(response)
-		not is_json_block(block)
-		not is_media_block(block)
-		content_of(block) != null
-	]
-} else := array.concat(in_strings, at_any_depth) if {
-	in_strings := [record |
-		some found in serialised_records([data_values, extras(response)], starts)
-		some record in found
-	]
-	shapeless := [extras(response), [data_values | has_failed(response)]]
-	at_any_depth := [node | walk(shapeless, [_, node]); has_named_key(node, starts)]
-}
-
-# == The decoded text ==
-
-# Redaction reserves four control characters. Where a text has one itself, that reads as DEL.
-#   \x1C  marks the start of a match, or holds the place of an escape
-#   \x1D  marks the end of a match
-#   \x1E  blanks what no class may read
-#   \x1F  stands for `_`, so that `\b` takes it for the edge of a word
-read_as := {
-	"\u001c": "\u007f",
-	"\u001d": "\u007f",
-	"\u001e": "\u007f",
-	"\u001f": "\u007f",
-	"_": "\u001f",
-	"\u017f": "s",
-	"\u2010": "-",
-	"\u2011": "-",
-	"\u212a": "K",
-}
-
-# Holds the place of something that was taken out of a text, which makes that a template.
-placeholder := "\u001c"
-
-# A template with the substitutions of `read_as`. Its placeholders stay.
-folded(template) := strings.replace_n(object.remove(read_as, [placeholder]), template)

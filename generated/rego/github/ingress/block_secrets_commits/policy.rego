@@ -724,10 +724,10 @@ tools(call) := [] if {
 } else := [] if {
 	is_fetch({"prompt_pre_fetch", "prompt_post_fetch", "resource_pre_fetch", "resource_post_fetch"})
 } else := named if {
-	named := [{"name": name, "folded": folded} |
+	named := [{"name": name, "folded": lower_case} |
 		some name in {own | some field in ["resource", "payload", "tool_metadata"]; own := input[field].name; is_string(own)}
-		folded := lower(visible(name))
-		folded != ""
+		lower_case := lower(visible(name))
+		lower_case != ""
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
@@ -1116,136 +1116,6 @@ present(items) := [item | some item in demanded(items); item.value != {"lacking"
 
 # The items that a requirement must hold for, which include the gaps.
 demanded(items) := [item | some item in items; item.value != null]
-
-# == Conversions ==
-
-# The first `most` matches of `pattern`, or all for -1. Of a pattern with a group, only that group counts.
-masks_of(text, pattern, most) := [groups[count(groups) - 1] |
-	some groups in regex.find_all_string_submatch_n(pattern, text, most)
-]
-
-# == Testing values ==
-
-# Each test answers "yes", "no" or "unreadable". A restriction holds unless it is "no", and a grant only on "yes".
-answer(true) := "yes"
-
-answer(false) := "no"
-
-# Whether one of the patterns matches somewhere in the value's text.
-matches(value, patterns) := answer(true in {regex.match(pattern, text) | some pattern in patterns}) if {
-	text := text_of(value)
-} else := "unreadable"
-
-# == Edits ==
-
-# Whether two values differ as JSON. To `!=`, 1 and 1.0 are the same.
-differs(edited, original) if json.marshal(edited) != json.marshal(original)
-
-# The list or object that an edit goes into. An absent value is an empty object.
-opened(value) := {} if {
-	value == null
-} else := container(value)
-
-# The edit that sets a value, unless it is that already.
-forced(value, wanted) := null if {
-	is_number(value)
-	is_number(wanted)
-	text_of(value) == text_of(wanted)
-} else := wanted if {
-	differs(value, wanted)
-} else := null
-
-# The edit that puts a query inside a template. From a match of `template.tail` on, the query stays outside.
-wrapped(value, template) := null if {
-	value == null
-} else := forced(value, concat(" ", array.concat([filled(head, template)], [tail | tail != ""]))) if {
-	is_string(value)
-	ending := concat("", [found | some found in masks_of(value, template.tail, 1)])
-	head := trim_space(trim_suffix(value, ending))
-	is_balanced(head, template.quoting)
-	tail := trim_space(ending)
-	is_balanced(tail, template.quoting)
-} else := {"unreadable"}
-
-# The template around a query, or its `empty` form if there is none.
-filled(query, template) := template.empty if {
-	query == ""
-} else := concat("", [template.before, query, template.after])
-
-# Whether a query's quotes and brackets close, so that it cannot escape the template. Dialects differ on what is
-# quoted, so the query must balance in each that its `quoting` may be. U+0001 stands for a quoted part. Its brackets
-# nest if they are valid as JSON, with a different shape for each kind.
-is_balanced(query, quoting) if {
-	every dialect in [own | some own in query_dialects; quoting in own.of] {
-		outside := regex.replace(query, dialect.quoted, "\u0001")
-		not regex.match(dialect.doubt, outside)
-		brackets := regex.replace(outside, `[^()\[\]{}]`, "")
-		count(brackets) <= 2000
-		shapes := {"(": ",[0", ")": "]", "[": `,{"":[0`, "]": "]}", "{": `,[{"":[0`, "}": `],"":0}]`}
-		json.is_valid(concat("", ["[0", strings.replace_n(shapes, brackets), "]"]))
-	}
-}
-
-# For each dialect, the languages that it is `of`, what it reads as one `quoted` part, and what is in `doubt` outside.
-query_dialects := {
-	"standard SQL": {
-		"of": {"unknown", "sql"},
-		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60`,
-		"doubt": query_doubt,
-	},
-	"SQLite and SQL Server": {
-		"of": {"unknown", "sql"},
-		"quoted": `'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]+`,
-		"doubt": query_doubt,
-	},
-	"PostgreSQL": {
-		"of": {"unknown", "sql"},
-		"quoted": `(?s)\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\x60`,
-		"doubt": query_doubt,
-	},
-	"MySQL": {
-		"of": {"unknown", "sql"},
-		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60`,
-		"doubt": query_doubt,
-	},
-	"BigQuery": {
-		"of": {"unknown", "sql"},
-		"quoted": `(?s)'{3}(?:[^\\]|\\.)*?'{3}|"{3}(?:[^\\]|\\.)*?"{3}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60(?:[^\x60\\]|\\.)*\x60`,
-		"doubt": query_doubt,
-	},
-	"JQL and other search languages": {
-		"of": {"unknown", "jql"},
-		"quoted": `(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\x60`,
-		"doubt": query_doubt,
-	},
-	"Lucene and KQL, beside the others": {
-		"of": {"unknown"},
-		"quoted": `(?s)^[^)]*[^(]*$|'(?:[^'")\\]|\\[^"]|\([^'"()]*\))*'|"(?:[^"\\]|\\.)*"|\x60`,
-		"doubt": query_doubt,
-	},
-	"Lucene and KQL": {
-		"of": {"lucene"},
-		"quoted": `(?s)"(?:[^"\\]|\\.)*"|\\.`,
-		"doubt": `["\\/\x00]`,
-	},
-	"mail search": {
-		"of": {"mail"},
-		"quoted": `"[^"\\\x{201C}-\x{201F}\x{FF02}]*"`,
-		"doubt": `["\\\x00\x{201C}-\x{201F}\x{FF02}\x{FF08}\x{FF09}\x{FF5B}\x{FF5D}]`,
-	},
-}
-
-# A lone quote, an escape, a comment, the end of a statement, or another kind of quoting.
-query_doubt := `['"\x60\\;#\x00]|--|/\*|//|\$[^\x00-/:-@\[-^{-\x7f]*\$|\b[Nn]?[Qq]\x01|[$:@][^\x00-#%-/;-@\[-^{-\x7f]+\([^\t-\r )]*[\x01(\[{]`
-
-# == Finding the JSON in a response ==
-
-# The JSON in some content. It may have a line of prose and a code fence on either side.
-document(content) := parsed if {
-	parsed := container(content)
-} else := container(masks_of(content, `(?s)^[\t\n\r ]*[^\n\[{]*[\t\n\r ]*(?:\x60{3}\w*[\t\n\r ]*)?(?P<mask>\[\]|[\[{].*:.*[\]}])[\t\n\r ]*(?:\x60{3}[\t\n\r ]*)?[^\n]*[\t\n\r ]*$`, 1)[0]) if {
-	is_string(content)
-}
 
 # == Redaction of a value ==
 
@@ -1732,7 +1602,7 @@ replacements(match, class) := [token_for(match, class)] if {
 # A match may be excepted for a neighbour that is itself an identifier, as is a phone number right after the digits
 # of an SSN. So where spans start or end inside a short excepted match, each part that they cut off is searched again.
 spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
-	some [start, excepted, pattern, class] in matches
+	some [start, excepted, pattern, class] in excepted_matches
 	inside := offsets(start + 1, start + count(excepted))
 	some from in array.concat([start], [cut | some cut in inside; cut in ends])
 	some to in array.concat([start + count(excepted)], [cut | some cut in inside; cut in starts])
@@ -1740,7 +1610,7 @@ spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
 	to - from < count(excepted)
 	some [offset, match] in marked_matches(marked(substring(excepted, from - start, to - from), pattern.regex))
 ] if {
-	matches := [[start, match, pattern, class] |
+	excepted_matches := [[start, match, pattern, class] |
 		some [marking, pattern, class] in markings
 		has_excepted(marking, class)
 		not pattern.groups
@@ -1748,7 +1618,7 @@ spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
 		regex.match(`^(?s:.{2,64})$`, match)
 		is_excepted(match, class)
 	]
-	matches != []
+	excepted_matches != []
 	spans != []
 	starts := {span[0] | some span in spans}
 	ends := {span[1] | some span in spans}
@@ -2378,8 +2248,8 @@ member_spans(text, decoded, classes) := [[offset + value.start, offset + value.e
 	regex.match(sprintf(`%s["\[{\dft-]`, [member]), decoded)
 	chars := split(decoded, "")
 	some depth, layer in json_layers(text)
-	some [offset, document] in marked_matches(marked(layer, sprintf(`%s[^\x1E]*`, [member])))
-	some value in member_values(member, document)
+	some [offset, json_text] in marked_matches(marked(layer, sprintf(`%s[^\x1E]*`, [member])))
+	some value in member_values(member, json_text)
 	is_key(value.key, class)
 	value.start < value.end
 	token := long_value_token(array.slice(chars, offset + value.start, offset + min([value.end, value.start + 4097])), class)
@@ -2396,13 +2266,13 @@ member_token(token, value, depth) := json_escaped(token, depth + 1) if {
 } else := json_string(token, depth)
 
 # The key and the place of the value after each match of `member`. One that is cut short runs to the document's end.
-member_values(member, document) := [{"key": key, "start": range[0], "end": range[1], "is_string": startswith(value, `"`)} |
-	some [start, match] in marked_matches(marked(document, sprintf(`%s(?:"[^"]*"?|-?\d[-+.\deE]*|true|false|[\[{])`, [member])))
+member_values(member, json_text) := [{"key": key, "start": range[0], "end": range[1], "is_string": startswith(value, `"`)} |
+	some [start, match] in marked_matches(marked(json_text, sprintf(`%s(?:"[^"]*"?|-?\d[-+.\deE]*|true|false|[\[{])`, [member])))
 	[[_, head, key, value]] := regex.find_all_string_submatch_n(`^("([^"]*)"\s*:\s*)((?s:.*))`, match, 1)
 	range := value_range(start + count(head), value, ends, length)
 ] if {
-	ends := container_ends(document)
-	length := count(document)
+	ends := container_ends(json_text)
+	length := count(json_text)
 }
 
 # [start, end] of a value that begins with `text`, without a string's quotes.
@@ -2414,18 +2284,18 @@ value_range(start, text, ends, length) := [start, object.get(ends, start, length
 
 # The end of each list and object, by its start. A bracket's depth is the brackets opened before it, less those
 # closed. Sorted by depth, each opening bracket is followed by the one that closes it.
-container_ends(document) := {bracket.offset: end |
+container_ends(json_text) := {bracket.offset: end |
 	some index, bracket in by_depth
 	bracket.opens
 	by_depth[index + 1].depth == bracket.depth
 	end := by_depth[index + 1].offset + 1
 } if {
-	brackets := marked_matches(marked(document, `(?P<before>(?:"[^"]*"?|[^"\[\]{}])*)(?P<mask>[\[\]{}]|$)`))
+	brackets := marked_matches(marked(json_text, `(?P<before>(?:"[^"]*"?|[^"\[\]{}])*)(?P<mask>[\[\]{}]|$)`))
 	opening := [[index, offset] | some index, [offset, char] in brackets; char in {"[", "{"}]
 	closing := [[index, offset] | some index, [offset, char] in brackets; char in {"]", "}"}]
 	by_depth := sort(array.concat(
-		[{"depth": opened - (index - opened), "offset": offset, "opens": true} | some opened, [index, offset] in opening],
-		[{"depth": (index - closed) - (closed + 1), "offset": offset, "opens": false} | some closed, [index, offset] in closing],
+		[{"depth": begun - (index - begun), "offset": offset, "opens": true} | some begun, [index, offset] in opening],
+		[{"depth": (index - ended) - (ended + 1), "offset": offset, "opens": false} | some ended, [index, offset] in closing],
 	))
 }
 
@@ -2585,8 +2455,8 @@ base64_sign := `[A-Z][0-9A-Za-z]{10}`
 # path does.
 base64_runs(decoded) := [{"start": (start + count(match)) - count(text), "text": text, "is_data": is_data} |
 	digit := `[0-9A-Za-z+/\x1F-]`
-	wrapped := sprintf(`%s{60,}(?:\r?\n%s{60,})*(?:\r?\n%s+)?`, [digit, digit, digit])
-	some [start, match] in marked_matches(marked(decoded, sprintf(`\.?(?:%s|%s*%s%s*)={0,2}`, [wrapped, digit, base64_sign, digit])))
+	in_lines := sprintf(`%s{60,}(?:\r?\n%s{60,})*(?:\r?\n%s+)?`, [digit, digit, digit])
+	some [start, match] in marked_matches(marked(decoded, sprintf(`\.?(?:%s|%s*%s%s*)={0,2}`, [in_lines, digit, base64_sign, digit])))
 	regex.match(base64_sign, match)
 	text := trim_prefix(match, ".")
 	is_data := regex.match(`^[^.\x1F-]{100}[^\x1F-]*$`, match)

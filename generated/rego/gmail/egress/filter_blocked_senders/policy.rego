@@ -29,13 +29,13 @@ default reasons := set()
 # Edits are tried only if nothing denies the call, and the first that fails gives the reason.
 reasons := denials if {
 	denials := union({
-		rule_blocked_messages_denials(response),
-		rule_blocked_messages_denials_2(response),
-		rule_emptied_threads_denials(response),
-		rule_emptied_threads_denials_2(response),
+		rule_blocked_messages_no_json_denials(response),
+		rule_blocked_messages_failure_denials(response),
+		rule_emptied_threads_no_json_denials(response),
+		rule_emptied_threads_failure_denials(response),
+		rule_blocked_message_no_json_denials(response),
+		rule_blocked_message_failure_denials(response),
 		rule_blocked_message_denials(response),
-		rule_blocked_message_denials_2(response),
-		rule_blocked_message_denials_3(response),
 		rule_blocked_in_prose_denials(response),
 		{"The gateway's input is not a JSON object." | not input_is("object")},
 	})
@@ -49,7 +49,7 @@ response := "egress"
 
 # The rule `blocked-messages` denies a response if the response has content but no JSON. It does not
 # apply if the tool failed.
-rule_blocked_messages_denials(call) := {"The rule blocked-messages needs JSON, and the response has none." |
+rule_blocked_messages_no_json_denials(call) := {"The rule blocked-messages needs JSON, and the response has none." |
 	may_call(call, rule_blocked_messages_tools)
 	not rule_blocked_messages_failure_is_present(call)
 	results_are_unreadable(call, ["threads", "messages"])
@@ -65,7 +65,7 @@ rule_blocked_messages_failure_is_present(call) if present(values_at(root(failure
 
 # The rule `blocked-messages` denies a response if the tool failed. It applies only if the response
 # has content but no JSON.
-rule_blocked_messages_denials_2(call) := {concat("", ["The tool failed (", value, "). The rule blocked-messages withholds its error message, because it can only read JSON."]) |
+rule_blocked_messages_failure_denials(call) := {concat("", ["The tool failed (", value, "). The rule blocked-messages withholds its error message, because it can only read JSON."]) |
 	may_call(call, rule_blocked_messages_tools)
 	results_are_unreadable(call, ["threads", "messages"])
 	items := values_at(root(failure_of(call)), [[]])
@@ -74,7 +74,7 @@ rule_blocked_messages_denials_2(call) := {concat("", ["The tool failed (", value
 
 # The rule `emptied-threads` denies a response if the response has content but no JSON. It does not
 # apply if the tool failed.
-rule_emptied_threads_denials(call) := {"The rule emptied-threads needs JSON, and the response has none." |
+rule_emptied_threads_no_json_denials(call) := {"The rule emptied-threads needs JSON, and the response has none." |
 	may_call(call, rule_emptied_threads_tools)
 	not rule_emptied_threads_failure_is_present(call)
 	results_are_unreadable(call, ["threads"])
@@ -90,7 +90,7 @@ rule_emptied_threads_failure_is_present(call) if present(values_at(root(failure_
 
 # The rule `emptied-threads` denies a response if the tool failed. It applies only if the response has
 # content but no JSON.
-rule_emptied_threads_denials_2(call) := {concat("", ["The tool failed (", value, "). The rule emptied-threads withholds its error message, because it can only read JSON."]) |
+rule_emptied_threads_failure_denials(call) := {concat("", ["The tool failed (", value, "). The rule emptied-threads withholds its error message, because it can only read JSON."]) |
 	may_call(call, rule_emptied_threads_tools)
 	results_are_unreadable(call, ["threads"])
 	items := values_at(root(failure_of(call)), [[]])
@@ -99,7 +99,7 @@ rule_emptied_threads_denials_2(call) := {concat("", ["The tool failed (", value,
 
 # The rule `blocked-message` denies a response if the response has content but no JSON. It does not
 # apply if the tool failed.
-rule_blocked_message_denials(call) := {"The rule blocked-message needs JSON, and the response has none." |
+rule_blocked_message_no_json_denials(call) := {"The rule blocked-message needs JSON, and the response has none." |
 	may_call(call, rule_blocked_message_tools)
 	not rule_blocked_message_failure_is_present(call)
 	results_are_unreadable(call, ["sender"])
@@ -115,7 +115,7 @@ rule_blocked_message_failure_is_present(call) if present(values_at(root(failure_
 
 # The rule `blocked-message` denies a response if the tool failed. It applies only if the response has
 # content but no JSON.
-rule_blocked_message_denials_2(call) := {concat("", ["The tool failed (", value, "). The rule blocked-message withholds its error message, because it can only read JSON."]) |
+rule_blocked_message_failure_denials(call) := {concat("", ["The tool failed (", value, "). The rule blocked-message withholds its error message, because it can only read JSON."]) |
 	may_call(call, rule_blocked_message_tools)
 	results_are_unreadable(call, ["sender"])
 	items := values_at(root(failure_of(call)), [[]])
@@ -124,7 +124,7 @@ rule_blocked_message_denials_2(call) := {concat("", ["The tool failed (", value,
 
 # The rule `blocked-message` denies a response if the response's `sender` contains a listed text
 # (ignoring case).
-rule_blocked_message_denials_3(call) := {"The message is from a blocked sender." |
+rule_blocked_message_denials(call) := {"The message is from a blocked sender." |
 	may_call(call, rule_blocked_message_tools)
 	rule_blocked_message_some_result_sender_contains_text(call)
 }
@@ -183,13 +183,13 @@ rule_blocked_in_prose_value_texts := {
 # The rule `blocked-messages` drops an item of the response's `threads[*].messages` if its `sender`
 # contains a listed text (ignoring case). If that drops anything, it sets `notice` to `"Blocked
 # senders removed."`.
-payload_after_rule_blocked_messages_filter_messages(call) := applied_or_refused(before, edit, "The rule blocked-messages cannot be applied to this call.") if {
+payload_after_rule_blocked_messages_filter_threads_each_messages(call) := applied_or_refused(before, edit, "The rule blocked-messages cannot be applied to this call.") if {
 	may_call(call, rule_blocked_messages_tools)
 	before := payload_of(call)
-	edit := with_results(before, ["threads"], {place: rule_blocked_messages_in_records(found) | some place, found in result_records(before, ["threads"])})
+	edit := with_results(before, ["threads"], {place: rule_blocked_messages_threads_in_records(found) | some place, found in result_records(before, ["threads"])})
 } else := payload_of(call)
 
-rule_blocked_messages_in_records(found) := {key: edit |
+rule_blocked_messages_threads_in_records(found) := {key: edit |
 	some key, record in found
 	edit := with_notice(rule_blocked_messages_filter_at_threads(record), "notice", "Blocked senders removed.") with afresh as key # regal ignore:with-outside-test-context
 }
@@ -220,13 +220,13 @@ rule_blocked_messages_sender_texts := {
 # The rule `blocked-messages` drops an item of the response's `messages` if its `sender` contains a
 # listed text (ignoring case). If that drops anything, it sets `notice` to `"Blocked senders
 # removed."`.
-payload_after_rule_blocked_messages_filter_messages_2(call) := applied_or_refused(before, edit, "The rule blocked-messages cannot be applied to this call.") if {
+payload_after_rule_blocked_messages_filter_messages(call) := applied_or_refused(before, edit, "The rule blocked-messages cannot be applied to this call.") if {
 	may_call(call, rule_blocked_messages_tools)
-	before := payload_after_rule_blocked_messages_filter_messages(call)
-	edit := with_results(before, ["messages"], {place: rule_blocked_messages_in_records_2(found) | some place, found in result_records(before, ["messages"])})
-} else := payload_after_rule_blocked_messages_filter_messages(call)
+	before := payload_after_rule_blocked_messages_filter_threads_each_messages(call)
+	edit := with_results(before, ["messages"], {place: rule_blocked_messages_messages_in_records(found) | some place, found in result_records(before, ["messages"])})
+} else := payload_after_rule_blocked_messages_filter_threads_each_messages(call)
 
-rule_blocked_messages_in_records_2(found) := {key: edit |
+rule_blocked_messages_messages_in_records(found) := {key: edit |
 	some key, record in found
 	edit := with_notice(rule_blocked_messages_filter_at_messages(record), "notice", "Blocked senders removed.") with afresh as key # regal ignore:with-outside-test-context
 }
@@ -235,11 +235,11 @@ rule_blocked_messages_in_records_2(found) := {key: edit |
 # `messages` is at most 0.
 payload_after_rule_emptied_threads(call) := applied_or_refused(before, edit, "The rule emptied-threads cannot be applied to this call.") if {
 	may_call(call, rule_emptied_threads_tools)
-	before := payload_after_rule_blocked_messages_filter_messages_2(call)
-	edit := with_results(before, ["threads"], {place: rule_emptied_threads_in_records(found) | some place, found in result_records(before, ["threads"])})
-} else := payload_after_rule_blocked_messages_filter_messages_2(call)
+	before := payload_after_rule_blocked_messages_filter_messages(call)
+	edit := with_results(before, ["threads"], {place: rule_emptied_threads_threads_in_records(found) | some place, found in result_records(before, ["threads"])})
+} else := payload_after_rule_blocked_messages_filter_messages(call)
 
-rule_emptied_threads_in_records(found) := {key: edit |
+rule_emptied_threads_threads_in_records(found) := {key: edit |
 	some key, record in found
 	edit := rule_emptied_threads_filter_at_threads(record) with afresh as key # regal ignore:with-outside-test-context
 }
@@ -313,10 +313,10 @@ tools(call) := [] if {
 } else := [] if {
 	is_fetch({"prompt_pre_fetch", "prompt_post_fetch", "resource_pre_fetch", "resource_post_fetch"})
 } else := named if {
-	named := [{"name": name, "folded": folded} |
+	named := [{"name": name, "folded": lower_case} |
 		some name in {own | some field in ["resource", "payload", "tool_metadata"]; own := input[field].name; is_string(own)}
-		folded := lower(visible(name))
-		folded != ""
+		lower_case := lower(visible(name))
+		lower_case != ""
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
@@ -676,11 +676,11 @@ demanded(items) := [item | some item in items; item.value != null]
 
 # == Conversions ==
 
-# The items with their values converted. `results` holds, for each text that can be converted, the values that it
+# The items with their values converted. `by_text` holds, for each text that can be converted, the values that it
 # becomes. Any other value becomes unreadable.
-converted(items, results) := [new |
+converted(items, by_text) := [new |
 	some item in items
-	some new in conversion_of(item, [values | values := results[text_of(item.value)]])
+	some new in conversion_of(item, [values | values := by_text[text_of(item.value)]])
 ]
 
 # What one item becomes, given its text's results if there are any. With no value left, it holds null.
@@ -1125,9 +1125,9 @@ is_relevant(_, starts) if {
 	}
 }
 
-# Whether structured content only repeats the blocks' `contents`, as `{"result": "some text"}` does, unless a path
+# Whether structured content only repeats `block_contents`, as `{"result": "some text"}` does, unless a path
 # reads that key.
-repeats_prose(structured, starts, contents) if {
+repeats_prose(structured, starts, block_contents) if {
 	is_object(structured)
 	count(structured) == 1
 	not ["leaves"] in starts
@@ -1137,7 +1137,7 @@ repeats_prose(structured, starts, contents) if {
 	texts != []
 	every text in texts {
 		is_string(text)
-		text in contents
+		text in block_contents
 	}
 }
 
@@ -1255,10 +1255,10 @@ is_bare_text(response) if {
 
 # The words of some JSON text. In scripts without spaces, each character is a word.
 # An address or a number with dashes is a word too, since each of its parts may stay elsewhere in the data.
-words_in(text) := array.concat(plain, joined) if {
-	lowered := lower(decoded_text(text))
-	plain := regex.find_n(`[0-9a-z\x{C0}-\x{1FFF}]+|[\x{3040}-\x{D7FF}]`, lowered, -1)
-	joined := regex.find_n(`[0-9a-z\x{C0}-\x{1FFF}]+(?:[-.@]+[0-9a-z\x{C0}-\x{1FFF}]+)+`, lowered, -1)
+words_in(text) := array.concat(single, joined) if {
+	lower_case := lower(decoded_text(text))
+	single := regex.find_n(`[0-9a-z\x{C0}-\x{1FFF}]+|[\x{3040}-\x{D7FF}]`, lower_case, -1)
+	joined := regex.find_n(`[0-9a-z\x{C0}-\x{1FFF}]+(?:[-.@]+[0-9a-z\x{C0}-\x{1FFF}]+)+`, lower_case, -1)
 }
 
 # Prose may write 120000 as 120,000.
@@ -1325,12 +1325,12 @@ edited_blocks(blocks, changed, loss) := kept if {
 	stale := {index | some index, block in blocks; not changed[index]; not is_media_block(block); is_stale(block, loss)}
 	withheld := stale | {index | some index in changed.members.blocks}
 	noted := array.slice([index | some index in sort(withheld); can_hold_note(blocks[index])], 0, 1)
-	contents := object.union(
+	new_contents := object.union(
 		{index: in_form_of(content_of(blocks[index]), rewrapped(copy)) | some index, copy in changed; is_number(index)},
 		{index: substitute(changed, loss) | some index in noted},
 	)
-	left_out := withheld - object.keys(contents)
-	kept := [with_content(without_metadata(block, loss), object.get(contents, index, null)) |
+	left_out := withheld - object.keys(new_contents)
+	kept := [with_content(without_metadata(block, loss), object.get(new_contents, index, null)) |
 		some index, block in blocks
 		not index in left_out
 	]
@@ -1456,17 +1456,3 @@ decoded_escape(escape) := "\u001b" if {
 filled_in(template, values) := template if {
 	values == []
 } else := sprintf(strings.replace_n({"%": "%%", placeholder: "%s"}, template), values)
-
-# == Further readings ==
-
-# The plain twin of a look-alike character. One of no width has none.
-plain(char) := "" if {
-	regex.match(`[\x{200B}-\x{200D}]`, char)
-} else := " " if {
-	regex.match(`[\x{A0}\x{2002}-\x{200A}\x{202F}\x{3000}]`, char)
-} else := "-" if {
-	regex.match(`[\x{2012}-\x{2015}\x{2212}]`, char)
-} else := sprintf("%c", [code]) if {
-	regex.match(`[\x{FF01}-\x{FF5E}]`, char)
-	[code] := [code | some code in numbers.range(33, 126); sprintf("%c", [code + 65248]) == char]
-} else := char

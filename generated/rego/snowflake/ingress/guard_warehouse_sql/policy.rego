@@ -163,10 +163,10 @@ tools(call) := [] if {
 } else := [] if {
 	is_fetch({"prompt_pre_fetch", "prompt_post_fetch", "resource_pre_fetch", "resource_post_fetch"})
 } else := named if {
-	named := [{"name": name, "folded": folded} |
+	named := [{"name": name, "folded": lower_case} |
 		some name in {own | some field in ["resource", "payload", "tool_metadata"]; own := input[field].name; is_string(own)}
-		folded := lower(visible(name))
-		folded != ""
+		lower_case := lower(visible(name))
+		lower_case != ""
 	]
 	named != []
 } else := [{"name": "", "folded": ""}]
@@ -699,7 +699,7 @@ is_harmless(name, dialect) if name in dialect.functions
 reads_only_listed(_, _, _, guard) if not guard.tables
 
 reads_only_listed(words, tokens, dialect, guard) if {
-	tables := {table_name(table, dialect) | some table in guard.tables}
+	table_names := {table_name(table, dialect) | some table in guard.tables}
 	depths := bracket_depths(words)
 	min([depth | some depth in depths]) == 0
 	depths[count(words) - 1] == 0
@@ -710,7 +710,7 @@ reads_only_listed(words, tokens, dialect, guard) if {
 	functions := sql_row_functions | object.get(guard, "functions", set())
 	every place in places {
 		near := [word_at(words, place[1] + step) | some step in [-1, 0, 1, 2]]
-		may_stand_for_table(near, functions, true in {place[0] in tables, started[place] > ended[place]})
+		may_stand_for_table(near, functions, true in {place[0] in table_names, started[place] > ended[place]})
 	}
 }
 
@@ -737,16 +737,16 @@ starts_query(first, second) := true in {first in {"select", "with"}, [first, sec
 
 # For each of `indices`, how many of `others` are not above it.
 counts_up_to(indices, others) := {index: number |
-	merged := sort(array.concat([[other, 0] | some other in others], [[own, 1] | some own in indices]))
-	some rank, [place, index] in [[at, own] | some at, [own, 1] in merged]
+	together := sort(array.concat([[other, 0] | some other in others], [[own, 1] | some own in indices]))
+	some rank, [place, index] in [[at, own] | some at, [own, 1] in together]
 	number := place - rank
 }
 
 # For each word, how many brackets are open just after it.
-bracket_depths(words) := {index: depth | some index in indices; depth := opened[index] - closed[index]} if {
+bracket_depths(words) := {index: depth | some index in indices; depth := begun[index] - ended[index]} if {
 	indices := [at | some at, _ in words]
-	opened := counts_up_to(indices, [at | some at, "(" in words])
-	closed := counts_up_to(indices, [at | some at, ")" in words])
+	begun := counts_up_to(indices, [at | some at, "(" in words])
+	ended := counts_up_to(indices, [at | some at, ")" in words])
 }
 
 # The indices of the words that stand where a table does. A comma is followed by a table if the last clause that
@@ -945,296 +945,3 @@ sql_snowflake_functions := {
 	"vector_cosine_similarity", "vector_inner_product", "vector_l2_distance", "week", "weekiso", "weekofyear",
 	"width_bucket", "xmlget", "year", "yearofweek", "yearofweekiso", "zeroifnull",
 }
-
-# == Edits ==
-
-# The list or object that an edit goes into. An absent value is an empty object.
-opened(value) := {} if {
-	value == null
-} else := container(value)
-
-# == Redaction of a text ==
-
-# The sorted spans, with one in place of each group that overlaps. If the starts and the ends are sorted
-# apart, a group begins wherever a start is not before the previous end.
-merged(spans) := spans if {
-	ends := array.concat([0], [span[1] | some span in spans])
-	[index | some index, span in spans; span[0] < ends[index]] == []
-} else := [array.concat([spans[first][0], ends[nexts[number]]], group_replacement(group)) |
-	some number, first in firsts
-	group := array.slice(spans, first, nexts[number])
-] if {
-	ends := array.concat([0], sort([span[1] | some span in spans]))
-	firsts := [index | some index, span in spans; span[0] >= ends[index]]
-	nexts := array.concat(array.slice(firsts, 1, count(firsts)), [count(spans)])
-}
-
-# The longest span names a group. A tie goes to the longer token, and then to the first in the alphabet. A span
-# that keeps some of its match has a fourth member, which keeps nothing. That counts if another span overlaps it.
-group_replacement(group) := array.slice(group[0], 2, 4) if {
-	group[0] == group[count(group) - 1]
-} else := min([[count(span), span[0] - span[1], 0 - count(hidden), [hidden]] |
-	some span in group
-	hidden := span[count(span) - 1]
-])[3]
-
-# == The decoded text ==
-
-# Redaction reserves four control characters. Where a text has one itself, that reads as DEL.
-#   \x1C  marks the start of a match, or holds the place of an escape
-#   \x1D  marks the end of a match
-#   \x1E  blanks what no class may read
-#   \x1F  stands for `_`, so that `\b` takes it for the edge of a word
-read_as := {
-	"\u001c": "\u007f",
-	"\u001d": "\u007f",
-	"\u001e": "\u007f",
-	"\u001f": "\u007f",
-	"_": "\u001f",
-	"\u017f": "s",
-	"\u2010": "-",
-	"\u2011": "-",
-	"\u212a": "K",
-}
-
-# Holds the place of something that was taken out of a text, which makes that a template.
-placeholder := "\u001c"
-
-# A template with the substitutions of `read_as`. Its placeholders stay.
-folded(template) := strings.replace_n(object.remove(read_as, [placeholder]), template)
-
-# == Finding spans by patterns ==
-
-# A marking is a text with \x1C before each match and \x1D after it, since OPA's regex functions give no offsets.
-marked(text, pattern) := regex.replace(text, pattern, marking_template(pattern))
-
-# The group `mask` narrows a match. The groups `before` and `after` then hold the rest of it.
-marking_template(pattern) := "${before}\u001c${mask}\u001d${after}" if {
-	contains(pattern, "(?P<mask>")
-} else := "\u001c${0}\u001d"
-
-# A span for each match in a marking.
-marked_spans(marking, replacement) := [[start, ends[index], replacement] | some index, start in starts] if {
-	is_string(replacement)
-	starts := mark_offsets("\u001c", replace(marking, "\u001d", ""))
-	ends := mark_offsets("\u001d", replace(marking, "\u001c", ""))
-}
-
-# Where the marks stand in the unmarked text. Each takes the place of the character after it, so none shifts another.
-mark_offsets(mark, marking) := indexof_n(regex.replace(marking, concat("", [mark, `(?s:.?)`]), mark), mark)
-
-# [start, text] for each match in a marking.
-marked_matches(marking) := [[spans[index][0], trim_left(match, "\u001c")] |
-	some index, match in regex.find_n(`\x1C[^\x1D]*`, marking, -1)
-] if {
-	spans := marked_spans(marking, "")
-}
-
-# == Labels and keys ==
-
-# A pattern for a label or a key. A space, `-` or `_` in it stands for any of them, or for none.
-word_pattern(word) := regex.replace(regex.replace(word, `[.+*?()|\[\]{}^$]`, `\${0}`), `[-_ ]`, "[-\u001f ]?")
-
-# A pattern for any of `labels` at the start of a word. A word also starts at a capital, as in `myBank` and
-# `wireABA`. A label that begins with no ASCII letter or digit counts anywhere.
-label_pattern(labels) := concat("|", [sprintf(form, [concat("|", words)]) | some [form, words] in forms; words != []]) if {
-	forms := [
-		[`\b(?i:%s)`, [word_pattern(label) | some label in labels; regex.match(`^[0-9A-Za-z]`, label)]],
-		[`[0-9a-z](?:%s)`, [word_pattern(upper(label)) | some label in labels; regex.match(`^[A-Za-z]`, label)]],
-		[`%s`, [capitalised_pattern(label) | some label in labels; regex.match(`^[A-Za-z]{2}`, label)]],
-		[`(?i:%s)`, [word_pattern(label) | some label in labels; regex.match(`^[^0-9A-Za-z]`, label)]],
-	]
-}
-
-# A label as `Bank` spells it, or as `C:\bank` does once `\b` has been decoded.
-capitalised_pattern(label) := sprintf(`%s%s(?i:%s)`, [initial, lower(substring(label, 1, 1)), rest]) if {
-	capital := upper(substring(label, 0, 1))
-	initial := object.get({"B": `[B\x08]`, "F": `[F\f]`, "N": `[N\n]`, "R": `[R\r]`, "T": `[T\t]`}, capital, capital)
-	rest := word_pattern(substring(label, 2, -1))
-}
-
-# Whether a name ends in one of the class's labels, or nearly. The gap below has room for nine more characters
-# beside JSON's `":"`.
-is_label(name, class) if regex.match(sprintf(`(?:%s)(?s:.{0,9})$`, [label_pattern(class.labels)]), name)
-
-# A pattern for any of `keys`, in which `*` is a run of `any_char`. Those that begin with one share it, which is quicker.
-key_pattern(keys, any_char) := replace(choice, `\*`, concat("", [any_char, "*"])) if {
-	endings := [word_pattern(trim_left(key, "*")) | some key in keys; startswith(key, "*")]
-	others := [word_pattern(key) | some key in keys; not startswith(key, "*")]
-	shared := [sprintf(`\*(?:%s)`, [concat("|", endings)]) | endings != []]
-	choice := sprintf(`(?i:%s)`, [concat("|", array.concat(others, shared))])
-}
-
-# Whether a decoded name is one of `keys`.
-matches_key(name, keys) if regex.match(sprintf(`^%s$`, [key_pattern(keys, `(?s:.)`)]), name)
-
-# Whether the class masks the whole value of a decoded name.
-is_key(name, class) if {
-	matches_key(name, class.keys)
-	not is_other_key(name, class)
-}
-
-# Whether a decoded name is one of the class's `not_keys`.
-is_other_key(name, class) if matches_key(name, class.not_keys)
-
-# Whether a decoded name is one of the class's keys or labels.
-is_key_or_label(name, class) if is_key(name, class)
-
-is_key_or_label(name, class) if is_label(name, class)
-
-# == Tables in a text ==
-
-# [column, name] for each name in a header that is one of the class's keys or labels.
-named_columns(header, layout, class) := [[column, name] |
-	some column, cell in regex.find_n(layout.cell, header, -1)
-	some [_, name] in marked_matches(marked(cell, layout.text))
-	is_key_or_label(name, class)
-]
-
-# The tables that have such a column. Their headers get both marks in front, by which the whole tables are then found.
-tables(decoded, class) := [table_parts(start, text, layout) |
-	some layout in table_layouts
-	regex.match(layout.hint, decoded)
-	headers := marked(decoded, sprintf(`(?P<before>%s)(?P<mask>%s)`, [layout.start, layout.header]))
-	chosen := {marked_header: concat("", [mark, header]) |
-		some marked_header in regex.find_n(`\x1C[^\x1D]*\x1D`, headers, -1)
-		header := trim(marked_header, "\u001c\u001d")
-		mark := concat("", ["\u001c\u001d" | named_columns(header, layout, class) != []])
-	}
-	whole := sprintf(`\x1C\x1D(?:%s)(?:%s)(?:%s)`, [layout.header, layout.gap, layout.body])
-	some [start, text] in marked_matches(replace(marked(strings.replace_n(chosen, headers), whole), "\u001c\u001d", ""))
-]
-
-# A table's header and body, with the offset of each.
-table_parts(start, text, layout) := {"layout": layout, "start": start, "header": header, "body_start": body_start, "body": body} if {
-	[header] := regex.find_n(sprintf(`^(?:%s)`, [layout.header]), text, 1)
-	[gap] := regex.find_n(sprintf(`^(?:%s)`, [layout.gap]), trim_prefix(text, header), 1)
-	body := trim_prefix(text, concat("", [header, gap]))
-	body_start := (start + count(text)) - count(body)
-}
-
-# The ways to write a table. One needs a match of `hint`, which Go finds quickly. It is `start`, `header`, `gap` and
-# `body`. The body has each `row`, a row each `cell`, and a cell each `text` that may be masked.
-table_layouts := [
-	{
-		# CSV.
-		"hint": `\n[^\n]*[,]`,
-		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
-		"header": `(?:(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:,(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+|[\w\x1F]+(?:, [\w\x1F]+)+)\r?(?m:$)`,
-		"gap": ``,
-		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*(?:[,](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n,])*)+)+",
-		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*(?:[,](?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*)+`,
-		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n,])*[,]| *"(?:[^"]|"")*"|[^\n,]+`,
-		"text": `[^\s",](?:(?:[^"]|"")*[^\s",])?`,
-	},
-	{
-		# CSV with semicolons.
-		"hint": `\n[^\n]*[;]`,
-		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
-		"header": `(?:(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:;(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
-		"gap": ``,
-		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*(?:[;](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n;])*)+)+",
-		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*(?:[;](?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*)+`,
-		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n;])*[;]| *"(?:[^"]|"")*"|[^\n;]+`,
-		"text": `[^\s";](?:(?:[^"]|"")*[^\s";])?`,
-	},
-	{
-		# TSV.
-		"hint": `\n[^\n]*[\t]`,
-		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
-		"header": `(?:(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\t(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
-		"gap": ``,
-		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*(?:[\\t](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n\\t])*)+)+",
-		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*(?:[\t](?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*)+`,
-		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n\t])*[\t]| *"(?:[^"]|"")*"|[^\n\t]+`,
-		"text": `[^\s"\t](?:(?:[^"]|"")*[^\s"\t])?`,
-	},
-	{
-		# Bars, as SQLite prints them.
-		"hint": `\n[^\n]*[|]`,
-		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
-		"header": `(?:(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*)|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))(?:\|(?:"[^\n":]*"|[\w\x1F#\x{80}-\x{10FFFF}][\w\x1F ().#/'\x{80}-\x{10FFFF}-]*))+)\r?(?m:$)`,
-		"gap": ``,
-		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*(?:[|](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|])*)+)+",
-		"row": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*(?:[|](?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*)+`,
-		"cell": `(?: *"(?:[^"]|"")*")?(?:\\\||[^\n|])*[|]| *"(?:[^"]|"")*"|[^\n|]+`,
-		"text": `[^\s"|](?:(?:[^"]|"")*[^\s"|])?`,
-	},
-	{
-		# Bars with a rule under the header: Markdown, and what database shells print.
-		"hint": "\\n[^\\n]*[|│]",
-		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
-		"header": "(?:[^\\n\"|│]*(?:[|│][^\\n\"|│]*)+\\n[ |:+├]*[-=─]{2}[-+=|:─┼┤ ]*)\\r?(?m:$)",
-		"gap": ``,
-		"body": "(?:(?:\\n[-+=─┼├┤ ]+\\r?)*\\n[\\x1C\\x1D]*(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+)+",
-		"row": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*(?:[|│](?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*)+",
-		"cell": "(?: *\"(?:[^\"]|\"\")*\")?(?:\\\\\\||[^\\n|│])*[|│]| *\"(?:[^\"]|\"\")*\"|[^\\n|│]+",
-		"text": "[^\\s\"|│*\\x60](?:[^\"]*[^\\s\"|│*\\x60])?",
-	},
-	{
-		# Columns two or more spaces apart, under capitals or a rule: `kubectl`, `docker` and `sqlite3`.
-		"hint": `  [^\n]*\n\S`,
-		"start": ": ?\"|(?m:^)(?: *\\d+[→\\t])?",
-		"header": `(?:[A-Z][A-Z\d\x1F -]*  [A-Z][A-Z\d\x1F -]*|[A-Za-z][\w\x1F ]*  [A-Za-z][\w\x1F ]*\r?\n-+ [- ]+)\r?(?m:$)`,
-		"gap": ``,
-		"body": `(?:\n[^\s-][^\n]*  [^\n]*)+`,
-		"row": `[^\s-][^\n]*  [^\n]*`,
-		"cell": `\S+(?: \S+)*`,
-		"text": `[^\s"](?:[^"]*[^\s"])?`,
-	},
-	{
-		# A text that is one column: CSV, or what `psql` prints.
-		"hint": `^ *[a-z][\w\x1F]* *\r?\n`,
-		"start": `^`,
-		"header": `(?:[a-z][a-z\d\x1F]*| +[a-z][a-z\d\x1F]* *\r?\n-+)\r?(?m:$)`,
-		"gap": ``,
-		"body": `(?:\n[^\s(][^\n]*|\n [^\n]*)+`,
-		"row": `[^\n]+`,
-		"cell": `[^\n]+`,
-		"text": `[^\s"](?:[^"]*[^\s"])?`,
-	},
-	{
-		# A list of columns, and after it a list of rows.
-		"hint": `\[\s*[\[(]`,
-		"start": `(?:[Cc]olumns|[Cc]ols|[Ff]ields|[Hh]eaders?|[Nn]ames)["']? ?[:=]\s*`,
-		"header": `\[\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\})(?:,\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\}))*,?\s*\]`,
-		"gap": `[^\[\]]*(?:\[[^\[\]()]*\][^\[\]]*)?\[\s*`,
-		"body": `[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])](?:,\s*[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])])*`,
-		"row": `[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])]`,
-		"cell": `[\[(,]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})`,
-		"text": `[^\s"'\[(,](?:[^"]*[^\s"'])?`,
-	},
-	{
-		# A list of rows, of which the first is the header.
-		"hint": `\[\s*[\[(]`,
-		"start": `\[\s*`,
-		"header": `\[\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\})(?:,\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\[\]]*\}))*,?\s*\]`,
-		"gap": `,\s*`,
-		"body": `[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])](?:,\s*[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])])*`,
-		"row": `[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])]`,
-		"cell": `[\[(,]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})`,
-		"text": `[^\s"'\[(,](?:[^"]*[^\s"'])?`,
-	},
-	{
-		# HTML.
-		"hint": `<tr`,
-		"start": `<(?:table|thead|tbody|/caption|/colgroup)\b[^<>]*>\s*`,
-		"header": `<tr\b[^<>]*>\s*(?:(?:<th\b(?:[^<]|</?[^t/])*</th>\s*)+|(?:<td\b(?:[^<]|</?[^t/])*</td>\s*)+)</tr>`,
-		"gap": ``,
-		"body": `(?:(?:\s|</?t(?:head|body)\b[^<>]*>)*[\x1C\x1D]*<tr\b[^<>]*>\s*(?:<t[hd]\b(?:[^<]|</?[^t/])*</t[hd]>\s*)+</tr>)+`,
-		"row": `<tr\b[^<>]*>\s*(?:<t[hd]\b(?:[^<]|</?[^t/])*</t[hd]>\s*)+</tr>`,
-		"cell": `<t[hd]\b(?:[^<]|</?[^t/])*</t[hd]>`,
-		"text": `(?P<before>>\s*)(?P<mask>[^\s<>"](?:[^<"]*[^\s<"])?)`,
-	},
-	{
-		# An SQL `INSERT`.
-		"hint": `\)\s*(?:VALUES|values)`,
-		"start": `(?:INTO|into) [\w\x1F."\x60]+\s*`,
-		"header": `\(\s*["\x60]?[\w\x1F]+["\x60]?(?:,\s*["\x60]?[\w\x1F]+["\x60]?)*\s*\)`,
-		"gap": `\s*(?:VALUES|values)\s*`,
-		"body": `[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])](?:,\s*[\x1C\x1D]*[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])])*`,
-		"row": `[\[(]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})(?:,\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\}))*,?\s*[\])]`,
-		"cell": `[\[(,]\s*(?:"(?:[^"]|"+\s*[^\s",\])])*"+|(?:'[^'\n]*')+|[^\s"',\[\](){}]+(?:\([^()]*\))?|\[[^\[\]]*\]|\{[^{}]*\})`,
-		"text": `(?P<before>^[(,]\s*(?:["'\x60]|\b))(?P<mask>[^\s"'\x60](?:[^"]*[^\s"'\x60])?)`,
-	},
-]

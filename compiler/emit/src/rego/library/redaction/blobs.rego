@@ -1,9 +1,9 @@
 # == Files in Base64 ==
 
-# Whether `path` leads to where MCP puts the bytes of an image, a sound or a resource. `key` is the key above `root`.
-is_media(path, key, root) if {
+# Whether `path` leads to where MCP puts the bytes of an image, a sound or a resource. `key` is the key above `tree`.
+is_media(path, key, tree) if {
 	above := array.slice(path, 0, count(path) - 1)
-	holds_media(path[count(path) - 1], nearest_key(above, key), object.get({"": root}, array.concat([""], above), {}))
+	holds_media(path[count(path) - 1], nearest_key(above, key), object.get({"": tree}, array.concat([""], above), {}))
 }
 
 # Takes a key, the key above its object, and that object. An image, a sound, or what older servers call a blob.

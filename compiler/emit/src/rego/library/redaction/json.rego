@@ -45,8 +45,8 @@ member_spans(text, decoded, classes) := [[offset + value.start, offset + value.e
 	regex.match(sprintf(`%s["\[{\dft-]`, [member]), decoded)
 	chars := split(decoded, "")
 	some depth, layer in json_layers(text)
-	some [offset, document] in marked_matches(marked(layer, sprintf(`%s[^\x1E]*`, [member])))
-	some value in member_values(member, document)
+	some [offset, json_text] in marked_matches(marked(layer, sprintf(`%s[^\x1E]*`, [member])))
+	some value in member_values(member, json_text)
 	is_key(value.key, class)
 	value.start < value.end
 	token := long_value_token(array.slice(chars, offset + value.start, offset + min([value.end, value.start + 4097])), class)
@@ -63,13 +63,13 @@ member_token(token, value, depth) := json_escaped(token, depth + 1) if {
 } else := json_string(token, depth)
 
 # The key and the place of the value after each match of `member`. One that is cut short runs to the document's end.
-member_values(member, document) := [{"key": key, "start": range[0], "end": range[1], "is_string": startswith(value, `"`)} |
-	some [start, match] in marked_matches(marked(document, sprintf(`%s(?:"[^"]*"?|-?\d[-+.\deE]*|true|false|[\[{])`, [member])))
+member_values(member, json_text) := [{"key": key, "start": range[0], "end": range[1], "is_string": startswith(value, `"`)} |
+	some [start, match] in marked_matches(marked(json_text, sprintf(`%s(?:"[^"]*"?|-?\d[-+.\deE]*|true|false|[\[{])`, [member])))
 	[[_, head, key, value]] := regex.find_all_string_submatch_n(`^("([^"]*)"\s*:\s*)((?s:.*))`, match, 1)
 	range := value_range(start + count(head), value, ends, length)
 ] if {
-	ends := container_ends(document)
-	length := count(document)
+	ends := container_ends(json_text)
+	length := count(json_text)
 }
 
 # [start, end] of a value that begins with `text`, without a string's quotes.
@@ -81,18 +81,18 @@ value_range(start, text, ends, length) := [start, object.get(ends, start, length
 
 # The end of each list and object, by its start. A bracket's depth is the brackets opened before it, less those
 # closed. Sorted by depth, each opening bracket is followed by the one that closes it.
-container_ends(document) := {bracket.offset: end |
+container_ends(json_text) := {bracket.offset: end |
 	some index, bracket in by_depth
 	bracket.opens
 	by_depth[index + 1].depth == bracket.depth
 	end := by_depth[index + 1].offset + 1
 } if {
-	brackets := marked_matches(marked(document, `(?P<before>(?:"[^"]*"?|[^"\[\]{}])*)(?P<mask>[\[\]{}]|$)`))
+	brackets := marked_matches(marked(json_text, `(?P<before>(?:"[^"]*"?|[^"\[\]{}])*)(?P<mask>[\[\]{}]|$)`))
 	opening := [[index, offset] | some index, [offset, char] in brackets; char in {"[", "{"}]
 	closing := [[index, offset] | some index, [offset, char] in brackets; char in {"]", "}"}]
 	by_depth := sort(array.concat(
-		[{"depth": opened - (index - opened), "offset": offset, "opens": true} | some opened, [index, offset] in opening],
-		[{"depth": (index - closed) - (closed + 1), "offset": offset, "opens": false} | some closed, [index, offset] in closing],
+		[{"depth": begun - (index - begun), "offset": offset, "opens": true} | some begun, [index, offset] in opening],
+		[{"depth": (index - ended) - (ended + 1), "offset": offset, "opens": false} | some ended, [index, offset] in closing],
 	))
 }
 

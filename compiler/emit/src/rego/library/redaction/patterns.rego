@@ -119,7 +119,7 @@ replacements(match, class) := [token_for(match, class)] if {
 # A match may be excepted for a neighbour that is itself an identifier, as is a phone number right after the digits
 # of an SSN. So where spans start or end inside a short excepted match, each part that they cut off is searched again.
 spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
-	some [start, excepted, pattern, class] in matches
+	some [start, excepted, pattern, class] in excepted_matches
 	inside := offsets(start + 1, start + count(excepted))
 	some from in array.concat([start], [cut | some cut in inside; cut in ends])
 	some to in array.concat([start + count(excepted)], [cut | some cut in inside; cut in starts])
@@ -127,7 +127,7 @@ spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
 	to - from < count(excepted)
 	some [offset, match] in marked_matches(marked(substring(excepted, from - start, to - from), pattern.regex))
 ] if {
-	matches := [[start, match, pattern, class] |
+	excepted_matches := [[start, match, pattern, class] |
 		some [marking, pattern, class] in markings
 		has_excepted(marking, class)
 		not pattern.groups
@@ -135,7 +135,7 @@ spans_beside(spans, markings) := [judged_span(from + offset, match, class) |
 		regex.match(`^(?s:.{2,64})$`, match)
 		is_excepted(match, class)
 	]
-	matches != []
+	excepted_matches != []
 	spans != []
 	starts := {span[0] | some span in spans}
 	ends := {span[1] | some span in spans}

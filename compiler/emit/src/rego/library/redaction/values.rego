@@ -91,16 +91,16 @@ without_nodes_below(tokens, nodes) := nodes if {
 	[length | some length, _ in path; tokens[array.slice(path, 0, length)]] == []
 ]
 
-# What replaces one node of `root`, if anything does. OPA compares a call's arguments with those of
+# What replaces one node of `tree`, if anything does. OPA compares a call's arguments with those of
 # earlier calls, in order, so the small ones come first.
-redacted_node(path, node, names, classes, tokens, key, root) := token if {
+redacted_node(path, node, names, classes, tokens, key, tree) := token if {
 	token := tokens[path]
 } else := redacted_text(json.marshal(node), names, classes) if {
 	is_number(node)
 } else := redacted_base64(node, classes) if {
 	is_string(node)
 	path[count(path) - 1] in {"blob", "data"}
-	is_media(path, key, root)
+	is_media(path, key, tree)
 	is_base64(node)
 } else := redacted_text(without_utf16_nuls(node), names, classes) if is_string(node)
 
@@ -117,11 +117,11 @@ numbered_keys(node, masked_keys) := {key: concat("", [name, suffixes[index - fir
 	ordered := sort([[name, name != key, key] | some key, _ in node; name := object.get(masked_keys, key, key)])
 	true in {is_masked | some [_, is_masked, _] in ordered}
 	first_of := {name: index | some index, [name, _, _] in ordered; not ordered[index - 1][0] == name}
-	taken := {suffix | some name, _ in first_of; some suffix in regex.find_n(`#\d+$`, name, 1)}
+	in_use := {suffix | some name, _ in first_of; some suffix in regex.find_n(`#\d+$`, name, 1)}
 	suffixes := array.concat([""], [suffix |
 		some number in numbers.range(2, 2 * count(ordered))
 		suffix := sprintf("#%d", [number])
-		not suffix in taken
+		not suffix in in_use
 	])
 }
 
