@@ -15,14 +15,14 @@ use crate::workloads::{BOARD, FREEZE, Input, PAYROLL, call};
 /// Seconds that a command takes in `folder`.
 pub fn seconds(program: impl AsRef<Path>, arguments: &[&str], folder: &Path, stdin: Stdio) -> Result<f64> {
     let start = Instant::now();
-    let status = Command::new(program.as_ref())
+    let output = Command::new(program.as_ref())
         .args(arguments)
         .current_dir(folder)
         .stdin(stdin)
         .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status()?;
-    ensure!(status.success(), "{} {arguments:?} failed", program.as_ref().display());
+        .output()?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{} {arguments:?} failed: {errors}", program.as_ref().display());
     Ok(start.elapsed().as_secs_f64())
 }
 
@@ -44,6 +44,10 @@ pub fn run(inputs: &[Input]) -> Result<()> {
 fn building(gatewright: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     fs::create_dir(folder.path().join("specs"))?;
+    // The copies have new names, which the catalogue's pipelines do not know.
+    let config = crate::spec_text("gatewright")?;
+    let (servers, _) = config.split_once("pipelines:").context("the catalogue has no pipelines")?;
+    fs::write(folder.path().join("specs/gatewright.yaml"), servers)?;
     let ids: Vec<_> = crate::generated::POLICIES
         .iter()
         .map(|(id, _)| *id)
