@@ -12,7 +12,7 @@ pub struct Reading {
     pub about: &'static str,
     /// The reading is made only if one of these matches.
     pub signs: &'static [&'static str],
-    /// Bytes of which each sign holds one.
+    /// Each sign holds one of these, and each escape begins with one.
     pub hints: &'static [&'static [u8]],
     /// Each stands for one character, or for none.
     pub escapes: &'static [&'static str],
@@ -97,16 +97,11 @@ impl Read {
     /// Reads `text` in the way with this index in [`READINGS`].
     pub(super) fn new(reading: usize, text: &[u8]) -> Self {
         let (mut bytes, mut ends, mut copied) = (Vec::with_capacity(text.len() + PADDING), Vec::new(), 0);
-        let mut starts = Vec::new();
-        let mut firsts = Vec::from_iter(READINGS[reading].hints.iter().map(|hint| hint[0]));
-        firsts.dedup();
-        for three in firsts.chunks(3) {
-            starts.extend(memchr::memchr3_iter(
-                three[0],
-                three[three.len() / 2],
-                three[three.len() - 1],
-                text,
-            ));
+        let (mut starts, is_ascii) = (Vec::new(), text.is_ascii());
+        for hint in READINGS[reading].hints.iter().filter(|hint| hint.is_ascii() || !is_ascii) {
+            // An escape may spell its letter in either case. Beyond ASCII, a whole script shares one first byte.
+            let opening = if hint.is_ascii() { &hint[..1] } else { hint };
+            starts.extend(memchr::memmem::find_iter(text, opening));
         }
         starts.sort();
         for start in starts {
@@ -165,5 +160,27 @@ fn plain(c: char) -> Option<char> {
         '\u{2012}'..='\u{2015}' | '\u{2212}' => Some('-'),
         '\u{ff01}'..='\u{ff5e}' => char::from_u32(u32::from(c) - 0xfee0),
         _ => Some(c),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn first_reading(text: &str) -> String {
+        let read = Read::new(0, text.as_bytes());
+        String::from_utf8_lossy(&read.bytes[..read.bytes.len() - PADDING]).into_owned()
+    }
+
+    #[test]
+    fn every_escaped_character_begins_with_a_hint() {
+        for c in ('\u{80}'..='\u{ffff}').map(String::from) {
+            assert_eq!(first_reading(&c) != c, ESCAPES[0].begins(c.as_bytes()), "{c:?}");
+        }
+    }
+
+    #[test]
+    fn escapes_of_every_kind_are_read_in_one_text() {
+        assert_eq!(first_reading(r"あ%40い&#64;う\x40え\X40お＠"), "あ@い@う@え@お@");
     }
 }
