@@ -1,5 +1,6 @@
 //! The tests on one value.
 
+use crate::re2::escape;
 use crate::{Class, Millis, Moment, Regex, Source, Sql};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -30,10 +31,12 @@ pub enum Test {
     Against(Comparison, Source),
 }
 
-/// What a test compares a value with.
+/// What a test compares a value with. The back ends, the proof and `verify` go by this, so they serve a new test
+/// unchanged. A test on a list holds if it holds for one member.
 #[derive(Debug, Clone, Copy)]
 pub enum Operand<'t> {
     Values(&'t [String]),
+    /// A restriction and a grant read these alike, as they do `Domains` and `Classes`.
     Texts(&'t [String]),
     Domains(&'t [String]),
     Folders(&'t [String]),
@@ -45,6 +48,25 @@ pub enum Operand<'t> {
     Duration(Millis),
     Sql(&'t Sql),
     Source(Comparison, &'t Source),
+}
+
+impl<'t> Operand<'t> {
+    /// The members, if this is a plain list of texts.
+    pub fn listed(self) -> Option<&'t [String]> {
+        match self {
+            Self::Values(texts) | Self::Texts(texts) | Self::Domains(texts) | Self::Folders(texts) => {
+                Some(texts)
+            }
+            Self::Patterns(_)
+            | Self::Number(_)
+            | Self::Classes(_)
+            | Self::Bounded(_)
+            | Self::Moment(_)
+            | Self::Duration(_)
+            | Self::Sql(_)
+            | Self::Source(..) => None,
+        }
+    }
 }
 
 impl Test {
@@ -68,6 +90,35 @@ impl Test {
             Self::Sql(sql) => ("is_statement", Operand::Sql(sql)),
             Self::Against(comparison, source) => ("compares", Operand::Source(*comparison, source)),
         }
+    }
+
+    /// A pattern for exactly the texts that pass because of one [listed](Operand::listed) member, if there is such a
+    /// pattern. For `In`, it leaves out the other spellings of a number.
+    pub fn pattern_for(&self, member: &str, restricts: bool) -> Option<String> {
+        let text = escape(member);
+        Some(match self {
+            Self::In(_) => format!("^{text}$"),
+            Self::StartsWith(_) => format!("^{text}"),
+            Self::EndsWith(_) => format!("{text}$"),
+            Self::Contains(_) => text,
+            Self::InDomain(_) if member.starts_with('.') => format!("{text}$"),
+            Self::InDomain(_) => format!(r"(?:^|\.){text}$"),
+            Self::Under(_) => match member.strip_suffix('/')? {
+                "" => "^/".to_owned(),
+                name if restricts && !name.starts_with('/') => format!("(?:^|/){}(?:/|$)", escape(name)),
+                name => format!("^{}(?:/|$)", escape(name)),
+            },
+            Self::Bounded(_)
+            | Self::Matches(_)
+            | Self::AtLeast(_)
+            | Self::AtMost(_)
+            | Self::Class(_)
+            | Self::Before(_)
+            | Self::After(_)
+            | Self::Within(_)
+            | Self::Sql(_)
+            | Self::Against(..) => return None,
+        })
     }
 
     pub fn source(&self) -> Option<&Source> {

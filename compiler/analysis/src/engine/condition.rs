@@ -3,7 +3,7 @@
 use gatewright_eval::value::number;
 use gatewright_policy::re2::escape;
 use gatewright_policy::{
-    Condition, Conversion, Identity, Moment, Reading, Regex, Root, Select, Step, Test, Values,
+    Condition, Conversion, Identity, Moment, Operand, Reading, Regex, Root, Select, Step, Test, Values,
 };
 
 use super::atom::{Atom, ClockTest, Collection, CollectionId, Fact, Gap, ValueTest};
@@ -233,8 +233,9 @@ impl Model {
     /// One test on a value. What it cannot read meets a restriction, and no grant.
     fn test(&mut self, test: &Test, restricts: bool, is_time: bool) -> Formula {
         let (mut readable, mut ways) = (self.value(ValueTest::HasText), Vec::new());
-        match test {
-            Test::In(ids) => {
+        // The proof knows more of some tests. It takes any other for an atom, which the interpreter decides.
+        match (test, test.parts().1) {
+            (Test::In(ids), _) => {
                 ways.push(self.passes(test.clone(), false));
                 // A restriction differs from a grant only in the other spellings of numbers, and a whole number has none.
                 let is_numeric = |id: &&String| {
@@ -247,30 +248,27 @@ impl Model {
                     ways.push(self.all(respelt));
                 }
             }
-            Test::StartsWith(_)
-            | Test::EndsWith(_)
-            | Test::Contains(_)
-            | Test::InDomain(_)
-            | Test::Class(_) => ways.push(self.passes(test.clone(), false)),
-            Test::Sql(sql) => ways.push(self.passes(Test::Sql(spelling::sql(sql)), false)),
-            Test::Bounded(groups) => {
+            (Test::Sql(sql), _) => ways.push(self.passes(Test::Sql(spelling::sql(sql)), false)),
+            (Test::Bounded(groups), _) => {
                 ways.extend(groups.iter().map(|one| self.passes(Test::Bounded(vec![one.clone()]), false)))
             }
-            Test::Matches(regexes) => {
+            (Test::Matches(regexes), _) => {
                 ways.extend(regexes.iter().map(|one| self.passes(Test::Matches(vec![one.clone()]), false)))
             }
-            Test::AtLeast(_) | Test::AtMost(_) => {
+            (Test::AtLeast(_) | Test::AtMost(_), _) => {
                 readable = self.is_number();
                 ways.push(self.passes(test.clone(), false));
             }
-            Test::Before(moment) if is_time => ways.push(!self.since(*moment)),
-            Test::After(moment) if is_time => ways.push(self.since(*moment)),
-            Test::Within(length) if is_time => {
+            (Test::Before(moment), _) if is_time => ways.push(!self.since(*moment)),
+            (Test::After(moment), _) if is_time => ways.push(self.since(*moment)),
+            (Test::Within(length), _) if is_time => {
                 let bounds = [self.since(Moment::FromNow(-length)), !self.since(Moment::FromNow(length + 1))];
                 ways.push(self.all(bounds));
             }
-            Test::Under(_) | Test::Before(_) | Test::After(_) | Test::Within(_) | Test::Against(..) => {
-                ways.push(self.passes(test.clone(), restricts));
+            (_, operand) => {
+                let is_read_alike =
+                    matches!(operand, Operand::Texts(_) | Operand::Domains(_) | Operand::Classes(_));
+                ways.push(self.passes(test.clone(), restricts && !is_read_alike));
             }
         }
         let passes = self.any(ways);

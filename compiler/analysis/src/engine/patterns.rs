@@ -5,24 +5,10 @@ use gatewright_policy::{Bounded, Side, Test};
 
 /// The members of a test that holds if it holds for one of them.
 pub fn members(test: &Test) -> Option<&[String]> {
-    match test {
-        Test::In(texts)
-        | Test::StartsWith(texts)
-        | Test::EndsWith(texts)
-        | Test::Contains(texts)
-        | Test::InDomain(texts)
-        | Test::Under(texts) => Some(texts),
-        Test::Bounded(groups) => Some(&groups.first().filter(|_| groups.len() == 1)?.texts),
-        Test::Matches(_)
-        | Test::AtLeast(_)
-        | Test::AtMost(_)
-        | Test::Class(_)
-        | Test::Before(_)
-        | Test::After(_)
-        | Test::Within(_)
-        | Test::Sql(_)
-        | Test::Against(..) => None,
+    if let Test::Bounded(groups) = test {
+        return Some(&groups.first().filter(|_| groups.len() == 1)?.texts);
     }
+    test.parts().1.listed()
 }
 
 /// Whether two tests differ in nothing but their [`members`].
@@ -38,36 +24,16 @@ pub fn are_alike(a: &Test, b: &Test) -> bool {
 /// A pattern for the texts that pass `test` with only these members. For `In`, that leaves out the other spellings of
 /// numbers.
 pub fn of(test: &Test, members: &[&str], restricts: bool) -> Option<String> {
-    let either = |spell: &dyn Fn(&str) -> String| {
-        (!members.is_empty())
-            .then(|| format!("(?:{})", Vec::from_iter(members.iter().map(|member| spell(member))).join("|")))
+    let either = |spell: &dyn Fn(&str) -> Option<String>| {
+        let spelt: Vec<_> = members.iter().map(|member| spell(member)).collect::<Option<_>>()?;
+        (!spelt.is_empty()).then(|| format!("(?:{})", spelt.join("|")))
     };
-    match test {
-        Test::In(_) => Some(format!("^{}$", either(&escape)?)),
-        Test::StartsWith(_) => Some(format!("^{}", either(&escape)?)),
-        Test::EndsWith(_) => Some(either(&escape)? + "$"),
-        Test::Contains(_) => either(&escape),
-        Test::InDomain(_) => either(&|domain| {
-            format!("{}{}$", if domain.starts_with('.') { "" } else { r"(?:^|\.)" }, escape(domain))
-        }),
-        Test::Under(_) if members.iter().all(|folder| folder.ends_with('/')) => {
-            either(&|folder| match &folder[..folder.len() - 1] {
-                "" => "^/".to_owned(),
-                name if restricts && !name.starts_with('/') => format!("(?:^|/){}(?:/|$)", escape(name)),
-                name => format!("^{}(?:/|$)", escape(name)),
-            })
-        }
-        Test::Bounded(groups) => bounded(groups.first()?, &either(&escape)?),
-        Test::Matches(regexes) => Some(regexes.first().filter(|_| regexes.len() == 1)?.source().to_owned()),
-        Test::Under(_)
-        | Test::AtLeast(_)
-        | Test::AtMost(_)
-        | Test::Class(_)
-        | Test::Before(_)
-        | Test::After(_)
-        | Test::Within(_)
-        | Test::Sql(_)
-        | Test::Against(..) => None,
+    if let Test::Bounded(groups) = test {
+        bounded(groups.first()?, &either(&|member| Some(escape(member)))?)
+    } else if let Test::Matches(regexes) = test {
+        Some(regexes.first().filter(|_| regexes.len() == 1)?.source().to_owned())
+    } else {
+        either(&|member| test.pattern_for(member, restricts))
     }
 }
 

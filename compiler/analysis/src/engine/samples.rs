@@ -5,7 +5,7 @@ use gatewright_eval::json::quote;
 use gatewright_eval::time::{self, DAY, SECOND};
 use gatewright_eval::value::number;
 use gatewright_policy::re2::{self, Node};
-use gatewright_policy::{Class, Conversion, Moment, Sql, Statement, Test};
+use gatewright_policy::{Class, Conversion, Moment, Operand, Sql, Statement, Test};
 
 use super::world::USUAL_TIME;
 
@@ -57,8 +57,8 @@ pub fn near(bound: &str) -> Vec<Scalar> {
 /// Values that may pass `test`, or without `must_pass` that may just fail it.
 pub fn for_test(test: &Test, members: &[&str], must_pass: bool) -> Vec<Scalar> {
     let members = members.iter().take(if must_pass { MEMBERS } else { 0 });
-    match test {
-        Test::In(_) => members
+    match test.parts().1 {
+        Operand::Values(_) => members
             .flat_map(|id| {
                 let nearly = number::canonical(&format!("{id}.0000000000000001"))
                     .map(|number| Scalar::Number(number.into_owned()));
@@ -68,23 +68,17 @@ pub fn for_test(test: &Test, members: &[&str], must_pass: bool) -> Vec<Scalar> {
                     .chain(nearly)
             })
             .collect(),
-        Test::StartsWith(_)
-        | Test::EndsWith(_)
-        | Test::Contains(_)
-        | Test::InDomain(_)
-        | Test::Under(_)
-        | Test::Bounded(_) => members
+        Operand::Texts(_) | Operand::Domains(_) | Operand::Folders(_) | Operand::Bounded(_) => members
             .flat_map(|member| [member.to_string(), format!("{member}x"), format!("x{member}")].map(text))
             .collect(),
-        Test::AtLeast(bound) | Test::AtMost(bound) => near(bound),
-        Test::Class(classes) if must_pass => classes.iter().flat_map(class_samples).map(text).collect(),
-        Test::Sql(sql) => statements(sql).into_iter().map(text).collect(),
-        Test::Matches(_)
-        | Test::Class(_)
-        | Test::Before(_)
-        | Test::After(_)
-        | Test::Within(_)
-        | Test::Against(..) => Vec::new(),
+        Operand::Number(bound) => near(bound),
+        Operand::Classes(classes) if must_pass => classes.iter().flat_map(class_samples).map(text).collect(),
+        Operand::Sql(sql) => statements(sql).into_iter().map(text).collect(),
+        Operand::Patterns(_)
+        | Operand::Classes(_)
+        | Operand::Moment(_)
+        | Operand::Duration(_)
+        | Operand::Source(..) => Vec::new(),
     }
 }
 

@@ -149,7 +149,8 @@ impl Lowering<'_> {
     /// A time has tests of its own, and SQL must be read as the server gets it.
     fn check_alone(&mut self, spec: &spec::Condition, node: &Node) {
         let on_text =
-            ["starts_with", "ends_with", "contains", "under", "matches", "class", "one_line", "equals", "in"];
+            [spec::Condition::TESTS_ON_TEXTS, &["under", "matches", "class", "one_line", "equals", "in"]]
+                .concat();
         let first_of =
             |keys: &[&str]| node.entries().iter().map(|(key, _)| key).find(|key| keys.contains(&key.text()));
         if spec.is_about_times()

@@ -87,6 +87,9 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// The keys that take a list of any texts. `verify` writes them into its random specs.
+    pub const TESTS_ON_TEXTS: &[&str] = &["starts_with", "ends_with", "contains"];
+
     /// Whether `before` and `after` test a value, and not the clock.
     pub fn is_about_times(&self) -> bool {
         let is_time = |conversion: &Conversion| {

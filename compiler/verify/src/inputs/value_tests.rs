@@ -1,6 +1,8 @@
 //! For each test on a value: how a random spec writes it, and values that just pass or fail it.
 
-use gatewright_policy::{Comparison, Conversion, Millis, Side, Test, Values};
+use gatewright_core::spec::Condition;
+use gatewright_policy::re2::Node;
+use gatewright_policy::{Comparison, Conversion, Millis, Operand, Side, Test, Values};
 use serde_json::json;
 
 use super::text::{mutated, sample};
@@ -31,7 +33,7 @@ pub(crate) fn on_text(dice: &Dice, pattern: impl Fn() -> String) -> serde_json::
     match dice.below(7) {
         0 => json!({"equals": ids[0]}),
         1 | 2 => json!({"in": ids}),
-        3 | 4 => json!({dice.pick(&["starts_with", "ends_with", "contains"]): ids}),
+        3 | 4 => json!({dice.pick(Condition::TESTS_ON_TEXTS): ids}),
         _ => json!({"matches": pattern()}),
     }
 }
@@ -71,16 +73,22 @@ impl Inputs<'_> {
         let near_time = |time: Millis, sides: &[i8]| Value::raw(times::near(dice, time, dice.pick(sides)));
         let (ends, starts) =
             (["", "", "x", "/a", "-1", ".evil.test", "/../b"], ["", "", "x", "a.", "a@", "a-", "x@y, a"]);
-        let text = match test {
-            Test::Before(moment) => {
-                return near_time(moment.given(|| now), if wanted { &[-1] } else { &[0, 1] });
+        // The side of a bound on which the test passes, and the one on which it fails.
+        let (passing, failing): (&[i8], i8) = match test {
+            Test::Before(_) => (&[-1], 1),
+            Test::AtMost(_) => (&[0, -1], 1),
+            _ => (&[0, 1], -1),
+        };
+        let text = match test.parts().1 {
+            Operand::Moment(moment) => {
+                let others = if passing.contains(&0) { vec![failing] } else { vec![0, failing] };
+                return near_time(moment.given(|| now), if wanted { passing } else { &others });
             }
-            Test::After(moment) => {
-                return near_time(moment.given(|| now), if wanted { &[0, 1] } else { &[-1] });
+            Operand::Duration(length) => {
+                return near_time(now - length, if wanted { passing } else { &[-1] });
             }
-            Test::Within(length) => return near_time(now - length, if wanted { &[0, 1] } else { &[-1] }),
-            Test::Sql(guard) => return sql::statement(dice, guard, wanted).into(),
-            Test::Against(comparison, _) => {
+            Operand::Sql(guard) => return sql::statement(dice, guard, wanted).into(),
+            Operand::Source(comparison, _) => {
                 let other = operand.text().unwrap_or_else(|| operand.to_json());
                 match comparison {
                     Comparison::AtLeast | Comparison::AtMost | Comparison::Below => {
@@ -91,7 +99,7 @@ impl Inputs<'_> {
                     Comparison::EndsWith | Comparison::Contains => dice.pick(&starts).to_owned() + &other,
                 }
             }
-            Test::Bounded(groups) => {
+            Operand::Bounded(groups) => {
                 let group = &groups[dice.below(groups.len())];
                 let text = dice.pick(&group.texts);
                 if group.side == Side::Start {
@@ -100,25 +108,31 @@ impl Inputs<'_> {
                     dice.pick(&starts).to_owned() + &text
                 }
             }
-            Test::AtLeast(bound) => {
-                return near_number(dice, bound, if wanted { dice.pick(&[0, 1]) } else { -1 });
+            Operand::Number(bound) => {
+                return near_number(dice, bound, if wanted { dice.pick(passing) } else { failing });
             }
-            Test::AtMost(bound) => {
-                return near_number(dice, bound, if wanted { dice.pick(&[0, -1]) } else { 1 });
+            Operand::Values(ids) => dice.pick(ids),
+            Operand::Texts(texts) => {
+                let member = dice.pick(texts);
+                let pattern = test.pattern_for(&member, false).map(|pattern| Node::known(&pattern));
+                let passes = pattern.map_or(member, |pattern| sample(dice, &pattern));
+                // What is added may make it fail, so the plain text comes up most often.
+                match dice.below(6) {
+                    0 => dice.pick(&["x", "a.", "x "]).to_owned() + &passes,
+                    1 => passes + dice.pick(&["x", "/a", " x"]),
+                    2 => format!("x {passes} x"),
+                    _ => passes,
+                }
             }
-            Test::In(ids) => dice.pick(ids),
-            Test::StartsWith(starts) => dice.pick(starts) + dice.pick(&["", "x", "/a"]),
-            Test::EndsWith(endings) => dice.pick(&["", "x", "a."]).to_owned() + &dice.pick(endings),
-            Test::Contains(parts) => format!("{0}{1}{0}", dice.pick(&["", "x "]), dice.pick(parts)),
-            Test::InDomain(domains) => dice.pick(&["", "a.", "a"]).to_owned() + &dice.pick(domains),
-            Test::Under(folders) => {
+            Operand::Domains(domains) => dice.pick(&["", "a.", "a"]).to_owned() + &dice.pick(domains),
+            Operand::Folders(folders) => {
                 dice.pick(&["", "", "", "x/"]).to_owned() + &dice.pick(folders) + dice.pick(&["", "a"])
             }
-            Test::Matches(regexes) => {
+            Operand::Patterns(regexes) => {
                 sample(dice, &dice.pick(regexes).node()) + dice.pick(&["", "", "", "", "x", " x", "/a"])
             }
-            Test::Class(_) if wanted => return self.text(dice).into(),
-            Test::Class(_) => "nothing here".to_owned(),
+            Operand::Classes(_) if wanted => return self.text(dice).into(),
+            Operand::Classes(_) => "nothing here".to_owned(),
         };
         match Value::parse(&text) {
             Some(Value::Raw(_)) if text.parse::<f64>().is_ok() && dice.percent(12) => {
