@@ -109,11 +109,15 @@ fn sources(list: &ToolList, is_wide: bool) -> (Option<String>, Option<String>) {
         false => format!("(?:^|{gap})"),
     };
     let words = names(NameKind::Word).map(|words| format!("{}{words}(?:[-_./: ]|$)", word_start("[-_./: ]")));
+    // A pattern with no start is matched from the name's end, where most names fail at once.
+    let (endings, globs): (Vec<_>, Vec<_>) =
+        list.of_kind(NameKind::Glob).partition(|glob| !is_of_server && glob.starts_with('*'));
     let forms = [
         names(NameKind::Exact).map(|names| format!("{any_start}{names}$")),
         names(NameKind::Suffix).map(|names| format!("{}{names}$", word_start(SEPARATOR))),
         names(NameKind::Prefix).map(|names| format!("{open_start}{names}(?:{SEPARATOR}|$)")),
-        names(NameKind::Glob).map(|names| format!("{open_start}{names}$")),
+        either(globs.into_iter(), is_wide).map(|names| format!("{open_start}{names}$")),
+        either(endings.iter().map(|glob| &glob[1..]), is_wide).map(|names| format!("{names}$")),
         // `DeLeTe` is one word to a server that ignores case.
         words.clone().filter(|_| is_wide),
         // A call with no name meets every restriction.

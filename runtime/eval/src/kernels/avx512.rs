@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 pub use super::avx2::expand_offsets;
 use super::blocks::{self, Block, ones};
 use super::grams::{PROBES, SCRAMBLED, places};
-use super::{DecodedParts, Grams, Hits, PADDING, Tables, WIDTH};
+use super::{BUCKETS, DecodedParts, Grams, Hits, PADDING, Tables, WIDTH};
 use crate::escapes::Escapes;
 
 /// VBMI2 also leaves out the early processors that slow down for such vectors.
@@ -37,6 +37,13 @@ fn controls(block: &Block) -> u64 {
     _mm512_cmplt_epu8_mask(load(block), _mm512_set1_epi8(0x20))
 }
 
+/// The entry of `table` at each of `places`, whose high bits are not read.
+#[inline]
+#[target_feature(enable = "avx512bw,avx512vbmi")]
+fn look_up(table: &[u8; 128], places: __m512i) -> __m512i {
+    _mm512_permutex2var_epi8(load(table), places, load(&table[64..]))
+}
+
 #[target_feature(enable = "avx512bw,bmi1,bmi2,popcnt")]
 pub fn closing_quote(bytes: &[u8], start: usize) -> Result<(usize, Escapes), usize> {
     blocks::closing_quote(bytes, start, |block, byte| equal(block, byte), |block| controls(block))
@@ -66,47 +73,46 @@ pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
     length
 }
 
-#[target_feature(enable = "avx512bw,bmi1,bmi2,popcnt")]
+#[target_feature(enable = "avx512bw,avx512vbmi,bmi1,bmi2,popcnt")]
 pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
-    // SAFETY: a table has the 16 bytes that are read.
-    let table =
-        |halves: &[u8; 16]| _mm512_broadcast_i32x4(unsafe { _mm_loadu_si128(halves.as_ptr().cast()) });
-    let tables: [_; WIDTH] = std::array::from_fn(|at| (table(&tables.low[at]), table(&tables.high[at])));
-    let rejected_at = |offset: usize| {
-        let (window, mut rejected) = (&padded[offset..offset + 64 + WIDTH], _mm512_setzero_si512());
-        for (shift, &(low, high)) in tables.iter().enumerate() {
-            let bytes = load(&window[shift..]);
-            let high_halves = _mm512_and_si512(_mm512_srli_epi16::<4>(bytes), _mm512_set1_epi8(15));
-            // A shuffle gives 0 for a byte that is not ASCII.
-            let by_halves =
-                _mm512_or_si512(_mm512_shuffle_epi8(low, bytes), _mm512_shuffle_epi8(high, high_halves));
-            rejected = _mm512_or_si512(rejected, by_halves);
+    const HALF: usize = WIDTH / 2;
+    let rejects_all = |rejected| _mm512_cmpneq_epi32_mask(rejected, _mm512_set1_epi8(-1)) == 0;
+    let reject = |first: usize, offset: usize, mut rejected: __m512i| {
+        let window = &padded[offset + first..][..64 + HALF];
+        for (shift, table) in tables.whole[first..first + HALF].iter().enumerate() {
+            let bytes = _mm512_min_epu8(load(&window[shift..]), _mm512_set1_epi8(127));
+            rejected = _mm512_or_si512(rejected, look_up(table, bytes));
         }
         rejected
     };
-    // The blocks with a hit are listed apart, since no processor can guess which they are.
+    // Each half of the offsets is a loop of its own, since no processor can guess which blocks it leaves.
     let mut by_block = [std::mem::MaybeUninit::<__m512i>::uninit(); 64];
     let length = padded.len() - PADDING;
     for start in (0..length).step_by(64 * 64) {
-        let mut with_hits = 0;
+        let (mut after_half, mut after_all) = (0, 0);
         for (block, rejected) in by_block.iter_mut().enumerate().take((length - start).div_ceil(64)) {
-            let rejected = *rejected.write(rejected_at(start + block * 64));
-            with_hits |= u64::from(_mm512_cmpneq_epi32_mask(rejected, _mm512_set1_epi8(-1)) != 0) << block;
+            let rejected = rejected.write(reject(0, start + block * 64, _mm512_setzero_si512()));
+            after_half |= u64::from(!rejects_all(*rejected)) << block;
         }
-        hits.extend(ones(with_hits).map(|block| {
+        for block in ones(after_half) {
             // SAFETY: the loop above wrote each block that it marked.
-            let rejected = unsafe { by_block[block].assume_init() };
-            let buckets =
-                std::array::from_fn(|bucket| _mm512_testn_epi8_mask(rejected, _mm512_set1_epi8(1 << bucket)));
-            Hits::new(start + block * 64, buckets)
-        }));
+            let rejected = unsafe { by_block[block].assume_init_mut() };
+            *rejected = reject(HALF, start + block * 64, *rejected);
+            after_all |= u64::from(!rejects_all(*rejected)) << block;
+        }
+        for block in ones(after_all) {
+            // SAFETY: these blocks are among those.
+            let (rejected, mut buckets) = (unsafe { by_block[block].assume_init() }, [0; BUCKETS]);
+            for (bucket, own) in buckets.iter_mut().enumerate() {
+                *own = _mm512_testn_epi8_mask(rejected, _mm512_set1_epi8(1 << bucket));
+            }
+            hits.push(Hits::new(start + block * 64, buckets));
+        }
     }
 }
 
 #[target_feature(enable = "avx512bw,avx512vbmi,bmi1,bmi2,popcnt")]
 pub fn find_grams(grams: &Grams, padded: &[u8], offsets: &mut Vec<u32>) {
-    let look_up =
-        |table: &[u8; 128], places| _mm512_permutex2var_epi8(load(table), places, load(&table[64..]));
     let bits = _mm512_set1_epi64(0x8040_2010_0804_0201_u64 as i64);
     let passing = |offset: usize| {
         let window = &padded[offset..offset + 64 + 3];

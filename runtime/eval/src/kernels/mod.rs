@@ -20,18 +20,38 @@ use crate::escapes::Escapes;
 pub const UNDERSCORE: u8 = 0x1f;
 
 /// How many bytes a fingerprint covers.
-pub(crate) const WIDTH: usize = 8;
+pub(crate) const WIDTH: usize = 12;
 /// How many fingerprints one scan looks for.
 pub(crate) const BUCKETS: usize = 8;
 /// How far [`find_fingerprints`] may read past the end of a text.
 pub(crate) const PADDING: usize = 128;
 
-/// For each offset in a fingerprint and each half of a byte, the buckets that reject it. A byte
-/// that is not ASCII is judged by its high half alone.
-#[derive(Debug, Clone, Default)]
+/// For each offset in a fingerprint and each half of a byte, the buckets that reject it.
+pub(crate) type HalfTables = [[u8; 16]; WIDTH];
+
+/// The fingerprints of one scan. A byte that is not ASCII is judged by its high half alone.
+#[derive(Debug, Clone)]
 pub(crate) struct Tables {
-    pub low: [[u8; 16]; WIDTH],
-    pub high: [[u8; 16]; WIDTH],
+    low: HalfTables,
+    high: HalfTables,
+    /// The same by whole bytes, for processors that can look those up. DEL stands for every byte from there on.
+    #[cfg(target_arch = "x86_64")]
+    whole: [[u8; 128]; WIDTH],
+}
+
+impl Tables {
+    pub(crate) fn new(low: HalfTables, high: HalfTables) -> Self {
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            whole: std::array::from_fn(|at| {
+                let mut own = std::array::from_fn(|byte| low[at][byte % 16] | high[at][byte / 16]);
+                own[127] = high[at][8..].iter().fold(own[127], |all, one| all & one);
+                own
+            }),
+            low,
+            high,
+        }
+    }
 }
 
 /// Where each bucket's fingerprint begins, among the 64 bytes from `offset`.
@@ -102,7 +122,8 @@ kernels! {
     fn copy_to_decode(source: &[u8], is_escaped: bool, parts: DecodedParts) -> bool;
     /// Moves the bytes that `kept` picks to the front, and returns their number.
     fn compact(bytes: &mut [u8], kept: &[u64]) -> usize;
-    /// Lists the blocks of `padded`, a text and its padding, in which a fingerprint begins.
+    /// Lists the blocks of `padded`, a text and its padding, in which a fingerprint begins. From DEL on, it may
+    /// take one byte for another.
     fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>);
     /// Lists the offsets in `padded` at which one of `grams` begins, and a few others.
     fn find_grams(grams: &Grams, padded: &[u8], offsets: &mut Vec<u32>);
@@ -166,15 +187,24 @@ mod tests {
         let mut random = random_numbers();
         let mut found = 0;
         for length in (0..600).chain([4095, 4097, 9000]) {
-            let mut table = || std::array::from_fn(|_| std::array::from_fn(|_| (random() & random()) as u8));
-            let tables = Tables { low: table(), high: table() };
-            let padded: Vec<u8> = (0..length + PADDING).map(|_| random() as u8).collect();
-            let hits = agreed!(find_fingerprints, |find| {
+            let mut table =
+                || std::array::from_fn(|_| std::array::from_fn(|_| (random() & random() & random()) as u8));
+            let tables = Tables::new(table(), table());
+            let hits_in = |padded: &[u8], find: fn(&Tables, &[u8], &mut Vec<Hits>)| {
                 let mut hits = Vec::new();
-                find(&tables, &padded, &mut hits);
+                find(&tables, padded, &mut hits);
                 hits
-            });
-            found += hits.len();
+            };
+            let padded: Vec<u8> = (0..length + PADDING).map(|_| random() as u8).collect();
+            let ascii = Vec::from_iter(padded.iter().map(|byte| byte % 127));
+            found += agreed!(find_fingerprints, |find| hits_in(&ascii, find)).len();
+            let (exact, wider) =
+                (hits_in(&padded, portable::find_fingerprints), hits_in(&padded, find_fingerprints));
+            assert_eq!(hits_in(&padded, without_avx512::find_fingerprints), exact);
+            for block in exact {
+                let twin = wider.iter().find(|own| own.offset == block.offset).unwrap();
+                assert!(block.buckets.iter().zip(twin.buckets).all(|(exact, wider)| exact & !wider == 0));
+            }
         }
         assert!(found > 1000);
     }

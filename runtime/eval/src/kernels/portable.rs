@@ -74,11 +74,13 @@ pub fn compact(bytes: &mut [u8], kept: &[u64]) -> usize {
 
 pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
     // Shift-or: byte `n` of the state holds the buckets that one of their first `n + 1` offsets rejects.
-    let spread = |halves: &[[u8; 16]; WIDTH]| -> [u64; 16] {
-        std::array::from_fn(|half| u64::from_le_bytes(halves.map(|offset| offset[half])))
+    let spread = |halves: &[[u8; 16]; WIDTH]| -> [u128; 16] {
+        std::array::from_fn(|half| {
+            halves.iter().rev().fold(0, |all, offset| all << 8 | u128::from(offset[half]))
+        })
     };
     let (low, high) = (spread(&tables.low), spread(&tables.high));
-    let advance = |state: u64, &byte: &u8| {
+    let advance = |state: u128, &byte: &u8| {
         state << 8
             | high[usize::from(byte >> 4)]
             | if byte.is_ascii() { low[usize::from(byte & 15)] } else { 0 }
@@ -88,7 +90,8 @@ pub fn find_fingerprints(tables: &Tables, padded: &[u8], hits: &mut Vec<Hits>) {
         let mut buckets = [0; BUCKETS];
         for (position, byte) in padded[offset + WIDTH - 1..][..64].iter().enumerate() {
             state = advance(state, byte);
-            ones(!state >> 56).for_each(|bucket| buckets[bucket] |= 1 << position);
+            ones((!state >> (8 * (WIDTH - 1))) as u64 & 0xff)
+                .for_each(|bucket| buckets[bucket] |= 1 << position);
         }
         if buckets != [0; BUCKETS] {
             hits.push(Hits::new(offset, buckets));

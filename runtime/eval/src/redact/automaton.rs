@@ -83,7 +83,7 @@ impl Automaton {
         while state != DEAD {
             let table = &states.table[..];
             while let Some(&byte) = text.get(at) {
-                match table[state as usize + usize::from(self.columns[usize::from(byte)])] {
+                match table[usize::from(self.columns[usize::from(byte)])..][state as usize] {
                     DEAD => return Some(at + 1),
                     UNKNOWN => break,
                     next => state = next,

@@ -3,8 +3,9 @@
 use gatewright_policy::re2::{Look, Node};
 
 use super::bytes::ByteSet;
-use super::fingerprint::{Fingerprint, extend};
+use super::fingerprint::{Fingerprint, beginnings};
 use super::lead::Lead;
+use crate::kernels::WIDTH;
 
 /// A filter that would pass more than this share of positions is slower than an automaton.
 const WORST_USEFUL_RATE: f64 = 0.15;
@@ -13,6 +14,8 @@ const NEGLIGIBLE_RATE: f64 = 0.000_02;
 /// Bounds on the effort of derivation.
 const MAX_SPLITS: usize = 12;
 const MAX_BRANCHES: usize = 6;
+/// Places are compared by this many bytes, since longer fingerprints take much longer to derive.
+const COMPARED_BYTES: usize = 8;
 
 /// Where to look for a pattern: every match has one of the fingerprints after its lead.
 #[derive(Debug, Clone)]
@@ -21,25 +24,34 @@ pub(super) struct Filter {
     pub lead: Lead,
     /// Whether each fingerprint stands at the start of a word.
     pub starts_word: bool,
-    rate: f64,
 }
 
 impl Filter {
     pub(super) fn derive(node: &Node) -> Option<Self> {
-        let filter = Self::best(&parts_of(node), Lead::default(), 2);
-        let starts_word = filter.lead.longest == 0
+        let Place { tails, lead, rate } = Place::best(&parts_of(node), Lead::default(), 2);
+        let starts_word = lead.longest == 0
             && node.parts().first() == Some(&Node::Look(Look::Boundary))
             && ByteSet::first_of(node).bytes().all(|byte| byte.is_ascii_alphanumeric());
-        (filter.rate < WORST_USEFUL_RATE).then_some(Self { starts_word, ..filter })
+        let fingerprints = tails.iter().flat_map(|tail| beginnings(tail, WIDTH));
+        (rate < WORST_USEFUL_RATE).then(|| Self { fingerprints: fingerprints.collect(), lead, starts_word })
     }
+}
 
-    fn at(parts: &[&Node], lead: Lead) -> Self {
-        let fingerprints = parts.iter().copied().fold(vec![Fingerprint::EMPTY], extend);
-        Self { rate: fingerprints.iter().map(|own| own.rate()).sum(), fingerprints, lead, starts_word: false }
+/// Where in a pattern its fingerprints might stand: each match is the lead, and then one of the tails.
+struct Place<'n> {
+    tails: Vec<Vec<&'n Node>>,
+    lead: Lead,
+    rate: f64,
+}
+
+impl<'n> Place<'n> {
+    fn at(parts: &[&'n Node], lead: Lead) -> Self {
+        let rate = beginnings(parts, COMPARED_BYTES).into_iter().map(Fingerprint::rate).sum();
+        Self { tails: vec![parts.to_vec()], lead, rate }
     }
 
     /// Tries the fingerprint at each of `parts`, and in each branch of a choice on its own.
-    fn best(parts: &[&Node], mut lead: Lead, choices_left: usize) -> Self {
+    fn best(parts: &[&'n Node], mut lead: Lead, choices_left: usize) -> Self {
         let mut best = Self::at(parts, lead);
         for (index, part) in parts.iter().enumerate().take(MAX_SPLITS) {
             if best.cost() <= NEGLIGIBLE_RATE {
@@ -72,7 +84,7 @@ impl Filter {
     }
 
     fn or(mut self, other: Self) -> Self {
-        self.fingerprints.extend(other.fingerprints);
+        self.tails.extend(other.tails);
         Self { lead: self.lead.or(other.lead), rate: self.rate + other.rate, ..self }
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use gatewright_policy::re2::Node;
 
 use super::bytes::{ByteSet, spellings};
-use crate::kernels::{Tables, WIDTH, ones};
+use crate::kernels::{HalfTables, WIDTH, ones};
 
 /// A bound on the effort of derivation.
 const MAX_RUNS: usize = 8;
@@ -34,9 +34,9 @@ pub(super) struct Fingerprint {
 impl Fingerprint {
     pub(super) const EMPTY: Self = Self { length: 0, offsets: [ANY; WIDTH] };
 
-    fn then(mut self, more: &[Halves]) -> Self {
-        self.offsets[self.length..].iter_mut().zip(more).for_each(|(offset, halves)| *offset = *halves);
-        Self { length: WIDTH.min(self.length + more.len()), ..self }
+    fn then(mut self, more: &[Halves], width: usize) -> Self {
+        self.offsets[self.length..width].iter_mut().zip(more).for_each(|(offset, halves)| *offset = *halves);
+        Self { length: width.min(self.length + more.len()), ..self }
     }
 
     pub(super) fn merge(self, other: Self) -> Self {
@@ -65,11 +65,11 @@ impl Fingerprint {
         rate
     }
 
-    pub(super) fn add_to(self, tables: &mut Tables, bucket: usize) {
+    pub(super) fn add_to(self, lows: &mut HalfTables, highs: &mut HalfTables, bucket: usize) {
         for (offset, (low, high)) in self.offsets.into_iter().enumerate() {
             for half in 0..16 {
-                tables.low[offset][half] |= u8::from(low >> half & 1 == 0) << bucket;
-                tables.high[offset][half] |= u8::from(high >> half & 1 == 0) << bucket;
+                lows[offset][half] |= u8::from(low >> half & 1 == 0) << bucket;
+                highs[offset][half] |= u8::from(high >> half & 1 == 0) << bucket;
             }
         }
     }
@@ -110,45 +110,65 @@ static SHARES: LazyLock<[[[f64; 256]; 2]; 8]> = LazyLock::new(|| {
     })
 });
 
-/// Appends to each of `runs` what a match of `node` can begin with.
-pub(super) fn extend(mut runs: Vec<Fingerprint>, node: &Node) -> Vec<Fingerprint> {
-    let open: Vec<_> = runs.extract_if(.., |run| run.length < WIDTH).collect();
-    let extended = match node {
-        _ if open.is_empty() => return runs,
-        Node::Look(_) => open,
-        Node::Sequence(_) | Node::Mask(_) => node.children().iter().fold(open, extend),
-        Node::Choice(branches) => branches.iter().flat_map(|branch| extend(open.clone(), branch)).collect(),
-        Node::Repeat { sub, min, max, .. } => {
-            let (mut ended, mut current) = (Vec::new(), open);
-            for round in 0..max.unwrap_or(u32::MAX).min(WIDTH as u32) {
-                ended.extend(current.iter().filter(|_| round >= *min));
-                current = extend(current, sub);
-                if current.iter().all(|run| run.length == WIDTH) {
-                    break;
+/// The runs of up to `width` bytes that a match of `parts` can begin with.
+pub(super) fn beginnings(parts: &[&Node], width: usize) -> Vec<Fingerprint> {
+    let mut runs = Runs { width, full: Vec::new() };
+    let mut open = vec![Fingerprint::EMPTY];
+    for part in parts {
+        open = runs.extend(open, part);
+    }
+    [runs.full, open].concat()
+}
+
+struct Runs {
+    width: usize,
+    /// Those that have reached the width.
+    full: Vec<Fingerprint>,
+}
+
+impl Runs {
+    /// Appends to each of `open` what a match of `node` can begin with, and returns those that still have room.
+    fn extend(&mut self, mut open: Vec<Fingerprint>, node: &Node) -> Vec<Fingerprint> {
+        let mut longer = Vec::new();
+        match node {
+            _ if open.is_empty() => {}
+            Node::Look(_) => return open,
+            Node::Sequence(_) | Node::Mask(_) => {
+                return node.children().iter().fold(open, |open, part| self.extend(open, part));
+            }
+            Node::Choice(branches) => {
+                for branch in branches {
+                    self.extend(open.clone(), branch).into_iter().for_each(|run| add(&mut longer, run));
                 }
             }
-            [ended, current].concat()
+            Node::Repeat { sub, min, max, .. } => {
+                for round in 0..max.unwrap_or(u32::MAX).min(self.width as u32) {
+                    open.iter().filter(|_| round >= *min).for_each(|run| add(&mut longer, *run));
+                    open = self.extend(open, sub);
+                }
+                open.into_iter().for_each(|run| add(&mut longer, run));
+            }
+            Node::Set(_) => {
+                for (sets, length) in spellings(node) {
+                    let more = &sets.map(halves)[..length];
+                    for run in open.iter().map(|run| run.then(more, self.width)) {
+                        add(if run.length < self.width { &mut longer } else { &mut self.full }, run);
+                    }
+                }
+            }
         }
-        Node::Set(_) => {
-            let spellings = spellings(node).map(|(sets, length)| (sets.map(halves), length));
-            spellings
-                .flat_map(|(more, length)| open.iter().map(move |run| run.then(&more[..length])))
-                .collect()
-        }
+        longer
+    }
+}
+
+/// With too many runs, those of one length are told apart only by how they begin.
+fn add(runs: &mut Vec<Fingerprint>, run: Fingerprint) {
+    let is_crowded = runs.len() >= MAX_RUNS;
+    let is_alike = |other: &&mut Fingerprint| {
+        other.length == run.length && other.offsets[0] == run.offsets[0] && (is_crowded || **other == run)
     };
-    if runs.is_empty() && extended.len() == 1 {
-        return extended;
+    match runs.iter_mut().find(is_alike) {
+        Some(other) => *other = other.merge(run),
+        None => runs.push(run),
     }
-    for run in extended {
-        // With too many runs, those of one length are told apart only by how they begin.
-        let is_crowded = runs.len() >= MAX_RUNS;
-        let is_alike = |other: &&mut Fingerprint| {
-            **other == run || (is_crowded && other.length == run.length && other.offsets[0] == run.offsets[0])
-        };
-        match runs.iter_mut().find(is_alike) {
-            Some(other) => *other = other.merge(run),
-            None => runs.push(run),
-        }
-    }
-    runs
 }

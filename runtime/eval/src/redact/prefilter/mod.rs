@@ -20,7 +20,7 @@ pub(super) use lead::Lead;
 pub(super) use literals::Dictionary;
 use literals::Literals;
 
-use crate::kernels::{self, BUCKETS, Hits, Tables, ones};
+use crate::kernels::{self, BUCKETS, HalfTables, Hits, Tables, ones};
 
 /// One more scan costs about as much as false candidates at this share of positions.
 const SCAN_PRICE: f64 = 0.004;
@@ -32,19 +32,24 @@ struct Bucket {
     fingerprint: Fingerprint,
     /// The patterns that use it, each with what a candidate costs it.
     users: Vec<(usize, f64)>,
+    cost: f64,
 }
 
 impl Bucket {
-    fn cost(&self) -> f64 {
-        self.fingerprint.rate() * self.users.iter().map(|(_, weight)| weight).sum::<f64>()
+    fn new(fingerprint: Fingerprint, users: Vec<(usize, f64)>) -> Self {
+        Self {
+            cost: fingerprint.rate() * users.iter().map(|(_, weight)| weight).sum::<f64>(),
+            fingerprint,
+            users,
+        }
     }
 
     fn merge(&self, other: &Self) -> Self {
         let new_users = other.users.iter().filter(|user| !self.users.contains(user));
-        Self {
-            fingerprint: self.fingerprint.merge(other.fingerprint),
-            users: self.users.iter().chain(new_users).copied().collect(),
-        }
+        Self::new(
+            self.fingerprint.merge(other.fingerprint),
+            self.users.iter().chain(new_users).copied().collect(),
+        )
     }
 }
 
@@ -59,7 +64,7 @@ fn fill(scan: &mut Vec<Bucket>, buckets: impl Iterator<Item = Bucket>) -> f64 {
         let priced = pairs.map(|(first, second)| {
             let (a, b) = (&scan[first], &scan[second]);
             let merged = a.merge(b);
-            let price = merged.cost() - a.cost() - b.cost();
+            let price = merged.cost - a.cost - b.cost;
             let is_shared =
                 merged.users.len() > a.users.len().min(b.users.len()) && a.fingerprint != b.fingerprint;
             (price + if is_shared { SHARING_PRICE } else { 0.0 }, price, first, second)
@@ -112,7 +117,7 @@ pub(super) fn plan<'h>(patterns: impl Iterator<Item = Option<&'h Node>>) -> Plan
             filter
                 .fingerprints
                 .iter()
-                .map(|&fingerprint| Bucket { fingerprint, users: vec![(pattern, filter.lead.weight())] }),
+                .map(|&fingerprint| Bucket::new(fingerprint, vec![(pattern, filter.lead.weight())])),
         );
         let mut joined = scans.last().cloned().unwrap_or_default();
         paid += fill(&mut joined, own.iter().cloned());
@@ -125,11 +130,13 @@ pub(super) fn plan<'h>(patterns: impl Iterator<Item = Option<&'h Node>>) -> Plan
         scans.push(own);
     }
     let tables = scans.iter().map(|scan| {
-        let mut tables = Tables::default();
+        let [mut low, mut high] = [HalfTables::default(); 2];
         // A bucket that is not in use rejects everything.
-        tables.high[0].fill((u16::MAX << scan.len()) as u8);
-        scan.iter().enumerate().for_each(|(index, bucket)| bucket.fingerprint.add_to(&mut tables, index));
-        tables
+        high[0].fill((u16::MAX << scan.len()) as u8);
+        for (index, bucket) in scan.iter().enumerate() {
+            bucket.fingerprint.add_to(&mut low, &mut high, index);
+        }
+        Tables::new(low, high)
     });
     let places = filters.iter().enumerate().map(|(pattern, filter)| {
         let is_used = |bucket: &Bucket| bucket.users.iter().any(|(user, _)| *user == pattern);
