@@ -106,8 +106,13 @@ fn holds_plain_text(part: &[u8]) -> bool {
         if count >= 8 {
             count -= 8;
             bytes[length] = (bits >> count) as u8;
+            // Most words fail in their first few bytes: with a control character, or one that continues nothing.
+            let (byte, follows_ascii) = (bytes[length], bytes[..length].last().is_none_or(u8::is_ascii));
+            if !blob::is_printable(byte.into()) || (follows_ascii && byte & 0xc0 == 0x80) {
+                return false;
+            }
             length += 1;
         }
     }
-    str::from_utf8(&bytes[..length]).is_ok_and(|text| text.chars().all(blob::is_printable))
+    str::from_utf8(&bytes[..length]).is_ok()
 }
