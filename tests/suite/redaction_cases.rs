@@ -95,6 +95,37 @@ fn rules_and_their_results() {
     assert_none("redaction.jsonl", failing.collect());
 }
 
+/// A few random passwords do read as code, so this bounds their share.
+#[test]
+fn generated_passwords_are_masked_wherever_they_stand() {
+    const PLACES: [&str; 8] = [
+        "db:\n  password: {}\n  port: 1\n",
+        "DB_PASSWORD={}\n",
+        "[db]\npassword = {}\n",
+        "login user=bo password={} ok",
+        "Your login is bo, password: {}\n",
+        "run --password {} now",
+        "| password | {} |\n",
+        "User(password='{}')",
+    ];
+    let (policy, mut random) = (on_responses("redact: {classes: secrets}"), fastrand::Rng::with_seed(1));
+    for (symbols, most_in_a_thousand) in
+        [("", 1), ("-_", 5), ("!@#$%^&*", 5), ("!#$%&()*+-.:<=>?@[]^_{|}~", 30)]
+    {
+        let alphabet = Vec::from_iter(('0'..='9').chain('A'..='Z').chain('a'..='z').chain(symbols.chars()));
+        for place in PLACES {
+            let passwords =
+                (0..1000).map(|_| String::from_iter((0..16).filter_map(|_| random.choice(&alphabet))));
+            let leaked = Vec::from_iter(passwords.filter(|password| {
+                let text = place.replace("{}", password);
+                let decision = policy.evaluate(response(&json!({"text": [text]})).as_bytes()).unwrap();
+                leaks(password, &text, decision.payload().unwrap_or(&text))
+            }));
+            assert!(leaked.len() <= most_in_a_thousand, "{place:?} leaks {leaked:?}");
+        }
+    }
+}
+
 /// The template with random characters in place of each `{…}`.
 fn expanded(template: &str, random: &mut fastrand::Rng) -> String {
     let mut parts = template.split('{');

@@ -24,14 +24,14 @@ classes:
     misses: ['std::fs::read', 'Face::new', 'f64::EPSILON', '09:30:00', '00:1a:2b:3c:4d:5e', '0:0:0:0:0:0:0:1']
   ipv4:
     description: An IPv4 address.
-    pattern: '(?:\d\.|[Vv]ersion[:=]? ?|\(= |Linux |[Vv]er\.? |[Ss]ection |[Cc]lause |§ ?|[=<>~]=|(?:Chrome|Chromium|Edge?|OPR|Firefox|Safari|Version)/)?\b(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?:\.(?:25[0-5]|2[0-4]\d|[01]?\d?\d)){3}\b(?:\.\d)?'
+    pattern: '(?:\d\.|[Vv]ersion[:=]? ?|\(= |Linux |[Vv]er\.? |[Ss]ection[- ]|[Cc]lause |§ ?|[=<>~]=|(?:Chrome|Chromium|Edge?|OPR|Firefox|Safari|Version)/)?\b(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?:\.(?:25[0-5]|2[0-4]\d|[01]?\d?\d)){3}\b(?:\.\d)?'
     except: ['(?:\d+\.){4}.*', '\D.*', '(?:0|127|255)\..*']
     token: '[REDACTED-IP]'
     leaves: >-
       Loopback addresses and netmasks, which name nobody, and versions and section numbers, which only look like
       addresses.
     hits: [198.51.100.9, 'from 203.0.113.7:443.']
-    misses: [v4.2.0.17, version 4.2.0.17, 1.3.6.1.4.1, 999.1.1.1, 127.0.0.1, Chrome/126.0.0.0, 'numpy==1.26.4.1']
+    misses: [v4.2.0.17, version 4.2.0.17, 'rfc9110#section-8.8.3.2', 1.3.6.1.4.1, 999.1.1.1, 127.0.0.1, Chrome/126.0.0.0, 'numpy==1.26.4.1']
   international_phone:
     description: A phone number that starts with `+` and a country code.
     pattern: '\+[1-9](?:[ .\x{A0}()-]{0,2}\d){7,14}(?: ?(?:x|ext\.?) ?\d{1,6})?\b'

@@ -103,6 +103,7 @@ classes:
       - '*unk_token'
       - '*resumption_token'
       - '*unexpected_token'
+      - '*cancellation_token'
       - '*public_key_token'
       - '*existing_secret'
       - '*first_pass'
@@ -114,8 +115,8 @@ classes:
     token: '[REDACTED-SECRET]'
     except:
       # Placeholders, templates, and references to a secret that is kept elsewhere.
-      - '(?s)(?:Bearer |Basic )?(?:<[^!@#$%^&*]*|<.*>.*|\$[{(].*|\$[A-Z_][A-Z_\d]*|\$[a-z_]+|\{[{%].*|\{[\w.!:()\[\]'']*(?:\}.*|$)|\$\d(?:::\w+)?|%\(?\w*\)?s|%\w+%|\?(?:\d*|[A-Za-z_]+)(?:[ ,;)}].*)?)'
-      - '[*xX.•#_ -]+|.*(?:\.\.\.|\*\*\*.*|REDACTED.*)|(?i:(?:\w+-)?your[-_ ][\w -]*|[-_ a-z]*[-_ ]here)|[A-Z]+(?:_[A-Z]+)+|![A-Za-z]+ .*'
+      - '(?s)(?:Bearer |Basic )?(?:<[\w.:/|,''-]*(?:[ >].*)?|<[<%?].*|<.*>(?:::.*|[ -].*)?|\$[{(].*|\$[A-Z_][A-Z_\d]*|\$[a-z_]+|\{[{%].*|\{[\w.!:?()\[\]'']*(?:\}.*|$)|\$\d(?:::\w+)?|%(?:\(\w+\))?[sr](?:_[a-z_]+)?|%(?:[A-Z_\d]+|[a-z_]+)%|\?(?:\d*|[A-Za-z_]+)(?:[ ,;)}].*)?)'
+      - '[*xX.•…#_ -]+|.*(?:\.\.\.|\*\*\*.*|REDACTED.*)|(?i:(?:\w+-)?your[-_ ][\w -]*|[-_ a-z]*[-_ ]here)|[A-Z]+(?:_[A-Z]+)+|![A-Za-z]+ .*'
       - '(?:https?://|op://|vault:|arn:|urn:|env:|os\.environ/|(?:~|\.{0,2})/[a-z_.][a-z\d_.-]*/|/(?:Users|Volumes)/)\S*|/(?:tmp|srv|root|home|app|opt|var|etc|usr)'
       # Settings, types, counts, and the name of the thing itself.
       - '(?i:true|false|yes|no|on|off|none|null|nil|undefined|read|write|required|optional|enabled|disabled|auto|expired|invalid|missing|revoked|unset|empty|(?:bearer|basic|token) ?)'
@@ -127,18 +128,35 @@ classes:
       - '\[\s*\]|\{(?:\s*"(?:type|format|title|description|examples?|pattern|nullable|required|(?:min|max)Length|(?:read|write)Only|\$ref|(?:any|one|all)Of|items)":\s*(?:"[^"]*"|\w+|\[[^\[\]]*\]|\{[^{}]*\}),?|\s*"default":\s*(?:null|""),?)*\s*\}'
     except_unquoted:
       # A call, a subscript, a generic type, or an operator.
-      - '[&*!(\[{]*(?:[A-Za-z_.:?]|[a-z]{3}\d|64|256)*[a-zA-Z_]!?[(\[]|[A-Z][A-Za-z]+(?:::)?<|[&*]?\[\w+[;\]]|[bfru]{1,2}["'']|[(\[{](?:[\s"''(\[{)\]}]|[A-Za-z_*]+[\s,.:)\]}])|[-+*/%|&\\]\s|//'
+      - '[&*!(\[{]*(?:[A-Za-z_.:?]|[a-z]{3}\d|64|256)*(?:[a-zA-Z_]|[a-z]\?\.|UTF8)!?[(\[]|&?(?:[a-z]+(?:\.|::))*[A-Z][A-Za-z]+\d*(?:::)?<|[&*]?\[\w+[;\]]|[bfru]{1,2}["'']|[(\[{](?:[\s"''(\[{)\]}]|[A-Za-z_*]+[\s,.:)\]}])|[-+*/%|&\\]\s|//'
+      # A reference or a pointer, the end of a signature, and a keyword with what it needs.
+      - '&(?:''[a-z_]+ |mut |dyn |\[[\[\s]|(?:(?:[A-Z][a-z]+)+|char|u8)[,)])|\*(?:mut|const) |(?:[A-Z][a-z]*)+\)(?: [-=]>| \{|: )|[A-Z][,;)]|(?:char|u8)[>,;]|(?:impl|dyn) [A-Z]|match [^\n]+ \{'
+      # A method's call, on this line or the next, and what a JavaScript compiler writes.
+      - '[A-Za-z]{3}\w*(?:(?:\.|::)[A-Za-z]{3}\w*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_]+\(|[a-z_]+_\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* '
       # A name with a dot or an underscore in it, or one that says what it holds.
       - '[&*!$@:]*[A-Za-z_]+(?:\d{0,3}(?:\??\.|::|->|_+)[A-Za-z_]+)+\d{0,3}(?:[\s,;:)\]}"''!?\x60]|$)|_[A-Za-z_]+\b'
-      - '[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"''.?\x60]|$)'
-      - '(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [|=?+{]| (?:if|or|and|as)\b)'
+      - '[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value|Buffer|Uint8Array)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"''.?\x60]|$)'
+      - '(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [=?+{]| \|\|? *[^\s|]| (?:if|or|and|as)\b)'
       # A sentence.
       - '(?:[A-Za-z''(),/-]+ ){0,6}(?i:the|an?|at|to|of|for|from|if|or|is|are|was|with|in|not|and|that|used|your|option|flag|token|password|secret|key|string)(?:[ .,]|\r?\n|$)|[A-Z]\w{1,6} (?:[a-z]+ ){1,3}(?:secret|key|token)\b|[A-Z][a-z]+ [A-Za-z][a-z]* [a-z]|[A-Za-z]+ [^\n]*[a-z]\.(?m:\r?$)'
     leaves: >-
       Expressions, types, placeholders, schemas, booleans and page tokens, which are no secrets and which code needs
       intact.
     hits: ['password=hunter2', 'DB_PASSWORD = "two words"', "token='two words'", 'api-key: abc', '{"api_token": "abc"}', '<password>hunter2</password>']
-    misses: ['set API_KEY=<your-key> first', 'max_tokens: 500', 'token = lexer.next()', 'password: ${DB_PASSWORD}', 'nextPageToken: Cg0IARDk', '{"has_password": true}']
+    misses: ['set API_KEY=<your-key> first', 'max_tokens: 500', 'token = lexer.next()', 'password: ${DB_PASSWORD}', 'nextPageToken: Cg0IARDk', '{"has_password": true}', 'fn open(password: &mut str)', 'let secret = reader.int32();']
+  generated_password:
+    description: A password or a key of eight or more characters that does not read as code, even if it begins like code.
+    pattern: '(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["''*]{0,2} *[:=|](?:\*\* )?|--password ) *["''\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"''\x60]|$)'
+    token: '[REDACTED-SECRET]'
+    except:
+      - '[^A-Z]*|[^a-z]*'
+      # Code: names that are made of words, with its punctuation between them.
+      - '(?:==?|>)?[&*!$@%#_]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|_+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?_*|[)\]>}?!]+(?:[.,;:(\[]|$))*'
+      # Further settings or markup, more code, and what is masked already.
+      - '.*(?:[;&,][A-Za-z](?:[a-z_]{2}[\w.-]*|[a-z]?|[A-Z_]{2,})=|[,{][a-z]{3}\w*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*'
+    leaves: What reads as code, and a value in one case. `password_assignment` judges those.
+    hits: ['password: Hn(wO3nI9*+k', 'user bo, password: R7u&xQ2k!Zp4', 'DB_PASSWORD=>t6PB^rA_xaE', '  password: Summer_Rain']
+    misses: ['password = getUserPassword(userId)', 'password: Optional[SecretStr]', 'password=Blue7&user=bo']
   random_key:
     description: Twenty or more letters and digits under any other name that ends in `key` or holds `secret`, unless it names a public key or an index.
     keys: ['*key', '*key_data', '*api_key*', '*secret*', '*credential', '*credentials']

@@ -46,6 +46,8 @@ classes:
       - '*street_name'
       - '*street_address'
       - '*address_line*'
+      - '*address_line_1'
+      - '*address_line_2'
       - '*address1'
       - '*address2'
       - '*home_address'
@@ -59,7 +61,7 @@ classes:
     except: [*no_value, *schema]
     except_unquoted: *code
     leaves: Null, and code that only mentions the key, since neither is an address.
-    hits: ['{"street": "14 Larch Row"}', 'shipping_address: 14 Larch Row, Leeds']
+    hits: ['{"street": "14 Larch Row"}', 'shipping_address: 14 Larch Row, Leeds', 'Street address: Lindenweg 5']
     misses: ['street = row.street', '{"billing_address": null}']
   address_value:
     description: Words and a number under the key `address` or `line1`.
@@ -74,7 +76,7 @@ classes:
   labelled_address:
     description: A house number and a street after a label such as `address` or `lives at`.
     label: [address, addr, lives at, living at, resides at, ship to, deliver to]
-    pattern: '\b\d{1,5}[A-Za-z]?,?(?: [A-Z\d][\w''.-]*){1,4} (?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Blvd|Boulevard|Lane|Ln|Dr(?:ive)?|Court|Ct|Place|Pl|Way|Row|Terrace|Close|Square|Parkway|Highway|Crescent|Circle)\b(?:,? (?:Apt|Suite|Unit|Flat)\.? ?\w{1,5})?'
+    pattern: '\b\d{1,5}[A-Za-z]?,?(?: [A-Z\d][\w''.-]*){1,4} (?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Blvd|Boulevard|Lane|Ln|Dr(?:ive)?|Court|Ct|Place|Pl|Way|Row|Terrace|Close|Square|Parkway|Highway|Crescent|Circle|Trail|Pike|Loop|Alley|Plaza|Gardens|Grove)\b(?:,? (?:Apt|Suite|Unit|Flat)\.? ?\w{1,5})?'
     token: '[REDACTED-ADDRESS]'
     leaves: A number and words that name no kind of street, since `address` is also a verb.
     hits: [She lives at 14 Larch Row with her dog]

@@ -1,7 +1,7 @@
 # Names for several classes. A member may itself be a set.
 pii: [email, payment_card, iban, ip_address, ssn, national_id, phone, identity, card_security_code]
 financial: [payment_card, card_security_code, iban, ssn, us_itin, tax_number, bank_account, grouped_bank_account, routing_number]
-secrets: [private_key, url_password, jwt, password_assignment, random_key, credential, password_hash, provider_keys]
+secrets: [private_key, url_password, jwt, password_assignment, generated_password, random_key, credential, password_hash, provider_keys]
 provider_keys:
   - aws_key
   - google_key

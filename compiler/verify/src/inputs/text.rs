@@ -204,7 +204,8 @@ impl Inputs<'_> {
 
     /// A label as keys and prose have it.
     fn spelt_label(dice: &Dice, label: &str) -> String {
-        let label = label.replace('*', dice.pick(&["", "db_", "x"]));
+        let label =
+            label.replace('_', dice.pick(&["_", "_", " "])).replace('*', dice.pick(&["", "db_", "x"]));
         let mut letters = label.chars();
         let title: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
         match dice.below(17) {

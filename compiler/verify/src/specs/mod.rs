@@ -434,7 +434,7 @@ impl Author<'_> {
             self.maybe(if is_grouped { 90 } else { 10 }, || json!({"check": dice.pick(&["luhn", "iban", "verhoeff"])})),
             self.maybe(15, || json!({"except": pattern::pattern(dice)})),
             self.maybe(8, || json!({"within": {"region": pattern::masking(dice), "pattern": pattern::masking(dice)}})),
-            self.maybe(10, || json!({"keys": self.some(&["*pin", "home address", "口座*"]), "not_keys": "*x_pin", "except_unquoted": pattern::pattern(dice)})),
+            self.maybe(10, || json!({"keys": self.some(&["*pin", "pin_code", "home address", "口座*"]), "not_keys": "*x_pin", "except_unquoted": pattern::pattern(dice)})),
             self.maybe(50, || self.mask()),
         ])
     }

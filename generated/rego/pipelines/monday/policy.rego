@@ -2388,8 +2388,12 @@ masks_value(value, class) if {
 }
 
 # A span for the value of each of a class's keys. The text is cut at the words that may be keys, and a value is
-# sought within 8 such words of its key, which keeps the time linear.
+# sought within 8 such words of its key, which keeps the time linear. The `key_phrases` are sought apart,
+# since they begin with another key, as `street address` does.
 field_spans(decoded, class) := [span |
+	some list in ["keys", "key_phrases"]
+	marking := marked(decoded, key_word_pattern(class[list]))
+	pieces := split(replace(marking, "\u001d", "\u001c"), "\u001c")
 	some index, [start, end, _] in marked_spans(marking, "")
 	place := (2 * index) + 1
 	is_key(pieces[place], class)
@@ -2402,10 +2406,7 @@ field_spans(decoded, class) := [span |
 		some [offset, value] in marked_matches(marked(before, value_before_name))
 	]
 	some span in array.concat(following, preceding)
-] if {
-	marking := marked(decoded, key_word_pattern(class.keys))
-	pieces := split(replace(marking, "\u001d", "\u001c"), "\u001c")
-}
+]
 
 # Whether a key, with the word before it, is one of the class's `not_keys`, as `token` is after `page`.
 ends_other_key(before, key, class) if {

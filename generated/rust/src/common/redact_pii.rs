@@ -144,7 +144,7 @@ fn class_ipv4() -> Class {
     Class {
         patterns: Vec::from([
             Regex::known(
-                "(?:\\d\\.|[Vv]ersion[:=]? ?|\\(= |Linux |[Vv]er\\.? |[Ss]ection |[Cc]lause |§ ?|[=<>~]=|(?:Chrome|Chromium|Edge?|OPR|Firefox|Safari|Version)/)?\\b(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)(?:\\.(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)){3}\\b(?:\\.\\d)?",
+                "(?:\\d\\.|[Vv]ersion[:=]? ?|\\(= |Linux |[Vv]er\\.? |[Ss]ection[- ]|[Cc]lause |§ ?|[=<>~]=|(?:Chrome|Chromium|Edge?|OPR|Firefox|Safari|Version)/)?\\b(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)(?:\\.(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)){3}\\b(?:\\.\\d)?",
             ),
         ]),
         except: Vec::from([
@@ -328,6 +328,8 @@ fn class_street_address() -> Class {
             "*street_name".into(),
             "*street_address".into(),
             "*address_line*".into(),
+            "*address_line_1".into(),
+            "*address_line_2".into(),
             "*address1".into(),
             "*address2".into(),
             "*home_address".into(),
@@ -396,7 +398,7 @@ fn class_labelled_address() -> Class {
     Class {
         patterns: Vec::from([
             Regex::known(
-                r"\b\d{1,5}[A-Za-z]?,?(?: [A-Z\d][\w'.-]*){1,4} (?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Blvd|Boulevard|Lane|Ln|Dr(?:ive)?|Court|Ct|Place|Pl|Way|Row|Terrace|Close|Square|Parkway|Highway|Crescent|Circle)\b(?:,? (?:Apt|Suite|Unit|Flat)\.? ?\w{1,5})?",
+                r"\b\d{1,5}[A-Za-z]?,?(?: [A-Z\d][\w'.-]*){1,4} (?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Blvd|Boulevard|Lane|Ln|Dr(?:ive)?|Court|Ct|Place|Pl|Way|Row|Terrace|Close|Square|Parkway|Highway|Crescent|Circle|Trail|Pike|Loop|Alley|Plaza|Gardens|Grove)\b(?:,? (?:Apt|Suite|Unit|Flat)\.? ?\w{1,5})?",
             ),
         ]),
         labels: Vec::from([

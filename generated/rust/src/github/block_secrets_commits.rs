@@ -39,10 +39,10 @@ pub fn judge(input: &[u8], context: Context) -> Result<Judgement, InputError> {
 
 /// The rule `files` denies a call if any value in `content`, `message`, `description`, `path`,
 /// `filename`, `branch`, `files[*].content` or `files[*].path` holds something of the class
-/// `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
-/// `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
-/// `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
-/// `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
+/// `private_key`, `url_password`, `jwt`, `password_assignment`, `generated_password`, `random_key`,
+/// `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`,
+/// `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`,
+/// `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
 /// `create_or_update_file`, `push_files`, `delete_file`, `create_gist` or `update_gist`.
 fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
     if tools.iter().any(|tool| RULE_FILES_TOOLS.may_cover(tool))
@@ -61,11 +61,11 @@ fn rule_files(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
 /// The rule `discussions` denies a call if any value in `title`, `body`, `comments[*].body`,
 /// `commit_title`, `commit_message`, `custom_instructions`, `problem_statement`, `rationale`,
 /// `name`, `new_name`, `description`, `branch`, `labels.**` or `issue_fields.**` holds something of
-/// the class `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`,
-/// `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`,
-/// `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`,
-/// `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
-/// `create_pull_request`, `update_pull_request`, `update_pull_request_title`,
+/// the class `private_key`, `url_password`, `jwt`, `password_assignment`, `generated_password`,
+/// `random_key`, `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`,
+/// `github_token`, `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`,
+/// `messaging_token`, `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers
+/// tools ending in `create_pull_request`, `update_pull_request`, `update_pull_request_title`,
 /// `update_pull_request_body`, `merge_pull_request`, `create_pull_request_with_copilot`,
 /// `create_pull_request_review`, `pull_request_review_write`, `submit_pending_pull_request_review`,
 /// `create_and_submit_pull_request_review`, `add_comment_to_pending_review`,
@@ -89,10 +89,10 @@ fn rule_discussions(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
 }
 
 /// The rule `fields` denies a call if any value in the arguments holds something of the class
-/// `private_key`, `url_password`, `jwt`, `password_assignment`, `random_key`, `credential`,
-/// `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`, `code_hosting_token`,
-/// `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`, `stripe_key`,
-/// `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
+/// `private_key`, `url_password`, `jwt`, `password_assignment`, `generated_password`, `random_key`,
+/// `credential`, `password_hash`, `aws_key`, `google_key`, `cloud_key`, `github_token`,
+/// `code_hosting_token`, `package_token`, `openai_key`, `ai_key`, `slack_token`, `messaging_token`,
+/// `stripe_key`, `commerce_key`, `monitoring_key` or `service_token`. It covers tools ending in
 /// `set_issue_fields`, `update_issue_labels`, `update_issue_assignees`, `projects_write`,
 /// `update_project_item`, `actions_run_trigger` or `run_workflow`.
 fn rule_fields(call: &Call, tools: &[Tool], verdict: &mut Verdict) {
@@ -139,6 +139,7 @@ static RULE_FILES_REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(
         class_url_password(),
         class_jwt(),
         class_password_assignment(),
+        class_generated_password(),
         class_random_key(),
         class_credential(),
         class_password_hash(),
@@ -297,6 +298,7 @@ fn class_password_assignment() -> Class {
             "*unk_token".into(),
             "*resumption_token".into(),
             "*unexpected_token".into(),
+            "*cancellation_token".into(),
             "*public_key_token".into(),
             "*existing_secret".into(),
             "*first_pass".into(),
@@ -308,10 +310,10 @@ fn class_password_assignment() -> Class {
         ]),
         except: Vec::from([
             Regex::known(
-                r"(?s)(?:Bearer |Basic )?(?:<[^!@#$%^&*]*|<.*>.*|\$[{(].*|\$[A-Z_][A-Z_\d]*|\$[a-z_]+|\{[{%].*|\{[\w.!:()\[\]']*(?:\}.*|$)|\$\d(?:::\w+)?|%\(?\w*\)?s|%\w+%|\?(?:\d*|[A-Za-z_]+)(?:[ ,;)}].*)?)",
+                r"(?s)(?:Bearer |Basic )?(?:<[\w.:/|,'-]*(?:[ >].*)?|<[<%?].*|<.*>(?:::.*|[ -].*)?|\$[{(].*|\$[A-Z_][A-Z_\d]*|\$[a-z_]+|\{[{%].*|\{[\w.!:?()\[\]']*(?:\}.*|$)|\$\d(?:::\w+)?|%(?:\(\w+\))?[sr](?:_[a-z_]+)?|%(?:[A-Z_\d]+|[a-z_]+)%|\?(?:\d*|[A-Za-z_]+)(?:[ ,;)}].*)?)",
             ),
             Regex::known(
-                "[*xX.•#_ -]+|.*(?:\\.\\.\\.|\\*\\*\\*.*|REDACTED.*)|(?i:(?:\\w+-)?your[-_ ][\\w -]*|[-_ a-z]*[-_ ]here)|[A-Z]+(?:_[A-Z]+)+|![A-Za-z]+ .*",
+                "[*xX.•…#_ -]+|.*(?:\\.\\.\\.|\\*\\*\\*.*|REDACTED.*)|(?i:(?:\\w+-)?your[-_ ][\\w -]*|[-_ a-z]*[-_ ]here)|[A-Z]+(?:_[A-Z]+)+|![A-Za-z]+ .*",
             ),
             Regex::known(
                 r"(?:https?://|op://|vault:|arn:|urn:|env:|os\.environ/|(?:~|\.{0,2})/[a-z_.][a-z\d_.-]*/|/(?:Users|Volumes)/)\S*|/(?:tmp|srv|root|home|app|opt|var|etc|usr)",
@@ -332,22 +334,48 @@ fn class_password_assignment() -> Class {
         ]),
         except_unquoted: Vec::from([
             Regex::known(
-                r#"[&*!(\[{]*(?:[A-Za-z_.:?]|[a-z]{3}\d|64|256)*[a-zA-Z_]!?[(\[]|[A-Z][A-Za-z]+(?:::)?<|[&*]?\[\w+[;\]]|[bfru]{1,2}["']|[(\[{](?:[\s"'(\[{)\]}]|[A-Za-z_*]+[\s,.:)\]}])|[-+*/%|&\\]\s|//"#,
+                r#"[&*!(\[{]*(?:[A-Za-z_.:?]|[a-z]{3}\d|64|256)*(?:[a-zA-Z_]|[a-z]\?\.|UTF8)!?[(\[]|&?(?:[a-z]+(?:\.|::))*[A-Z][A-Za-z]+\d*(?:::)?<|[&*]?\[\w+[;\]]|[bfru]{1,2}["']|[(\[{](?:[\s"'(\[{)\]}]|[A-Za-z_*]+[\s,.:)\]}])|[-+*/%|&\\]\s|//"#,
+            ),
+            Regex::known(
+                r"&(?:'[a-z_]+ |mut |dyn |\[[\[\s]|(?:(?:[A-Z][a-z]+)+|char|u8)[,)])|\*(?:mut|const) |(?:[A-Z][a-z]*)+\)(?: [-=]>| \{|: )|[A-Z][,;)]|(?:char|u8)[>,;]|(?:impl|dyn) [A-Z]|match [^\n]+ \{",
+            ),
+            Regex::known(
+                r"[A-Za-z]{3}\w*(?:(?:\.|::)[A-Za-z]{3}\w*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_]+\(|[a-z_]+_\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* ",
             ),
             Regex::known(
                 r#"[&*!$@:]*[A-Za-z_]+(?:\d{0,3}(?:\??\.|::|->|_+)[A-Za-z_]+)+\d{0,3}(?:[\s,;:)\]}"'!?\x60]|$)|_[A-Za-z_]+\b"#,
             ),
             Regex::known(
-                r#"[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"'.?\x60]|$)"#,
+                r#"[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value|Buffer|Uint8Array)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"'.?\x60]|$)"#,
             ),
             Regex::known(
-                r"(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [|=?+{]| (?:if|or|and|as)\b)",
+                r"(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [=?+{]| \|\|? *[^\s|]| (?:if|or|and|as)\b)",
             ),
             Regex::known(
                 r"(?:[A-Za-z'(),/-]+ ){0,6}(?i:the|an?|at|to|of|for|from|if|or|is|are|was|with|in|not|and|that|used|your|option|flag|token|password|secret|key|string)(?:[ .,]|\r?\n|$)|[A-Z]\w{1,6} (?:[a-z]+ ){1,3}(?:secret|key|token)\b|[A-Z][a-z]+ [A-Za-z][a-z]* [a-z]|[A-Za-z]+ [^\n]*[a-z]\.(?m:\r?$)",
             ),
         ]),
         ..Class::new("password_assignment", Mask::Token("[REDACTED-SECRET]".into()))
+    }
+}
+
+fn class_generated_password() -> Class {
+    Class {
+        patterns: Vec::from([
+            Regex::known(
+                r#"(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *[:=|](?:\*\* )?|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)"#,
+            ),
+        ]),
+        except: Vec::from([
+            Regex::known(r"[^A-Z]*|[^a-z]*"),
+            Regex::known(
+                r"(?:==?|>)?[&*!$@%#_]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|_+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?_*|[)\]>}?!]+(?:[.,;:(\[]|$))*",
+            ),
+            Regex::known(
+                r".*(?:[;&,][A-Za-z](?:[a-z_]{2}[\w.-]*|[a-z]?|[A-Z_]{2,})=|[,{][a-z]{3}\w*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*",
+            ),
+        ]),
+        ..Class::new("generated_password", Mask::Token("[REDACTED-SECRET]".into()))
     }
 }
 

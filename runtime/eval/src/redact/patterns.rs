@@ -1,5 +1,7 @@
 //! What a class's patterns, labels and keys mean in the decoded text. The Rego library builds the same patterns.
 
+use std::collections::BTreeSet;
+
 use gatewright_policy::re2::{self, CharSet, Look, Node, chars, has, only_char};
 use gatewright_policy::{Class, Mask, Regex};
 
@@ -167,13 +169,17 @@ pub fn core(key: &str) -> &str {
     key.split('*').map(|part| part.trim_matches([' ', '-', '_'])).find(|part| !part.is_empty()).unwrap_or(key)
 }
 
-/// The [`core`] of one of the class's keys.
-fn key_core(class: &Class) -> Node {
-    let cores = class.keys.iter().map(|key| word(core(key)));
-    Node::known(&format!("(?i:{})", Vec::from_iter(cores).join("|")))
+/// The [`core`]s that have several words and begin with another, as `street address` does with `street`, longest first.
+/// They need a search of their own, since that for all keys may stop at the shorter one.
+pub fn key_phrases(keys: &[String]) -> Vec<String> {
+    let cores =
+        BTreeSet::from_iter(keys.iter().map(|key| core(key).to_ascii_lowercase().replace(['-', '_'], " ")));
+    let extends_another = |own: &str| own.char_indices().any(|(end, _)| cores.contains(&own[..end]));
+    cores.iter().rev().filter(|own| own.contains(' ') && extends_another(own)).cloned().collect()
 }
 
-/// A [`key_core`], and the rest of its word.
-pub(super) fn key_word(class: &Class) -> Node {
-    Node::sequence([key_core(class), Node::known(r"[0-9A-Za-z\x1F-]*")])
+/// The [`core`] of one of `keys`, and the rest of its word.
+pub(super) fn key_word(keys: &[String]) -> Node {
+    let cores = Vec::from_iter(keys.iter().map(|key| word(core(key))));
+    Node::known(&format!(r"(?i:{})[0-9A-Za-z\x1F-]*", cores.join("|")))
 }

@@ -97,9 +97,11 @@ impl Search {
                 .filter(|_| !class.patterns.is_empty())
                 .map(|label| Self::new(Some(index), label, Finds::Label)),
         );
-        all.extend(
-            (!class.keys.is_empty()).then(|| Self::new(Some(index), patterns::key_word(class), Finds::Key)),
-        );
+        for keys in
+            [&class.keys, &patterns::key_phrases(&class.keys)].into_iter().filter(|keys| !keys.is_empty())
+        {
+            all.push(Self::new(Some(index), patterns::key_word(keys), Finds::Key));
+        }
         all
     }
 

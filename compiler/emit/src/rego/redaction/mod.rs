@@ -59,13 +59,14 @@ fn constant(class: &Class) -> String {
     let patterns = class.patterns.iter().map(|pattern| class_pattern(None, pattern, class));
     let within =
         class.within.iter().map(|within| class_pattern(Some(&within.region), &within.pattern, class));
-    let lists: [(_, Vec<_>); 7] = [
+    let lists: [(_, Vec<_>); _] = [
         ("labels", words(&class.labels)),
         ("patterns", patterns.chain(within).collect()),
         ("keys", words(&class.keys)),
         ("not_keys", words(&class.not_keys)),
         ("except", class.except.iter().map(except).collect()),
         ("except_unquoted", class.except_unquoted.iter().map(except).collect()),
+        ("key_phrases", words(&patterns::key_phrases(&class.keys))),
         ("except_keys", words(&class.except_keys)),
     ];
     let lists = lists.into_iter().filter_map(|(key, all)| match &all[..] {

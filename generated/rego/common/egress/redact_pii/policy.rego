@@ -81,7 +81,7 @@ class_iban := {
 }
 
 class_ipv4 := {
-	"patterns": [{"regex": "(?:\\d\\.|[Vv]ersion[:=]? ?|\\(= |Linux |[Vv]er\\.? |[Ss]ection |[Cc]lause |§ ?|[=<>~]=|(?:Chrome|Chromium|Edge?|OPR|Firefox|Safari|Version)/)?\\b(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)(?:\\.(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)){3}\\b(?:\\.\\d)?", "prefilter": ["0."]}],
+	"patterns": [{"regex": "(?:\\d\\.|[Vv]ersion[:=]? ?|\\(= |Linux |[Vv]er\\.? |[Ss]ection[- ]|[Cc]lause |§ ?|[=<>~]=|(?:Chrome|Chromium|Edge?|OPR|Firefox|Safari|Version)/)?\\b(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)(?:\\.(?:25[0-5]|2[0-4]\\d|[01]?\\d?\\d)){3}\\b(?:\\.\\d)?", "prefilter": ["0."]}],
 	"except": [
 		`(?:\d+\.){4}.*`,
 		`\D.*`,
@@ -204,6 +204,7 @@ class_person_name := {
 		`[&*!(\[{]|[A-Za-z_\x1F][\w.:?\x1F]*[(\[<]|[bfru]["']|[A-Za-z]*(?:\x1F|\.[a-z_\x1F]|::|[a-z]Name)|[a-z]+(?:[,;)]| [=+|]|\r?\n|$)`,
 		`(?:[A-Za-z'-]+ ){0,5}(?:[Tt]he|an?|to|of|for|from|if|or|is)\b|(?:String|Optional|Option)\b`,
 	],
+	"key_phrases": ["given names"],
 	"token": "[REDACTED-NAME]",
 	"key_prefilter": ["account", "contact", "customer", "employee", "family", "first", "forename", "full", "given", "holder", "last", "legal", "maiden", "middle", "patient", "person", "preferred", "real", "recipient", "surname"],
 }
@@ -216,6 +217,8 @@ class_street_address := {
 		"*street_name",
 		"*street_address",
 		"*address_line*",
+		"*address_line_1",
+		"*address_line_2",
 		"*address1",
 		"*address2",
 		"*home_address",
@@ -233,6 +236,12 @@ class_street_address := {
 	"except_unquoted": [
 		`[&*!(\[{]|[A-Za-z_\x1F][\w.:?\x1F]*[(\[<]|[bfru]["']|[A-Za-z]*(?:\x1F|\.[a-z_\x1F]|::|[a-z]Name)|[a-z]+(?:[,;)]| [=+|]|\r?\n|$)`,
 		`(?:[A-Za-z'-]+ ){0,5}(?:[Tt]he|an?|to|of|for|from|if|or|is)\b|(?:String|Optional|Option)\b`,
+	],
+	"key_phrases": [
+		"street name",
+		"street address",
+		"address line 2",
+		"address line 1",
 	],
 	"token": "[REDACTED-ADDRESS]",
 	"key_prefilter": ["address", "billing", "delivery", "mailing", "residential", "shipping", "street"],
@@ -276,7 +285,7 @@ class_labelled_address := {
 		"ship to",
 		"deliver to",
 	],
-	"patterns": [{"regex": `\b\d{1,5}[A-Za-z]?,?(?: [A-Z\d][\w'.\x1F-]*){1,4} (?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Blvd|Boulevard|Lane|Ln|Dr(?:ive)?|Court|Ct|Place|Pl|Way|Row|Terrace|Close|Square|Parkway|Highway|Crescent|Circle)\b(?:,? (?:Apt|Suite|Unit|Flat)\.? ?[\w\x1F]{1,5})?`, "prefilter_patterns": [`00{0,4}[a-z]?,? [0a-z]`]}],
+	"patterns": [{"regex": `\b\d{1,5}[A-Za-z]?,?(?: [A-Z\d][\w'.\x1F-]*){1,4} (?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Blvd|Boulevard|Lane|Ln|Dr(?:ive)?|Court|Ct|Place|Pl|Way|Row|Terrace|Close|Square|Parkway|Highway|Crescent|Circle|Trail|Pike|Loop|Alley|Plaza|Gardens|Grove)\b(?:,? (?:Apt|Suite|Unit|Flat)\.? ?[\w\x1F]{1,5})?`, "prefilter_patterns": [`00{0,4}[a-z]?,? [0a-z]`]}],
 	"token": "[REDACTED-ADDRESS]",
 }
 
@@ -1260,8 +1269,12 @@ masks_value(value, class) if {
 }
 
 # A span for the value of each of a class's keys. The text is cut at the words that may be keys, and a value is
-# sought within 8 such words of its key, which keeps the time linear.
+# sought within 8 such words of its key, which keeps the time linear. The `key_phrases` are sought apart,
+# since they begin with another key, as `street address` does.
 field_spans(decoded, class) := [span |
+	some list in ["keys", "key_phrases"]
+	marking := marked(decoded, key_word_pattern(class[list]))
+	pieces := split(replace(marking, "\u001d", "\u001c"), "\u001c")
 	some index, [start, end, _] in marked_spans(marking, "")
 	place := (2 * index) + 1
 	is_key(pieces[place], class)
@@ -1274,10 +1287,7 @@ field_spans(decoded, class) := [span |
 		some [offset, value] in marked_matches(marked(before, value_before_name))
 	]
 	some span in array.concat(following, preceding)
-] if {
-	marking := marked(decoded, key_word_pattern(class.keys))
-	pieces := split(replace(marking, "\u001d", "\u001c"), "\u001c")
-}
+]
 
 # Whether a key, with the word before it, is one of the class's `not_keys`, as `token` is after `page`.
 ends_other_key(before, key, class) if {

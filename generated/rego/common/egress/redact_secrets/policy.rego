@@ -137,6 +137,7 @@ class_password_assignment := {
 		"*unk_token",
 		"*resumption_token",
 		"*unexpected_token",
+		"*cancellation_token",
 		"*public_key_token",
 		"*existing_secret",
 		"*first_pass",
@@ -147,9 +148,9 @@ class_password_assignment := {
 		"*cgi_pass",
 	],
 	"except": [
-		`(?s)(?:Bearer |Basic )?(?:<[^!@#$%^&*]*|<.*>.*|\$[{(].*|\$[A-Z_\x1F][A-Z_\d\x1F]*|\$[a-z_\x1F]+|\{[{%].*|\{[\w.!:()\[\]'\x1F]*(?:\}.*|$)|\$\d(?:::[\w\x1F]+)?|%\(?[\w\x1F]*\)?s|%[\w\x1F]+%|\?(?:\d*|[A-Za-z_\x1F]+)(?:[ ,;)}].*)?)`,
-		# Written as [*xX.•#_ -]+|.*(?:\.\.\.|\*\*\*.*|REDACTED.*)|(?i:(?:\w+-)?your[-_ ][\w -]*|[-_ a-z]*[-_ ]here)|[A-Z]+(?:_[A-Z]+)+|![A-Za-z]+ .*
-		"[*xX.•#_ \\x1F-]+|.*(?:\\.\\.\\.|\\*\\*\\*.*|REDACTED.*)|(?i:(?:[\\w\\x1F]+-)?your[-_ \\x1F-][\\w \\x1F-]*|[-_ a-z\\x1F-]*[-_ \\x1F-]here)|[A-Z]+(?:\\x1F[A-Z]+)+|![A-Za-z]+ .*",
+		`(?s)(?:Bearer |Basic )?(?:<[\w.:/|,'\x1F-]*(?:[ >].*)?|<[<%?].*|<.*>(?:::.*|[ -].*)?|\$[{(].*|\$[A-Z_\x1F][A-Z_\d\x1F]*|\$[a-z_\x1F]+|\{[{%].*|\{[\w.!:?()\[\]'\x1F]*(?:\}.*|$)|\$\d(?:::[\w\x1F]+)?|%(?:\([\w\x1F]+\))?[sr](?:\x1F[a-z_\x1F]+)?|%(?:[A-Z_\d\x1F]+|[a-z_\x1F]+)%|\?(?:\d*|[A-Za-z_\x1F]+)(?:[ ,;)}].*)?)`,
+		# Written as [*xX.•…#_ -]+|.*(?:\.\.\.|\*\*\*.*|REDACTED.*)|(?i:(?:\w+-)?your[-_ ][\w -]*|[-_ a-z]*[-_ ]here)|[A-Z]+(?:_[A-Z]+)+|![A-Za-z]+ .*
+		"[*xX.•…#_ \\x1F-]+|.*(?:\\.\\.\\.|\\*\\*\\*.*|REDACTED.*)|(?i:(?:[\\w\\x1F]+-)?your[-_ \\x1F-][\\w \\x1F-]*|[-_ a-z\\x1F-]*[-_ \\x1F-]here)|[A-Z]+(?:\\x1F[A-Z]+)+|![A-Za-z]+ .*",
 		`(?:https?://|op://|vault:|arn:|urn:|env:|os\.environ/|(?:~|\.{0,2})/[a-z_.\x1F][a-z\d_.\x1F-]*/|/(?:Users|Volumes)/)\S*|/(?:tmp|srv|root|home|app|opt|var|etc|usr)`,
 		`(?i:true|false|yes|no|on|off|none|null|nil|undefined|read|write|required|optional|enabled|disabled|auto|expired|invalid|missing|revoked|unset|empty|(?:bearer|basic|token) ?)`,
 		`(?i:str|string|(?:character varying|varchar)(?:\(\d+\))?|bytes|bool|boolean|int|integer|number|text|any|object|float|usize|[ui](?:8|16|32|64))|-?\d{0,3}|\d+\.\d+(?: .*)?|[\^~]?\d+\.\d+\.\d+|\d+ bytes`,
@@ -159,14 +160,36 @@ class_password_assignment := {
 		`\[\s*\]|\{(?:\s*"(?:type|format|title|description|examples?|pattern|nullable|required|(?:min|max)Length|(?:read|write)Only|\$ref|(?:any|one|all)Of|items)":\s*(?:"[^"]*"|[\w\x1F]+|\[[^\[\]]*\]|\{[^{}]*\}),?|\s*"default":\s*(?:null|""),?)*\s*\}`,
 	],
 	"except_unquoted": [
-		`[&*!(\[{]*(?:[A-Za-z_.:?\x1F]|[a-z]{3}\d|64|256)*[a-zA-Z_\x1F]!?[(\[]|[A-Z][A-Za-z]+(?:::)?<|[&*]?\[[\w\x1F]+[;\]]|[bfru]{1,2}["']|[(\[{](?:[\s"'(\[{)\]}]|[A-Za-z_*\x1F]+[\s,.:)\]}])|[-+*/%|&\\]\s|//`,
+		`[&*!(\[{]*(?:[A-Za-z_.:?\x1F]|[a-z]{3}\d|64|256)*(?:[a-zA-Z_\x1F]|[a-z]\?\.|UTF8)!?[(\[]|&?(?:[a-z]+(?:\.|::))*[A-Z][A-Za-z]+\d*(?:::)?<|[&*]?\[[\w\x1F]+[;\]]|[bfru]{1,2}["']|[(\[{](?:[\s"'(\[{)\]}]|[A-Za-z_*\x1F]+[\s,.:)\]}])|[-+*/%|&\\]\s|//`,
+		`&(?:'[a-z_\x1F]+ |mut |dyn |\[[\[\s]|(?:(?:[A-Z][a-z]+)+|char|u8)[,)])|\*(?:mut|const) |(?:[A-Z][a-z]*)+\)(?: [-=]>| \{|: )|[A-Z][,;)]|(?:char|u8)[>,;]|(?:impl|dyn) [A-Z]|match [^\n]+ \{`,
+		`[A-Za-z]{3}[\w\x1F]*(?:(?:\.|::)[A-Za-z]{3}[\w\x1F]*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_\x1F]+\(|[a-z_\x1F]+\x1F\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* `,
 		`[&*!$@:]*[A-Za-z_\x1F]+(?:\d{0,3}(?:\??\.|::|->|\x1F+)[A-Za-z_\x1F]+)+\d{0,3}(?:[\s,;:)\]}"'!?\x60]|$)|\x1F[A-Za-z_\x1F]+\b`,
-		`[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"'.?\x60]|$)`,
-		`(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [|=?+{]| (?:if|or|and|as)\b)`,
+		`[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value|Buffer|Uint8Array)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"'.?\x60]|$)`,
+		`(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [=?+{]| \|\|? *[^\s|]| (?:if|or|and|as)\b)`,
 		`(?:[A-Za-z'(),/-]+ ){0,6}(?i:the|an?|at|to|of|for|from|if|or|is|are|was|with|in|not|and|that|used|your|option|flag|token|password|secret|key|string)(?:[ .,]|\r?\n|$)|[A-Z][\w\x1F]{1,6} (?:[a-z]+ ){1,3}(?:secret|key|token)\b|[A-Z][a-z]+ [A-Za-z][a-z]* [a-z]|[A-Za-z]+ [^\n]*[a-z]\.(?m:\r?$)`,
+	],
+	"key_phrases": [
+		"secret string",
+		"secret key base",
+		"secret key",
+		"password hash",
+		"password digest",
+		"password confirmation",
+		"api keys",
 	],
 	"token": "[REDACTED-SECRET]",
 	"key_prefilter": ["access", "admin", "api", "authorization", "bind", "confirmation", "db", "encryption", "keys", "master", "pass", "private", "psk", "pwd", "root", "secret", "signing", "token"],
+}
+
+class_generated_password := {
+	# Written as (?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *[:=|](?:\*\* )?|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)
+	"patterns": [{"regex": `(?P<before>(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api\x1F?key|(?:access|auth|api|refresh)\x1F?token)["'*]{0,2} *[:=|](?:\*\* )?|--password ) *["'\x60]?)(?P<mask>[!#-&(-_a-~\x1F-]{7,63}[\w!#-&(*+/:<-\[^{|~\x1F-])(?P<after>[,;.)\]}]*(?:[\s"'\x60]|$))`, "prefilter": ["pwd", "pass", "token", "secret"], "prefilter_patterns": [`pi\x1F?key`]}],
+	"except": [
+		`[^A-Z]*|[^a-z]*`,
+		`(?:==?|>)?[&*!$@%#_\x1F]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|\x1F+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?\x1F*|[)\]>}?!]+(?:[.,;:(\[]|$))*`,
+		`.*(?:[;&,][A-Za-z](?:[a-z_\x1F]{2}[\w.\x1F-]*|[a-z]?|[A-Z_\x1F]{2,})=|[,{][a-z]{3}[\w\x1F]*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*`,
+	],
+	"token": "[REDACTED-SECRET]",
 }
 
 class_random_key := {
@@ -211,6 +234,7 @@ class_random_key := {
 		# Written as [A-Za-z\d]{1,12}(?:[-_./][A-Za-z]{0,12}\d{0,4}[a-z]?)+
 		`[A-Za-z\d]{1,12}(?:[-_./\x1F-][A-Za-z]{0,12}\d{0,4}[a-z]?)+`,
 	],
+	"key_phrases": ["key data"],
 	"token": "[REDACTED-SECRET]",
 	"key_prefilter": ["api", "credential", "data", "key", "secret"],
 }
@@ -488,6 +512,7 @@ rule_mask_secrets_classes := [
 	class_url_password,
 	class_jwt,
 	class_password_assignment,
+	class_generated_password,
 	class_random_key,
 	class_credential,
 	class_password_hash,
@@ -1406,8 +1431,12 @@ masks_value(value, class) if {
 }
 
 # A span for the value of each of a class's keys. The text is cut at the words that may be keys, and a value is
-# sought within 8 such words of its key, which keeps the time linear.
+# sought within 8 such words of its key, which keeps the time linear. The `key_phrases` are sought apart,
+# since they begin with another key, as `street address` does.
 field_spans(decoded, class) := [span |
+	some list in ["keys", "key_phrases"]
+	marking := marked(decoded, key_word_pattern(class[list]))
+	pieces := split(replace(marking, "\u001d", "\u001c"), "\u001c")
 	some index, [start, end, _] in marked_spans(marking, "")
 	place := (2 * index) + 1
 	is_key(pieces[place], class)
@@ -1420,10 +1449,7 @@ field_spans(decoded, class) := [span |
 		some [offset, value] in marked_matches(marked(before, value_before_name))
 	]
 	some span in array.concat(following, preceding)
-] if {
-	marking := marked(decoded, key_word_pattern(class.keys))
-	pieces := split(replace(marking, "\u001d", "\u001c"), "\u001c")
-}
+]
 
 # Whether a key, with the word before it, is one of the class's `not_keys`, as `token` is after `page`.
 ends_other_key(before, key, class) if {

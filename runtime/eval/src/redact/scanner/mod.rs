@@ -52,8 +52,8 @@ pub(super) struct Signs {
     pub in_json: Vec<usize>,
     /// The other values in JSON: each with its class and its two quotes, which must be equally deep.
     pub quoted: Vec<(usize, [u32; 2])>,
-    /// The keys and labels, by class.
-    words: Vec<(usize, bool, Range<usize>)>,
+    /// The keys and labels, each with its search.
+    words: Vec<(usize, Range<usize>)>,
     tables: Vec<(usize, usize)>,
     /// The excepted matches, each with its search.
     excepted: Vec<(usize, Range<usize>)>,
@@ -150,8 +150,10 @@ impl Scanner {
             }
         }
         let words = std::mem::take(&mut scratch.signs.words);
-        for keys in words.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|words| words[0].1) {
-            self.fields(text, keys, &mut scratch.signs, found);
+        for keys in words.chunk_by(|a, b| a.0 == b.0) {
+            if let Search { finds: Finds::Key, class: Some(class), .. } = self.searches[keys[0].0] {
+                self.fields(class, text, keys, &mut scratch.signs, found);
+            }
         }
         scratch.signs.words = words;
     }
@@ -242,11 +244,11 @@ impl Scanner {
                 }
             }),
             Finds::Key => {
-                let previous = signs.words.last().filter(|word| (word.0, word.1) == (class, true));
-                let start = key_start(text, previous.map_or(0, |word| word.2.end), range.start);
-                signs.words.push((class, true, start..range.end));
+                let previous = signs.words.last().filter(|word| word.0 == index);
+                let start = key_start(text, previous.map_or(0, |word| word.1.end), range.start);
+                signs.words.push((index, start..range.end));
             }
-            Finds::Label => signs.words.push((class, false, range)),
+            Finds::Label => signs.words.push((index, range)),
             Finds::Reading(reading) => signs.readings |= 1 << reading,
             Finds::Table(layout) => signs.tables.push((*layout, range.start)),
             Finds::Base64 => {

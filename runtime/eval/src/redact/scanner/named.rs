@@ -46,12 +46,13 @@ impl Scanner {
     ) -> Vec<(usize, Range<usize>, (bool, bool))> {
         let (text, mut cells) = (&padded[..padded.len() - PADDING], Vec::new());
         let has_marked_tables = !scratch.signs.tables.is_empty();
-        let mut classes = Vec::from_iter(scratch.signs.words.iter().map(|word| word.0));
+        let mut classes =
+            Vec::from_iter(scratch.signs.words.iter().filter_map(|word| self.searches[word.0].class));
         classes.extend((0..self.names.len()).filter(|&class| has_marked_tables && is_active(class)));
         classes.sort_unstable();
         classes.dedup();
         // A label can begin with a line break, as `\nr` may, so its end tells its line.
-        let mut words = Vec::from_iter(scratch.signs.words.iter().map(|word| word.2.end - 1));
+        let mut words = Vec::from_iter(scratch.signs.words.iter().map(|word| word.1.end - 1));
         words.sort();
         let read = |class: usize, name: &[u8]| {
             let kind = (self.names[class].is_key(name), self.names[class].is_label(name));
@@ -75,25 +76,26 @@ impl Scanner {
         cells
     }
 
-    /// Adds a span for the value of each of `words` that is a key of its class.
+    /// Adds a span for the value of each of `words` that is a key of the class.
     pub(super) fn fields(
         &self,
+        class: usize,
         text: &[u8],
-        words: &[(usize, bool, Range<usize>)],
+        words: &[(usize, Range<usize>)],
         signs: &mut Signs,
         found: &mut Found,
     ) {
-        for (index, (class, _, key)) in words.iter().enumerate() {
-            let (judge, ends_of) = (&self.judges[*class], |back: usize| {
-                index.checked_sub(back).map_or(0, |index| words[index].2.end)
+        for (index, (_, key)) in words.iter().enumerate() {
+            let (judge, ends_of) = (&self.judges[class], |back: usize| {
+                index.checked_sub(back).map_or(0, |index| words[index].1.end)
             });
-            let next = words.get(index + 1).map_or(text.len(), |word| word.2.start);
+            let next = words.get(index + 1).map_or(text.len(), |word| word.1.start);
             let after =
-                &text[key.end..words.get(index + fields::REACH).map_or(text.len(), |word| word.2.start)];
+                &text[key.end..words.get(index + fields::REACH).map_or(text.len(), |word| word.1.start)];
             let before = &text[ends_of(1)..key.start];
             let is_key = (after.starts_with(b"\"") || fields::may_have_value(before, after))
-                && self.names[*class].is_key(&text[key.clone()])
-                && !self.names[*class].ends_in_other_key(&text[ends_of(1)..key.end], key.len());
+                && self.names[class].is_key(&text[key.clone()])
+                && !self.names[class].ends_in_other_key(&text[ends_of(1)..key.end], key.len());
             let mut taken = None;
             if is_key && let Some((value, is_doubtful)) = fields::value(before, after) {
                 let is_literal = !(is_doubtful && judge.is_no_literal(&after[value.start..]));
@@ -114,10 +116,10 @@ impl Scanner {
                 }) {
                     // What begins with a bracket may be taken for JSON of its own, and be masked only in part.
                     Some(value) if is_whole && !b"[{".contains(&text[value.start]) => {
-                        signs.quoted.push((*class, [start as u32, value.end as u32]))
+                        signs.quoted.push((class, [start as u32, value.end as u32]))
                     }
                     None if is_whole && !is_key => {}
-                    _ => signs.in_json.push(*class),
+                    _ => signs.in_json.push(class),
                 }
             }
         }
