@@ -146,7 +146,7 @@ classes:
     misses: ['set API_KEY=<your-key> first', 'max_tokens: 500', 'token = lexer.next()', 'password: ${DB_PASSWORD}', 'nextPageToken: Cg0IARDk', '{"has_password": true}', 'fn open(password: &mut str)', 'let secret = reader.int32();']
   generated_password:
     description: A password or a key of eight or more characters that does not read as code, even if it begins like code.
-    pattern: '(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["''*]{0,2} *[:=|](?:\*\* )?|--password ) *["''\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"''\x60]|$)'
+    pattern: '(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["''*]{0,2} *(?:=> ?["'']|value=|[:=|](?:\*\* )?)|--password ) *["''\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"''\x60]|$)'
     token: '[REDACTED-SECRET]'
     except:
       - '[^A-Z]*|[^a-z]*'

@@ -8,7 +8,7 @@ classes:
       - '\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b'
       - '\b(?:[2-6]\d{3}(?:(?:  | - |\+| ?\r?\n| )\d{4}){3}|3[0689]\d\d(?:[ -]\d{4}){2}[ -]\d\d)\b'
       # Maestro's twelve digits are too like an id without a label.
-      - '\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b'
+      - '\b(?:[Cc]ard|CARD|cc|CC)(?:\b|Num)[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b'
     check: luhn
     except: '\d\.\d+|[_-]\d{17,}|6[014589]\d{15,}'
     token: '[REDACTED-CARD]'

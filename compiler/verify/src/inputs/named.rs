@@ -18,6 +18,8 @@ const FIELDS: &[&str] = &[
     "N: str = \"V\"",
     "'N' => 'V'",
     "f(a=1, N=V)",
+    "A(N=V B, C 1, d=1)",
+    "?N=V+b&c=d+e",
     "f(N=SecretStr('V'))",
     "?a=1&N=V&b=2",
     "A=1;N=V;",
@@ -93,6 +95,7 @@ pub(super) fn encoded(dice: &Dice, text: &str) -> String {
     let bytes = |c: char, lead: &str| c.to_string().bytes().map(|byte| format!("{lead}{byte:02X}")).collect();
     let escaped = |c: char| match (way, c) {
         _ if c.is_ascii_alphanumeric() && (is_sparse || dice.percent(85)) => c.to_string(),
+        (0, ' ') if dice.percent(50) => "+".to_owned(),
         (0, _) => bytes(c, dice.pick(&["%", "%", "%25"])),
         (1, _) => bytes(c, "\\x"),
         (2, _) if dice.percent(15) => format!("{c}=\r\n"),

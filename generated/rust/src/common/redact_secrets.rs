@@ -279,7 +279,7 @@ fn class_generated_password() -> Class {
     Class {
         patterns: Vec::from([
             Regex::known(
-                r#"(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *[:=|](?:\*\* )?|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)"#,
+                r#"(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *(?:=> ?["']|value=|[:=|](?:\*\* )?)|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)"#,
             ),
         ]),
         except: Vec::from([

@@ -92,7 +92,7 @@ fn class_payment_card() -> Class {
                 r"\b(?:[2-6]\d{3}(?:(?:  | - |\+| ?\r?\n| )\d{4}){3}|3[0689]\d\d(?:[ -]\d{4}){2}[ -]\d\d)\b",
             ),
             Regex::known(
-                r"\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b",
+                r"\b(?:[Cc]ard|CARD|cc|CC)(?:\b|Num)[^\d\n]{0,16}(?P<mask>[056]\d{11,14})\b",
             ),
         ]),
         check: Some(Check::Luhn),

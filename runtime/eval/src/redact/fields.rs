@@ -75,7 +75,7 @@ const REST_OF_LINE: Form = Form {
 };
 
 /// The first that fits counts.
-pub const FORMS: [Form; 21] = [
+pub const FORMS: [Form; 22] = [
     Form {
         about: "A string in double quotes. If it is cut short, the rest of its line.",
         head: "",
@@ -200,6 +200,14 @@ pub const FORMS: [Form; 21] = [
         head: "",
         link: &[r#"["']?\s+[Vv]alue[:=] *"#],
         ..REST_OF_LINE
+    },
+    Form {
+        about: "Several words in an object as Java prints it: `User(street=14 Larch Row, Leeds, id=7)`.",
+        head: r"(?:\w[(\[{]|, )",
+        link: &["="],
+        value: r#"[^\s"'=,()a-z][^\s"'=,()]*(?:,? [A-Z\d\x{C0}-\x{52F}][^\s"'=,()\]}]*){1,12}(?:, [A-Za-z][\w\x1F]*=|[)\]}])"#,
+        until: r"\.?(?:, [A-Za-z][\w\x1F]*=|[)\]}]$)",
+        is_doubtful: false,
     },
     Form {
         about: "A member of a list: a query, a cookie, a connection string or a call's arguments.",

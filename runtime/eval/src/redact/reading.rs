@@ -18,7 +18,10 @@ pub struct Reading {
     pub escapes: &'static [&'static str],
 }
 
-pub const READINGS: [Reading; 2] = [
+/// One character's bytes, each after `%` or `\x`.
+const IN_HEX: &str = r"(?i:(?:%(?:25)*|\\x)(?:[cd][\da-f](?:%(?:25)*|\\x)[89ab][\da-f]|e[\da-f](?:(?:%(?:25)*|\\x)[89ab][\da-f]){2}|[\da-f]{2}))";
+
+pub const READINGS: [Reading; 3] = [
     Reading {
         about: "Percent-encoding, HTML entities, `\\xNN`, and look-alike characters.",
         signs: &[
@@ -38,7 +41,7 @@ pub const READINGS: [Reading; 2] = [
             b"\xef\xbd",
         ],
         escapes: &[
-            r"(?i:(?:%(?:25)*|\\x)(?:[cd][\da-f](?:%(?:25)*|\\x)[89ab][\da-f]|e[\da-f](?:(?:%(?:25)*|\\x)[89ab][\da-f]){2}|[\da-f]{2}))",
+            IN_HEX,
             r"&(?:amp;)*(?:#\d{1,5}|#[Xx][[:xdigit:]]{1,4}|[A-Za-z]{2,7});",
             r"[\x{A0}\x{2002}-\x{200D}\x{2012}-\x{2015}\x{202F}\x{2212}\x{3000}\x{FF01}-\x{FF5E}]",
         ],
@@ -53,6 +56,12 @@ pub const READINGS: [Reading; 2] = [
         ],
         hints: &[b"="],
         escapes: &[r"=(?:\r?\n|[CD][\dA-F]=[89AB][\dA-F]|E[\dA-F](?:=[89AB][\dA-F]){2}|[\dA-F]{2})"],
+    },
+    Reading {
+        about: "A form or a query, in which `+` is a space. Elsewhere it may begin a phone number.",
+        signs: &[r#"=[\w%.-]+\+\w[\w%.+-]*(?:[\s&"']|$)"#],
+        hints: &[b"+", b"%", b"\\x"],
+        escapes: &[IN_HEX, r"\+\b"],
     },
 ];
 
@@ -82,7 +91,7 @@ pub const ENTITIES: [(&str, char); 22] = [
     ("thinsp", ' '),
 ];
 
-static ESCAPES: LazyLock<[Prefix; 2]> =
+static ESCAPES: LazyLock<[Prefix; READINGS.len()]> =
     LazyLock::new(|| READINGS.map(|reading| Prefix::known(&reading.escapes.join("|"))));
 
 /// One reading of a text.
@@ -140,6 +149,9 @@ fn meaning(escape: &str) -> Option<char> {
             }
         };
         return Some(char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
+    }
+    if escape == "+" {
+        return Some(' ');
     }
     if !escape.is_ascii() {
         return escape.chars().next();

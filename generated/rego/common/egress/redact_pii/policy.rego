@@ -45,7 +45,7 @@ class_payment_card := {
 		{"regex": `\b[3-6]\d{3}(?:[ \x{A0}-]\d{4}){3}[ \x{A0}-]\d{3}\b`, "groups": {"alphabet": `[- 0-9\x{A0}]`, "most": 5}, "prefilter_patterns": [`0000[- \x{A0}]0000[- \x{A0}]0000[- \x{A0}]0000[- \x{A0}]000`]},
 		{"regex": `\b(?:[2-6]\d{3}(?:[ .\x{A0}-]\d{4}){3}|3\d{3}[ \x{A0}-]\d{6}[ \x{A0}-]\d{4,5})\b`, "groups": {"alphabet": `[- .0-9\x{A0}]`, "most": 4}, "prefilter_patterns": [`0000[- \x{A0}]000000[- \x{A0}]0000`, `0000[- .\x{A0}]0000[- .\x{A0}]0000[- .\x{A0}]0000`]},
 		{"regex": `\b(?:[2-6]\d{3}(?:(?:  | - |\+| ?\r?\n| )\d{4}){3}|3[0689]\d\d(?:[ -]\d{4}){2}[ -]\d\d)\b`, "groups": {"alphabet": `[-\n\r +0-9]`, "most": 10}, "prefilter": ["0000"]},
-		{"regex": `(?P<before>\b(?:[Cc]ard|CARD|cc|CC)\b[^\d\n]{0,16})(?P<mask>[056]\d{11,14})(?P<after>\b)`, "prefilter": ["000000000000"]},
+		{"regex": `(?P<before>\b(?:[Cc]ard|CARD|cc|CC)(?:\b|Num)[^\d\n]{0,16})(?P<mask>[056]\d{11,14})(?P<after>\b)`, "prefilter": ["000000000000"]},
 	],
 	"except": [`\d\.\d+|[_\x1F-]\d{17,}|6[014589]\d{15,}`],
 	"check": "luhn",
@@ -873,6 +873,15 @@ readings := [
 		]),
 		"escape": `=(?:\r?\n|[CD][\dA-F]=[89AB][\dA-F]|E[\dA-F](?:=[89AB][\dA-F]){2}|[\dA-F]{2})`,
 	},
+	{
+		# A form or a query, in which `+` is a space. Elsewhere it may begin a phone number.
+		"hints": ["2b", "25", "5c78"],
+		"sign": `=[\w%.-]+\+\w[\w%.+-]*(?:[\s&"']|$)`,
+		"escape": concat("|", [
+			`(?i:(?:%(?:25)*|\\x)(?:[cd][\da-f](?:%(?:25)*|\\x)[89ab][\da-f]|e[\da-f](?:(?:%(?:25)*|\\x)[89ab][\da-f]){2}|[\da-f]{2}))`,
+			`\+\b`,
+		]),
+	},
 ]
 
 # The spans that the further readings have, at their places in the decoded text.
@@ -906,7 +915,7 @@ reading_char(escape) := strings.replace_n(read_as, plain(meaning(escape)))
 # The character that an escape names. A line break in quoted-printable names none.
 meaning(escape) := entity_char(regex.replace(escape, `^.*[&;](.+);$`, "${1}")) if {
 	endswith(escape, ";")
-} else := escape if {
+} else := replace(escape, "+", " ") if {
 	count(escape) == 1
 } else := "" if {
 	endswith(escape, "\n")
@@ -1479,6 +1488,13 @@ field_forms := [
 		"value": `^(?:[^\s"':=>][^\n"]*)`,
 		"until": line_rest,
 		"is_doubtful": true,
+	},
+	{
+		# Several words in an object as Java prints it: `User(street=14 Larch Row, Leeds, id=7)`.
+		"head": `(?:\w[(\[{]|, )$`,
+		"link": `^(?:=)`,
+		"value": `^(?:[^\s"'=,()a-z][^\s"'=,()]*(?:,? [A-Z\d\x{C0}-\x{52F}][^\s"'=,()\]}]*){1,12}(?:, [A-Za-z][\w\x1F]*=|[)\]}]))`,
+		"until": `\.?(?:, [A-Za-z][\w\x1F]*=|[)\]}]$)`,
 	},
 	{
 		# A member of a list: a query, a cookie, a connection string or a call's arguments.

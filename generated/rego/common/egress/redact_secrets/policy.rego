@@ -182,8 +182,8 @@ class_password_assignment := {
 }
 
 class_generated_password := {
-	# Written as (?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *[:=|](?:\*\* )?|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)
-	"patterns": [{"regex": `(?P<before>(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api\x1F?key|(?:access|auth|api|refresh)\x1F?token)["'*]{0,2} *[:=|](?:\*\* )?|--password ) *["'\x60]?)(?P<mask>[!#-&(-_a-~\x1F-]{7,63}[\w!#-&(*+/:<-\[^{|~\x1F-])(?P<after>[,;.)\]}]*(?:[\s"'\x60]|$))`, "prefilter": ["pwd", "pass", "token", "secret"], "prefilter_patterns": [`pi\x1F?key`]}],
+	# Written as (?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *(?:=> ?["']|value=|[:=|](?:\*\* )?)|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)
+	"patterns": [{"regex": `(?P<before>(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api\x1F?key|(?:access|auth|api|refresh)\x1F?token)["'*]{0,2} *(?:=> ?["']|value=|[:=|](?:\*\* )?)|--password ) *["'\x60]?)(?P<mask>[!#-&(-_a-~\x1F-]{7,63}[\w!#-&(*+/:<-\[^{|~\x1F-])(?P<after>[,;.)\]}]*(?:[\s"'\x60]|$))`, "prefilter": ["pwd", "pass", "token", "secret"], "prefilter_patterns": [`pi\x1F?key`]}],
 	"except": [
 		`[^A-Z]*|[^a-z]*`,
 		`(?:==?|>)?[&*!$@%#_\x1F]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|\x1F+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?\x1F*|[)\]>}?!]+(?:[.,;:(\[]|$))*`,
@@ -1035,6 +1035,15 @@ readings := [
 		]),
 		"escape": `=(?:\r?\n|[CD][\dA-F]=[89AB][\dA-F]|E[\dA-F](?:=[89AB][\dA-F]){2}|[\dA-F]{2})`,
 	},
+	{
+		# A form or a query, in which `+` is a space. Elsewhere it may begin a phone number.
+		"hints": ["2b", "25", "5c78"],
+		"sign": `=[\w%.-]+\+\w[\w%.+-]*(?:[\s&"']|$)`,
+		"escape": concat("|", [
+			`(?i:(?:%(?:25)*|\\x)(?:[cd][\da-f](?:%(?:25)*|\\x)[89ab][\da-f]|e[\da-f](?:(?:%(?:25)*|\\x)[89ab][\da-f]){2}|[\da-f]{2}))`,
+			`\+\b`,
+		]),
+	},
 ]
 
 # The spans that the further readings have, at their places in the decoded text.
@@ -1068,7 +1077,7 @@ reading_char(escape) := strings.replace_n(read_as, plain(meaning(escape)))
 # The character that an escape names. A line break in quoted-printable names none.
 meaning(escape) := entity_char(regex.replace(escape, `^.*[&;](.+);$`, "${1}")) if {
 	endswith(escape, ";")
-} else := escape if {
+} else := replace(escape, "+", " ") if {
 	count(escape) == 1
 } else := "" if {
 	endswith(escape, "\n")
@@ -1641,6 +1650,13 @@ field_forms := [
 		"value": `^(?:[^\s"':=>][^\n"]*)`,
 		"until": line_rest,
 		"is_doubtful": true,
+	},
+	{
+		# Several words in an object as Java prints it: `User(street=14 Larch Row, Leeds, id=7)`.
+		"head": `(?:\w[(\[{]|, )$`,
+		"link": `^(?:=)`,
+		"value": `^(?:[^\s"'=,()a-z][^\s"'=,()]*(?:,? [A-Z\d\x{C0}-\x{52F}][^\s"'=,()\]}]*){1,12}(?:, [A-Za-z][\w\x1F]*=|[)\]}]))`,
+		"until": `\.?(?:, [A-Za-z][\w\x1F]*=|[)\]}]$)`,
 	},
 	{
 		# A member of a list: a query, a cookie, a connection string or a call's arguments.

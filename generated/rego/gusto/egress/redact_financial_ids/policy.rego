@@ -575,6 +575,15 @@ readings := [
 		]),
 		"escape": `=(?:\r?\n|[CD][\dA-F]=[89AB][\dA-F]|E[\dA-F](?:=[89AB][\dA-F]){2}|[\dA-F]{2})`,
 	},
+	{
+		# A form or a query, in which `+` is a space. Elsewhere it may begin a phone number.
+		"hints": ["2b", "25", "5c78"],
+		"sign": `=[\w%.-]+\+\w[\w%.+-]*(?:[\s&"']|$)`,
+		"escape": concat("|", [
+			`(?i:(?:%(?:25)*|\\x)(?:[cd][\da-f](?:%(?:25)*|\\x)[89ab][\da-f]|e[\da-f](?:(?:%(?:25)*|\\x)[89ab][\da-f]){2}|[\da-f]{2}))`,
+			`\+\b`,
+		]),
+	},
 ]
 
 # The spans that the further readings have, at their places in the decoded text.
@@ -608,7 +617,7 @@ reading_char(escape) := strings.replace_n(read_as, plain(meaning(escape)))
 # The character that an escape names. A line break in quoted-printable names none.
 meaning(escape) := entity_char(regex.replace(escape, `^.*[&;](.+);$`, "${1}")) if {
 	endswith(escape, ";")
-} else := escape if {
+} else := replace(escape, "+", " ") if {
 	count(escape) == 1
 } else := "" if {
 	endswith(escape, "\n")
@@ -1181,6 +1190,13 @@ field_forms := [
 		"value": `^(?:[^\s"':=>][^\n"]*)`,
 		"until": line_rest,
 		"is_doubtful": true,
+	},
+	{
+		# Several words in an object as Java prints it: `User(street=14 Larch Row, Leeds, id=7)`.
+		"head": `(?:\w[(\[{]|, )$`,
+		"link": `^(?:=)`,
+		"value": `^(?:[^\s"'=,()a-z][^\s"'=,()]*(?:,? [A-Z\d\x{C0}-\x{52F}][^\s"'=,()\]}]*){1,12}(?:, [A-Za-z][\w\x1F]*=|[)\]}]))`,
+		"until": `\.?(?:, [A-Za-z][\w\x1F]*=|[)\]}]$)`,
 	},
 	{
 		# A member of a list: a query, a cookie, a connection string or a call's arguments.
