@@ -29,7 +29,8 @@ fn verdicts(direction: &str, body: &str, cases: &[(&str, &str)]) {
         assert_eq!(result["verdict"], *verdict, "{assertion}: {result}");
         assert_eq!(result["warning"], Value::Null, "{assertion}");
         if let Some(input) = result["counterexample"]["input"].as_str() {
-            let decision = scratch.gatewright_with(&["eval", "app/sample"], input).json();
+            let now = result["counterexample"]["now"].as_str().unwrap_or("now");
+            let decision = scratch.gatewright_with(&["eval", "app/sample", "--now", now], input).json();
             assert_eq!(decision["allow"], result["counterexample"]["allow"], "{input}");
         }
     }

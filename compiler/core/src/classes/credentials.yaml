@@ -31,12 +31,15 @@ classes:
     misses: ['-----BEGIN PRIVATE KEY----- opens it', '-----BEGIN CERTIFICATE-----', "MIIBexample\n-----END CERTIFICATE-----"]
   url_password:
     description: The password in a URL.
-    pattern: '://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@'
+    pattern:
+      - '://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@'
+      # Nobody escapes the `/` or `#` in a database's password. It cannot begin as a port does.
+      - '(?:postgres(?:ql)?|mysql|mariadb|mssql|mongodb|rediss?|amqps?)(?:\+\w+)?://[\w.%-]*:(?P<mask>(?:\d{0,8}[^\s\d/?,@''<{$]|/)[^\s@'']{0,128})@'
     token: '[REDACTED-PASSWORD]'
     except: ['<.*>', '\$\{?\w+\}?', '\{.*\}', '%\(?\w*\)?s', '\*+', '\[?(?i:pass(?:word)?)\]?']
     leaves: A URL with only a user or a port, and a placeholder such as `${PASSWORD}`, since these hold no secret.
-    hits: ['postgres://app:s3cr3t@db.example.com/main', 'redis://:p@ss@cache:6379']
-    misses: ['https://example.com:8443/a@b', 'ssh://git@example.com', 'mysql://app:${PASSWORD}@db']
+    hits: ['postgres://app:s3cr3t@db.example.com/main', 'redis://:p@ss@cache:6379', 'mysql://app:k3/Vq+9#a@db/main']
+    misses: ['https://example.com:8443/a@b', 'ssh://git@example.com', 'mysql://app:${PASSWORD}@db', 'postgres://db:5432/main?user=bo@corp']
   jwt:
     description: A JSON Web Token.
     pattern: '\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+\.[\w-]+)?'
@@ -132,7 +135,7 @@ classes:
       # A reference or a pointer, the end of a signature, and a keyword with what it needs.
       - '&(?:''[a-z_]+ |mut |dyn |\[[\[\s]|(?:(?:[A-Z][a-z]+)+|char|u8)[,)])|\*(?:mut|const) |(?:[A-Z][a-z]*)+\)(?: [-=]>| \{|: )|[A-Z][,;)]|(?:char|u8)[>,;]|(?:impl|dyn) [A-Z]|match [^\n]+ \{'
       # A method's call, on this line or the next, and what a JavaScript compiler writes.
-      - '[A-Za-z]{3}\w*(?:(?:\.|::)[A-Za-z]{3}\w*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_]+\(|[a-z_]+_\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* '
+      - '[A-Za-z]{2}\w*(?:(?:\.|::)[A-Za-z]{3}\w*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_]+\(|[a-z_]+_\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* '
       # A name with a dot or an underscore in it, or one that says what it holds.
       - '[&*!$@:]*[A-Za-z_]+(?:\d{0,3}(?:\??\.|::|->|_+)[A-Za-z_]+)+\d{0,3}(?:[\s,;:)\]}"''!?\x60]|$)|_[A-Za-z_]+\b'
       - '[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value|Buffer|Uint8Array)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"''.?\x60]|$)'
@@ -146,15 +149,15 @@ classes:
     misses: ['set API_KEY=<your-key> first', 'max_tokens: 500', 'token = lexer.next()', 'password: ${DB_PASSWORD}', 'nextPageToken: Cg0IARDk', '{"has_password": true}', 'fn open(password: &mut str)', 'let secret = reader.int32();']
   generated_password:
     description: A password or a key of eight or more characters that does not read as code, even if it begins like code.
-    pattern: '(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["''*]{0,2} *(?:=> ?["'']|value=|[:=|](?:\*\* )?)|--password ) *["''\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"''\x60]|$)'
+    pattern: '(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|(?:api|secret|access|signing|encryption|master)_?key|(?:access|auth|api|refresh)_?token)["''*]{0,2} *(?:=> ?["'']|value=|\| |[:=](?:\*\* )?)|--password ) *["''\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"''\x60]|$)'
     token: '[REDACTED-SECRET]'
     except:
-      - '[^A-Z]*|[^a-z]*'
+      - '[^A-Z]{0,31}|[^a-z]{0,31}'
       # Code: names that are made of words, with its punctuation between them.
-      - '(?:==?|>)?[&*!$@%#_]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|_+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?_*|[)\]>}?!]+(?:[.,;:(\[]|$))*'
-      # Further settings or markup, more code, and what is masked already.
-      - '.*(?:[;&,][A-Za-z](?:[a-z_]{2}[\w.-]*|[a-z]?|[A-Z_]{2,})=|[,{][a-z]{3}\w*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*'
-    leaves: What reads as code, and a value in one case. `password_assignment` judges those.
+      - '(?:==?|>)?[&*!$@%#_]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|(?:Ed)?\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|_+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?_*|[)\]>}?!]+(?:[.,;:(\[]|$))*'
+      # A shell's default, further cells, settings or markup, more code, and what is masked already.
+      - '\$\{\w+:?[-?=+].*|.*(?:,[a-z]{3,},|[;&,][A-Za-z](?:[a-z_]{2}[\w.-]*|[a-z]?|[A-Z_]{2,})=|[,{][a-z]{3}\w*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*'
+    leaves: What reads as code, and a short value in one case. `password_assignment` judges those.
     hits: ['password: Hn(wO3nI9*+k', 'user bo, password: R7u&xQ2k!Zp4', 'DB_PASSWORD=>t6PB^rA_xaE', '  password: Summer_Rain']
     misses: ['password = getUserPassword(userId)', 'password: Optional[SecretStr]', 'password=Blue7&user=bo']
   random_key:
@@ -209,11 +212,12 @@ classes:
     hits: ['Authorization failed for Bearer 9Zr4Kd8Vb2Nq6Ws1', 'mysql -u bo -phunter2 orders', 'Cookie: theme=dark; sid=9Zr4Kd8Vb2Nq6Ws1Hy5', 'the password is hunter22']
     misses: ['Bearer authentication', 'docker run -u 1000:1000 app', 'mysql -u bo -p orders', 'Cookie: theme=dark']
   password_hash:
-    description: A password's hash in the `crypt`, Argon2, Django or Kerberos format.
+    description: A password's hash in the `crypt`, Argon2, Django or Kerberos format, and WordPress's salts.
     pattern:
       - '\$(?:2[abxy]\$\d\d\$|(?:[15689]|y|apr1|scrypt|argon2(?:id|[di])|pbkdf2[\w-]*)\$[\w./=,+]+\$)[\w./=,+$]{20,}'
       - '\bpbkdf2_sha\d+\$\d+\$[\w./+$]{20,}=*'
       - '\$krb5(?:asrep|tgs)\$\d+\$\S{32,}'
+      - '(?:AUTH|LOGGED_IN|NONCE)_(?:KEY|SALT)'', {0,16}''(?P<mask>[^''\n]{32,128})'
     token: '[REDACTED-PASSWORD]'
     leaves: Shell variables and prices, which also have `$` and a digit.
     hits: ['$2b$12$exampleexampleexampleexampleexampleexampleexampleexam']

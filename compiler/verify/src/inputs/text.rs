@@ -405,7 +405,7 @@ impl Inputs<'_> {
         let lines = |line: &dyn Fn() -> String| Value::from(dice.several(4..=8, line).join("\n\n"));
         let keyed = Vec::from_iter(self.classes.iter().filter(|class| !class.keys.is_empty()));
         let key = || dice.choose(&dice.pick(&keyed).keys).map_or(String::new(), |key| key.replace('*', ""));
-        Some(match dice.below(if keyed.is_empty() { 6 } else { 14 }) {
+        Some(match dice.below(if keyed.is_empty() { 7 } else { 15 }) {
             // The characters that redaction reserves.
             0 => format!("{} {first} {}", dice.pick(&["\x1d", "\x1d", "\x1c", "\x1e"]), identifier()).into(),
             // One identifier wholly inside another.
@@ -422,7 +422,12 @@ impl Inputs<'_> {
                 ("type", "image".into()),
                 ("data", STANDARD.encode(format!("{first} \0\0")).into()),
             ]),
-            6..8 => {
+            // Values that a pair or a header labels.
+            6 => Value::List(dice.several(4..=8, || {
+                let (found, label) = self.bare_identifier(dice).unwrap_or_default();
+                named::in_json(dice, &label.unwrap_or_default().replace('*', ""), found.into())
+            })),
+            7..9 => {
                 let record = Value::Object(vec![(key(), nested(dice, dice.pick(VALUES).into()))]);
                 let serialised = |text: String, _| Value::object([("body", text.into())]).to_json();
                 (0..dice.below(4)).fold(record.to_json(), serialised).into()

@@ -216,7 +216,12 @@ fn class_private_key() -> Class {
 
 fn class_url_password() -> Class {
     Class {
-        patterns: Vec::from([Regex::known(r"://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@")]),
+        patterns: Vec::from([
+            Regex::known(r"://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@"),
+            Regex::known(
+                r"(?:postgres(?:ql)?|mysql|mariadb|mssql|mongodb|rediss?|amqps?)(?:\+\w+)?://[\w.%-]*:(?P<mask>(?:\d{0,8}[^\s\d/?,@'<{$]|/)[^\s@']{0,128})@",
+            ),
+        ]),
         except: Vec::from([
             Regex::known(r"<.*>"),
             Regex::known(r"\$\{?\w+\}?"),
@@ -340,7 +345,7 @@ fn class_password_assignment() -> Class {
                 r"&(?:'[a-z_]+ |mut |dyn |\[[\[\s]|(?:(?:[A-Z][a-z]+)+|char|u8)[,)])|\*(?:mut|const) |(?:[A-Z][a-z]*)+\)(?: [-=]>| \{|: )|[A-Z][,;)]|(?:char|u8)[>,;]|(?:impl|dyn) [A-Z]|match [^\n]+ \{",
             ),
             Regex::known(
-                r"[A-Za-z]{3}\w*(?:(?:\.|::)[A-Za-z]{3}\w*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_]+\(|[a-z_]+_\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* ",
+                r"[A-Za-z]{2}\w*(?:(?:\.|::)[A-Za-z]{3}\w*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_]+\(|[a-z_]+_\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* ",
             ),
             Regex::known(
                 r#"[&*!$@:]*[A-Za-z_]+(?:\d{0,3}(?:\??\.|::|->|_+)[A-Za-z_]+)+\d{0,3}(?:[\s,;:)\]}"'!?\x60]|$)|_[A-Za-z_]+\b"#,
@@ -363,16 +368,16 @@ fn class_generated_password() -> Class {
     Class {
         patterns: Vec::from([
             Regex::known(
-                r#"(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *(?:=> ?["']|value=|[:=|](?:\*\* )?)|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)"#,
+                r#"(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|(?:api|secret|access|signing|encryption|master)_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *(?:=> ?["']|value=|\| |[:=](?:\*\* )?)|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)"#,
             ),
         ]),
         except: Vec::from([
-            Regex::known(r"[^A-Z]*|[^a-z]*"),
+            Regex::known(r"[^A-Z]{0,31}|[^a-z]{0,31}"),
             Regex::known(
-                r"(?:==?|>)?[&*!$@%#_]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|_+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?_*|[)\]>}?!]+(?:[.,;:(\[]|$))*",
+                r"(?:==?|>)?[&*!$@%#_]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|(?:Ed)?\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|_+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?_*|[)\]>}?!]+(?:[.,;:(\[]|$))*",
             ),
             Regex::known(
-                r".*(?:[;&,][A-Za-z](?:[a-z_]{2}[\w.-]*|[a-z]?|[A-Z_]{2,})=|[,{][a-z]{3}\w*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*",
+                r"\$\{\w+:?[-?=+].*|.*(?:,[a-z]{3,},|[;&,][A-Za-z](?:[a-z_]{2}[\w.-]*|[a-z]?|[A-Z_]{2,})=|[,{][a-z]{3}\w*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*",
             ),
         ]),
         ..Class::new("generated_password", Mask::Token("[REDACTED-SECRET]".into()))
@@ -536,6 +541,9 @@ fn class_password_hash() -> Class {
             ),
             Regex::known(r"\bpbkdf2_sha\d+\$\d+\$[\w./+$]{20,}=*"),
             Regex::known(r"\$krb5(?:asrep|tgs)\$\d+\$\S{32,}"),
+            Regex::known(
+                r"(?:AUTH|LOGGED_IN|NONCE)_(?:KEY|SALT)', {0,16}'(?P<mask>[^'\n]{32,128})",
+            ),
         ]),
         ..Class::new("password_hash", Mask::Token("[REDACTED-PASSWORD]".into()))
     }

@@ -60,8 +60,12 @@ class_private_key := {
 }
 
 class_url_password := {
-	# Written as ://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@
-	"patterns": [{"regex": `(?P<before>://[^\s:/@?#]*:)(?P<mask>[^\s/?#"]+)(?P<after>@)`, "prefilter": ["://"]}],
+	"patterns": [
+		# Written as ://[^\s:/@?#]*:(?P<mask>[^\s/?#]+)@
+		{"regex": `(?P<before>://[^\s:/@?#]*:)(?P<mask>[^\s/?#"]+)(?P<after>@)`, "prefilter": ["://"]},
+		# Written as (?:postgres(?:ql)?|mysql|mariadb|mssql|mongodb|rediss?|amqps?)(?:\+\w+)?://[\w.%-]*:(?P<mask>(?:\d{0,8}[^\s\d/?,@'<{$]|/)[^\s@']{0,128})@
+		{"regex": `(?P<before>(?:postgres(?:ql)?|mysql|mariadb|mssql|mongodb|rediss?|amqps?)(?:\+[\w\x1F]+)?://[\w.%\x1F-]*:)(?P<mask>(?:\d{0,8}[^\s\d/?,@'<{$"]|/)[^\s@'"]{0,128})(?P<after>@)`, "prefilter": ["amqp", "mysql", "mssql", "redis", "mariadb", "mongodb", "postgres"]},
+	],
 	"except": [
 		`<.*>`,
 		`\$\{?[\w\x1F]+\}?`,
@@ -162,7 +166,7 @@ class_password_assignment := {
 	"except_unquoted": [
 		`[&*!(\[{]*(?:[A-Za-z_.:?\x1F]|[a-z]{3}\d|64|256)*(?:[a-zA-Z_\x1F]|[a-z]\?\.|UTF8)!?[(\[]|&?(?:[a-z]+(?:\.|::))*[A-Z][A-Za-z]+\d*(?:::)?<|[&*]?\[[\w\x1F]+[;\]]|[bfru]{1,2}["']|[(\[{](?:[\s"'(\[{)\]}]|[A-Za-z_*\x1F]+[\s,.:)\]}])|[-+*/%|&\\]\s|//`,
 		`&(?:'[a-z_\x1F]+ |mut |dyn |\[[\[\s]|(?:(?:[A-Z][a-z]+)+|char|u8)[,)])|\*(?:mut|const) |(?:[A-Z][a-z]*)+\)(?: [-=]>| \{|: )|[A-Z][,;)]|(?:char|u8)[>,;]|(?:impl|dyn) [A-Z]|match [^\n]+ \{`,
-		`[A-Za-z]{3}[\w\x1F]*(?:(?:\.|::)[A-Za-z]{3}[\w\x1F]*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_\x1F]+\(|[a-z_\x1F]+\x1F\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* `,
+		`[A-Za-z]{2}[\w\x1F]*(?:(?:\.|::)[A-Za-z]{3}[\w\x1F]*)+\(|[a-z]+\r?\n[ \t]+\.[a-z_\x1F]+\(|[a-z_\x1F]+\x1F\d\.[A-Za-z]{3}|void 0|![01][,;)}]|\(0, |/\* `,
 		`[&*!$@:]*[A-Za-z_\x1F]+(?:\d{0,3}(?:\??\.|::|->|\x1F+)[A-Za-z_\x1F]+)+\d{0,3}(?:[\s,;:)\]}"'!?\x60]|$)|\x1F[A-Za-z_\x1F]+\b`,
 		`[&*$]?(?:[A-Za-z]*(?:Token|Secret|Key|Password|Str|Type|Auth|Credential|Value|Buffer|Uint8Array)(?:\d?[A-Za-z]+)?|(?i:token|secret|key|password|passwd|credentials?|auth|value|data|result|self|this|str|string|none|null|true|false))(?:[\s,;:)\]}"'.?\x60]|$)`,
 		`(?:await|new|lambda|not|function|async|typeof|yield|return|raise|continue|break|pass|TOKEN|PASSWORD|SECRET|KEY)\b|[a-z]{1,3}[,)]|[&*]?[A-Za-z]+(?:,\r?\n| [=?+{]| \|\|? *[^\s|]| (?:if|or|and|as)\b)`,
@@ -182,12 +186,12 @@ class_password_assignment := {
 }
 
 class_generated_password := {
-	# Written as (?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *(?:=> ?["']|value=|[:=|](?:\*\* )?)|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)
-	"patterns": [{"regex": `(?P<before>(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|api\x1F?key|(?:access|auth|api|refresh)\x1F?token)["'*]{0,2} *(?:=> ?["']|value=|[:=|](?:\*\* )?)|--password ) *["'\x60]?)(?P<mask>[!#-&(-_a-~\x1F-]{7,63}[\w!#-&(*+/:<-\[^{|~\x1F-])(?P<after>[,;.)\]}]*(?:[\s"'\x60]|$))`, "prefilter": ["pwd", "pass", "token", "secret"], "prefilter_patterns": [`pi\x1F?key`]}],
+	# Written as (?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|(?:api|secret|access|signing|encryption|master)_?key|(?:access|auth|api|refresh)_?token)["'*]{0,2} *(?:=> ?["']|value=|\| |[:=](?:\*\* )?)|--password ) *["'\x60]?(?P<mask>[!#-&(-_a-~]{7,63}[\w!#-&(*+/:<-\[^{|~-])[,;.)\]}]*(?:[\s"'\x60]|$)
+	"patterns": [{"regex": `(?P<before>(?:(?i:password|passwd|passphrase|\bpass|pwd|(?:^|[^:])secret|(?:api|secret|access|signing|encryption|master)\x1F?key|(?:access|auth|api|refresh)\x1F?token)["'*]{0,2} *(?:=> ?["']|value=|\| |[:=](?:\*\* )?)|--password ) *["'\x60]?)(?P<mask>[!#-&(-_a-~\x1F-]{7,63}[\w!#-&(*+/:<-\[^{|~\x1F-])(?P<after>[,;.)\]}]*(?:[\s"'\x60]|$))`, "prefilter": [""]}],
 	"except": [
-		`[^A-Z]*|[^a-z]*`,
-		`(?:==?|>)?[&*!$@%#_\x1F]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|\x1F+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?\x1F*|[)\]>}?!]+(?:[.,;:(\[]|$))*`,
-		`.*(?:[;&,][A-Za-z](?:[a-z_\x1F]{2}[\w.\x1F-]*|[a-z]?|[A-Z_\x1F]{2,})=|[,{][a-z]{3}[\w\x1F]*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*`,
+		`[^A-Z]{0,31}|[^a-z]{0,31}`,
+		`(?:==?|>)?[&*!$@%#_\x1F]*(?:\b(?:[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|Id|To|Of|By|[IA]s|[IO]n|Or|My|Db|Pw|(?:Ed)?\d{1,5})*(?:[A-Z]{1,5}\d*)?|[A-Z\d]+|b64[a-z]+|\d+u\d+)\b|\x1F+(?:(?:[a-z\d]+(?:[A-Z][a-z]+)*|[A-Z\d]+)\b|[.,()\[\]]|$)|->|[.:,;=/|+(\[<{-][&*!$@]?\x1F*|[)\]>}?!]+(?:[.,;:(\[]|$))*`,
+		`\$\{[\w\x1F]+:?[-?=+].*|.*(?:,[a-z]{3,},|[;&,][A-Za-z](?:[a-z_\x1F]{2}[\w.\x1F-]*|[a-z]?|[A-Z_\x1F]{2,})=|[,{][a-z]{3}[\w\x1F]*:|</[a-z]|://|\(\)|\(\*\*|\}[})]|[)}]!?=|\*\*\*|\.\.\.).*`,
 	],
 	"token": "[REDACTED-SECRET]",
 }
@@ -293,6 +297,8 @@ class_password_hash := {
 		{"regex": `\bpbkdf2\x1Fsha\d+\$\d+\$[\w./+$\x1F]{20,}=*`, "prefilter": ["pbkdf0\u001fsha0"]},
 		# Written as \$krb5(?:asrep|tgs)\$\d+\$\S{32,}
 		{"regex": `\$krb5(?:asrep|tgs)\$\d+\$[^\s"]{32,}`, "prefilter": ["$krb0"]},
+		# Written as (?:AUTH|LOGGED_IN|NONCE)_(?:KEY|SALT)', {0,16}'(?P<mask>[^'\n]{32,128})
+		{"regex": `(?P<before>(?:AUTH|LOGGED\x1FIN|NONCE)\x1F(?:KEY|SALT)', {0,16}')(?P<mask>[^'\n"]{32,128})`, "prefilter": ["key',", "salt',"]},
 	],
 	"token": "[REDACTED-PASSWORD]",
 }
