@@ -6,6 +6,8 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use gatewright_core::library::LIBRARY;
 use gatewright_core::{CompiledPolicy, Project, Source, stated_classes};
 use gatewright_policy::{Class, Mask};
@@ -154,7 +156,10 @@ fn is_final(classes: &[&Class], once: &str) -> bool {
             && !before.ends_with(|c: char| c.is_ascii_digit())
             && (after.is_empty() || ["\n", "\"", ", "].iter().any(|end| after.starts_with(end)))
     };
-    rest == BLOCK || (classes.iter().all(is_built_in) && rest.match_indices(BLOCK).all(stands_apart))
+    // What stands beside a token inside Base64 cannot be seen here. One of these parts begins a group of three bytes.
+    let hides_token = ["REDACT", "EDACTE", "DACTED"].iter().any(|part| once.contains(&STANDARD.encode(part)));
+    rest == BLOCK
+        || (!hides_token && classes.iter().all(is_built_in) && rest.match_indices(BLOCK).all(stands_apart))
 }
 
 #[cfg(test)]
@@ -169,6 +174,15 @@ mod tests {
             ),
         };
         broken_law(&[&LIBRARY.classes["email"].class], "ab cd", &texts.map(answer)).map(|(_, call)| call)
+    }
+
+    #[test]
+    fn a_token_in_base64_may_run_into_its_neighbour() {
+        let classes = [&LIBRARY.classes["jwt"].class];
+        for start in ["", "a", "ab"] {
+            assert!(is_final(&classes, &STANDARD.encode(format!("{start} nothing masked"))));
+            assert!(!is_final(&classes, &STANDARD.encode(format!("{start}[REDACTED-JWT]eyJ"))));
+        }
     }
 
     #[test]
