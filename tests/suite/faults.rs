@@ -112,8 +112,8 @@ const FAULTS_IN_RULES: &[(&str, &str, &str, &str)] = &[
     (
         "a monitored edit is not reported",
         "mode: monitor, clamp: {arg: a, max: 5}",
-        "differs(after, before)",
-        "differs(after, after)",
+        "json.marshal(after) != json.marshal(before)",
+        "json.marshal(after) != json.marshal(after)",
     ),
 ];
 

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{answers, custom, masks, on_args, on_requests, on_responses, request, response};
+use crate::support::{
+    answers, compiled, custom, masks, on_args, on_requests, on_responses, request, response, spec,
+};
 
 #[test]
 fn an_iban_too_long_for_opas_arithmetic() {
@@ -107,4 +109,14 @@ fn a_condition_that_reads_prose_does_not_let_it_past_an_edit() {
         answers(&policy, &[input.to_string()])[0].to_string(),
         r#"denies: "The rule rule needs JSON, and the response has none.""#
     );
+}
+
+#[test]
+fn a_monitored_rule_that_respells_a_number_does_not_make_another_report() {
+    let policy = compiled(&spec(
+        "ingress",
+        "rules: [{name: a, mode: monitor, clamp: {arg: n, min: 1}}, {name: b, mode: monitor, redact: {classes: email}}]",
+    ));
+    let answer = answers(&policy, &[r#"{"payload":{"args":{"n":1e000}}}"#.to_owned()])[0].to_string();
+    assert_eq!(answer.matches("rewrite").count(), 1, "{answer}");
 }
